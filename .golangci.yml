@@ -19,7 +19,7 @@ linters:
     depguard:
       rules:
         terraform:
-          files: ["$all", "!**/internal/provider/**", "!**/internal/acctest/**", "!${config-path}/main.go", "!$test"]
+          files: ["$all", "!**/internal/provider/**", "!**/internal/testing/acctest/**", "!${config-path}/main.go", "!$test"]
           deny:
             - {pkg: github.com/hashicorp/terraform, desc: "only provider knows Terraform"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/provider, desc: "only main serves the provider"}
@@ -75,15 +75,15 @@ linters:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "a simulator that shares code with a driver shares its mistakes"}
             - {pkg: github.com/bmc-toolbox, desc: "the drivers use it"}
         product:
-          files: ["$all", "!**/internal/acctest/**", "!**/internal/bmcsim/**", "!**/tools/bmcsim/**", "!$test"]
+          files: ["$all", "!**/internal/testing/acctest/**", "!**/internal/bmcsim/**", "!**/tools/bmcsim/**", "!$test"]
           deny:
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim, desc: "only for tests"}
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/fuzzseed, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storetest, desc: "only for tests"}
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores, desc: "only for tests"}
     exhaustive:
       default-signifies-exhaustive: true
     revive:
@@ -114,7 +114,7 @@ linters:
       - std-error-handling
     rules:
       # Tests and tools run the programs, and open the files and addresses, that their user names.
-      - path: (_test\.go$|^tools/|^internal/acctest/)
+      - path: (_test\.go$|^tools/|^internal/testing/acctest/)
         linters: [gosec]
         text: "G(204|304|702|703|704):"
       # Tests use made-up passwords, seeded randomness and throwaway files.

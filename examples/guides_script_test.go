@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // The script runs as the guide prints it: with the real simulator, and a provider that `terraform init` installs.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // queries says what each folder's .tfquery.hcl file must find.

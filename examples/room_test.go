@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // room is the machines that the examples speak of: r1-n1 to r3-n3, of which each rack's n3 is for control planes.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fuzzseed"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed"
 )
 
 func FuzzParseAddress(f *testing.F) {

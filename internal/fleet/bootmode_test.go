@@ -8,7 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 // killedAtCall returns a job that dies instead of making its nth call to the store or a BMC.

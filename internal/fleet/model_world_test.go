@@ -17,7 +17,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 // world is a real store and simulated machines, with a record of all that jobs did to them.

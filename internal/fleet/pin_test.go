@@ -9,7 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 // at has something happen the first time that a job reaches a step, while that step waits.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fuzzseed"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed"
 )
 
 func addTriples(f *testing.F, examples ...string) {

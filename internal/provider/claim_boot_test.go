@@ -3,8 +3,8 @@ package provider_test
 import (
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // Each row is one claim, taken through three configurations.

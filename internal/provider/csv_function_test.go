@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 func TestParseHardwareCSV_ReturnsEveryColumnOrNull(t *testing.T) {

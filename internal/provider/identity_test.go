@@ -6,8 +6,8 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // takeIdentities returns each resource's identity, and leaves the state as a Terraform before 1.12 writes it.

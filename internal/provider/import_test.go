@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 func importBlock(address, id string) string {

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 func actionRig(t *testing.T, opts bmcsim.Options) *claimRig {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 func TestVersionSkew_GivesThePreflightCondition(t *testing.T) {

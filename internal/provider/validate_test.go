@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
 // faultMark follows a line that is wrong, and comes before a phrase that the error at that line must hold.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 // openFixture opens a copy, since even a reader makes files beside a SQLite database.

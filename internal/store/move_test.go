@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 func TestMove_CarriesEverythingBetweenEachPairOfKinds(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 var quick = flag.Bool("quick", false, "only show that the benchmarks run: tiny sizes and short waits, whose figures mean nothing")

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/acctest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 func BenchmarkServers(b *testing.B) {

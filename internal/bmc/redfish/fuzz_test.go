@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fuzzseed"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed"
 )
 
 // fuzzedTree has a little of all that is read. It maps paths to resources, and ">/path" stands for a reference.

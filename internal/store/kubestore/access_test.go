@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 func TestAccess_FaultsAreImmediateAndClear(t *testing.T) {

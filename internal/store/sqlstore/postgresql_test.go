@@ -9,7 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storetest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/teststores"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
 func TestPostgreSQL(t *testing.T) {

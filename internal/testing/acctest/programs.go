@@ -16,7 +16,7 @@ import (
 // Root returns the checkout's top folder.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
 // Require skips an acceptance test unless TF_ACC is set. In CI it fails instead.

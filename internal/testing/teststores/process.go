@@ -18,7 +18,7 @@ import (
 func programs(t testing.TB, names ...string) string {
 	t.Helper()
 	_, file, _, _ := runtime.Caller(0)
-	dir := filepath.Join(filepath.Dir(file), "..", "..", ".tools", "bin")
+	dir := filepath.Join(filepath.Dir(file), "..", "..", "..", ".tools", "bin")
 	for _, name := range names {
 		_, err := os.Stat(filepath.Join(dir, name))
 		if err != nil && os.Getenv("CI") != "" {
