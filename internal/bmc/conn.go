@@ -7,6 +7,8 @@ import (
 
 	"github.com/bmc-toolbox/bmclib/v2"
 	"github.com/jacobweinstock/registrar"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Drivers bound their own requests. Left unset, bmclib would cut a write short at 30 s.
@@ -61,10 +63,10 @@ func (c *Conn) SetPower(ctx context.Context, action PowerAction) error {
 func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 	booter, takesImages := c.driver.(ImageBooter)
 	switch {
-	case boot.Device != BootCD && boot.Device != BootHTTP:
+	case boot.Device != hardware.BootCD && boot.Device != hardware.BootHTTP:
 	case !takesImages:
 		return c.unsupported("boot from " + string(boot.Device))
-	case boot.Device == BootHTTP:
+	case boot.Device == hardware.BootHTTP:
 		booter.UseHTTPImage(boot.Image)
 	case boot.Image == "":
 		return &Error{Fault: ImageRefused, Address: c.address.String(), Tried: "boot from cd", Said: "no image is given", Advice: "Set image in boot."}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // slowDriver holds a slot for a second for each read, and fails every write.
@@ -124,7 +126,7 @@ func TestConn_RoleThatTheDriverLacksIsUnsupported(t *testing.T) {
 	_, describe := conn.Describe(ctx)
 	_, health := conn.Health(ctx)
 	_, pending := conn.BootPending(ctx)
-	for i, err := range []error{describe, health, pending, conn.SetBoot(ctx, Boot{Device: BootPXE}), conn.SetBoot(ctx, Boot{Device: BootHTTP})} {
+	for i, err := range []error{describe, health, pending, conn.SetBoot(ctx, Boot{Device: hardware.BootPXE}), conn.SetBoot(ctx, Boot{Device: hardware.BootHTTP})} {
 		if FaultOf(err) != Unsupported {
 			t.Errorf("call %d gave %v", i, err)
 		}

@@ -1,5 +1,7 @@
 package bmc
 
+import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+
 // Report is a machine's health in detail.
 type Report struct {
 	Status Status
@@ -16,12 +18,12 @@ type Sensor struct {
 	Kind   string // temperature, fan, voltage, power, current and so on
 	Value  *float64
 	Unit   string
-	Health Health
+	Health hardware.Health
 }
 
 // LogEntry is one entry of a BMC's log.
 type LogEntry struct {
 	Time     string // RFC 3339, or empty
-	Severity Health
+	Severity hardware.Health
 	Message  string
 }

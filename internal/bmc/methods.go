@@ -1,13 +1,17 @@
 package bmc
 
-import "context"
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
 
 // Methods is how a driver would go about its work on one machine, in its protocol's own words.
 type Methods struct {
 	// Power holds, for each action that is possible, what would be sent.
 	Power map[PowerAction]string
 	// Boot holds the target or the slot of each device in the Description.
-	Boot map[BootDevice]string
+	Boot map[hardware.BootDevice]string
 	// Expand is the query that fetches a collection whole, if the BMC offers one.
 	Expand string
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Credentials is a login and the rules for trusting the BMC that receives it.
@@ -30,7 +32,7 @@ func (c Credentials) User() string {
 type Target struct {
 	Address     Address
 	Credentials Credentials
-	Profile     Profile
+	Profile     hardware.Profile
 	// BeforeWrite, if set, runs before every request that changes the machine,
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error
@@ -46,18 +48,8 @@ const (
 	CutPower PowerAction = "off"
 )
 
-// BootDevice is where a machine boots from once.
-type BootDevice string
-
-// The boot devices, spelled as users see them.
-const (
-	BootPXE  BootDevice = "pxe"
-	BootHTTP BootDevice = "http"
-	BootCD   BootDevice = "cd"
-)
-
 // Boot is a one-time boot.
 type Boot struct {
-	Device BootDevice
+	Device hardware.BootDevice
 	Image  string
 }

@@ -3,7 +3,7 @@ package fleet
 import (
 	"fmt"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -65,9 +65,9 @@ func (p Plan) announce(settings store.Settings, held Holding, warnings *Warnings
 }
 
 // powerAction is the change of power that comes with an action which is mainly about something else.
-func powerAction(wanted store.Power, state bmc.PowerState) Action {
+func powerAction(wanted store.Power, state hardware.PowerState) Action {
 	switch {
-	case wanted == store.PowerOff && state != bmc.PowerOff:
+	case wanted == store.PowerOff && state != hardware.PowerOff:
 		return PowerOff
 	case wanted == store.PowerOn && PowerToHold(state) == store.PowerOff:
 		return PowerOn

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (f *Fleet) Assess(ctx context.Context, endpoint Endpoint) (*Assessment, err
 		return nil, err
 	case a.Methods.Power[bmc.TurnOn] == "" || a.Methods.Power[bmc.CutPower] == "":
 		return a, unusable(endpoint, "it offers no way to power the machine both on and off")
-	case a.Status.Power == bmc.PowerUnknown:
+	case a.Status.Power == hardware.PowerUnknown:
 		return a, unusable(endpoint, "it does not tell whether the machine is on")
 	}
 	return a, nil

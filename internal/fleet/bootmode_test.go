@@ -7,6 +7,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
@@ -22,7 +23,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 	defer func() { _ = f.Close() }()
 	settings := store.Settings{
 		Replicas: 1, MaxUnavailable: 1, Power: store.PowerOn, PowerWaits: store.PowerWaits{PowerTimeout: time.Minute},
-		Boot: &store.Boot{Device: bmc.BootPXE}, IfRunning: store.IfRunningSkip, OnRelease: store.ReleasePowerOff,
+		Boot: &store.Boot{Device: hardware.BootPXE}, IfRunning: store.IfRunningSkip, OnRelease: store.ReleasePowerOff,
 	}
 	for _, step := range []struct {
 		revision string

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -93,11 +93,11 @@ func (c criteria) rank(servers []*store.Server) {
 
 func doubt(seen store.LastSeen) int64 {
 	switch {
-	case seen.Health == bmc.HealthCritical:
+	case seen.Health == hardware.HealthCritical:
 		return 3
-	case seen.Power != bmc.PowerOff:
+	case seen.Power != hardware.PowerOff:
 		return 2
-	case seen.Health == bmc.HealthWarning:
+	case seen.Health == hardware.HealthWarning:
 		return 1
 	}
 	return 0
@@ -112,9 +112,9 @@ func (c criteria) objection(m *machine) *reason {
 		return being("not the machine that was registered")
 	case m.unseen != nil:
 		return being("unreachable")
-	case m.status.Health == bmc.HealthCritical:
+	case m.status.Health == hardware.HealthCritical:
 		return being("in critical health")
-	case m.status.Power == bmc.PowerUnknown:
+	case m.status.Power == hardware.PowerUnknown:
 		return having("an unknown power state")
 	case !m.off() && c.IfRunning == store.IfRunningSkip:
 		return running

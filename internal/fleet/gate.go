@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -112,7 +112,7 @@ func (p Plan) holdBack(before, after store.Settings, members []Member) (held []s
 		}
 		if step.Action.boots() && !bootChanged {
 			step.Action = Stay
-			if member.Provisioned && after.Power == store.PowerOn && member.Power != bmc.PowerOn {
+			if member.Provisioned && after.Power == store.PowerOn && member.Power != hardware.PowerOn {
 				step.Action = PowerOn
 			}
 		}

@@ -1,7 +1,7 @@
 package fleet
 
 import (
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -29,7 +29,7 @@ type Member struct {
 	Host     string
 	Labels   map[string]string
 	Metadata map[string]string
-	Hardware bmc.Hardware
+	Hardware hardware.Inventory
 	Live
 	Provisioning
 	Ready bool

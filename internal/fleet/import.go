@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -54,11 +54,11 @@ func (f *Fleet) FindAccess(ctx context.Context, serverName string) (Access, erro
 }
 
 // PowerToHold is the setting that leaves a machine as it is, or "" if that is not known.
-func PowerToHold(state bmc.PowerState) store.Power {
+func PowerToHold(state hardware.PowerState) store.Power {
 	switch state {
-	case bmc.PowerOn, bmc.PoweringOn:
+	case hardware.PowerOn, hardware.PoweringOn:
 		return store.PowerOn
-	case bmc.PowerOff, bmc.PoweringOff:
+	case hardware.PowerOff, hardware.PoweringOff:
 		return store.PowerOff
 	default:
 		return ""

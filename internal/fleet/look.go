@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Live is what a look at a BMC found.
 type Live struct {
-	Power     bmc.PowerState
-	Health    bmc.Health
+	Power     hardware.PowerState
+	Health    hardware.Health
 	Reachable bool
 }
 
-var notSeen = Live{Power: bmc.PowerUnknown, Health: bmc.HealthUnknown}
+var notSeen = Live{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 
 func (m *machine) live() Live {
 	if m.unseen != nil || m.status.Power == "" {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -47,7 +48,7 @@ func (f *Fleet) readOnly(server *store.Server) *machine { return &machine{fleet:
 func (f *Fleet) machineAt(endpoint Endpoint) *machine {
 	return &machine{fleet: f, server: &store.Server{
 		Declared: store.Declared{Address: endpoint.Address, Credentials: endpoint.Credentials},
-		Facts:    store.Facts{Profile: bmc.Profile{Login: endpoint.Login}},
+		Facts:    store.Facts{Profile: hardware.Profile{Login: endpoint.Login}},
 	}}
 }
 
@@ -110,7 +111,7 @@ func (m *machine) read(ctx context.Context) error {
 	return m.unseen
 }
 
-func (m *machine) recognise(found bmc.Identity) error {
+func (m *machine) recognise(found hardware.Identity) error {
 	known := m.server.Facts.Identity
 	if !known.Contradicts(found) {
 		return nil
@@ -157,7 +158,7 @@ func (m *machine) note(ctx context.Context, edit func(*store.Server)) error {
 func (m *machine) remember(server *store.Server) {
 	switch {
 	case machineFailed(m.unseen):
-		server.LastSeen = store.LastSeen{Power: bmc.PowerUnknown, Health: bmc.HealthUnknown}
+		server.LastSeen = store.LastSeen{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 	case m.status.Power != "":
 		server.LastSeen = store.LastSeen{Power: m.status.Power, Health: m.status.Health}
 	}
@@ -170,4 +171,4 @@ func (m *machine) vanished(err error) error {
 	return err
 }
 
-func (m *machine) off() bool { return m.status.Power == bmc.PowerOff }
+func (m *machine) off() bool { return m.status.Power == hardware.PowerOff }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -21,7 +21,7 @@ func cannotBoot(server *store.Server, boot *store.Boot) *reason {
 		return nil
 	case !slices.Contains(server.Facts.BootDevices, boot.Device):
 		return being("unable to boot from " + string(boot.Device))
-	case boot.Device == bmc.BootHTTP && boot.Image != "" && !server.Facts.TakesHTTPImage:
+	case boot.Device == hardware.BootHTTP && boot.Image != "" && !server.Facts.TakesHTTPImage:
 		return being("unable to take an image's URL for an http boot")
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -114,7 +115,7 @@ func (w *world) bmcWrites() (n int) {
 // every wait looks at least once, so the short limits hold on a slow machine too.
 func pxe(replicas int, revision string) store.Settings {
 	return store.Settings{
-		Replicas: replicas, Power: store.PowerOn, Boot: &store.Boot{Device: bmc.BootPXE, Revision: revision},
+		Replicas: replicas, Power: store.PowerOn, Boot: &store.Boot{Device: hardware.BootPXE, Revision: revision},
 		IfRunning: store.IfRunningSkip, OnRelease: store.ReleasePowerOff, MaxUnavailable: 3,
 		PowerWaits: store.PowerWaits{PowerTimeout: 60 * time.Millisecond, GracefulShutdownTimeout: 30 * time.Millisecond},
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -77,7 +77,7 @@ func (m *machine) member(ctx context.Context, check *store.ReadyCheck) Member {
 	return Member{
 		Name: m.server.Name, Host: declared.Host, Labels: declared.Labels, Metadata: declared.Metadata, Hardware: m.server.Facts.Hardware,
 		Live: live, Provisioning: provisioningOf(m.server.Annotations),
-		Ready: live.Power == bmc.PowerOn && live.Health != bmc.HealthCritical && (check == nil || m.fleet.probe(ctx, m.server, check) == nil),
+		Ready: live.Power == hardware.PowerOn && live.Health != hardware.HealthCritical && (check == nil || m.fleet.probe(ctx, m.server, check) == nil),
 	}
 }
 
@@ -119,9 +119,9 @@ func whyNotReady(member Member) string {
 		return "is no longer held"
 	case !member.Reachable:
 		return "is unreachable"
-	case member.Power != bmc.PowerOn:
+	case member.Power != hardware.PowerOn:
 		return "is " + string(member.Power)
-	case member.Health == bmc.HealthCritical:
+	case member.Health == hardware.HealthCritical:
 		return "is in critical health"
 	}
 	return "fails its ready check"

@@ -3,7 +3,7 @@ package fleet
 import (
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -83,7 +83,7 @@ func PlanUpdate(before, after store.Settings, held Holding) Plan {
 			step.Action = Drop
 		case i >= len(held.Members) || held.Members[i].Progress == ProgressLost:
 			step.Action = Add
-		case replace && held.Members[i].Health == bmc.HealthCritical:
+		case replace && held.Members[i].Health == hardware.HealthCritical:
 			step.Action, step.Unhealthy = Swap, true
 		case excluded[step.Server]:
 			step.Action = Swap
@@ -112,7 +112,7 @@ func PlanRelease(settings store.Settings, held Holding) Plan {
 func mayReplaceUnhealthy(held Holding, warnings *Warnings) bool {
 	var critical []string
 	for _, member := range held.Members {
-		if member.Health == bmc.HealthCritical {
+		if member.Health == hardware.HealthCritical {
 			critical = append(critical, member.Name)
 		}
 	}
@@ -127,11 +127,11 @@ func mayReplaceUnhealthy(held Holding, warnings *Warnings) bool {
 
 // memberAction decides for a server that stays.
 func memberAction(before, after goal, live Live, p Provisioning) Action {
-	seen := live.Power != bmc.PowerUnknown
+	seen := live.Power != hardware.PowerUnknown
 	// After a failed update the state has no boot yet, though this very boot is under way.
 	underWay := p.Progress == ProgressBooting && !bootDue(after.boot, p.Provisioned, p.BootRevision)
 	bootAdded := before.boot == nil && after.boot != nil && !underWay
-	mayBeRunning := live.Power != bmc.PowerOff && (seen || before.power != store.PowerOff)
+	mayBeRunning := live.Power != hardware.PowerOff && (seen || before.power != store.PowerOff)
 	due := after.power != store.PowerOff && bootDue(after.boot, p.Provisioned, p.BootRevision)
 	switch {
 	case bootAdded && mayBeRunning, after.boot != nil && p.Provisioned && p.BootRevision == nil:
@@ -144,11 +144,11 @@ func memberAction(before, after goal, live Live, p Provisioning) Action {
 		return Adopt
 	case due:
 		return Provision
-	case after.power == store.PowerOff && live.Power != bmc.PowerOff:
+	case after.power == store.PowerOff && live.Power != hardware.PowerOff:
 		return PowerOff
-	case p.Progress == ProgressBooting && (after.power == store.PowerOn || after.power == store.PowerIgnore && live.Power == bmc.PowerOn):
+	case p.Progress == ProgressBooting && (after.power == store.PowerOn || after.power == store.PowerIgnore && live.Power == hardware.PowerOn):
 		return Await
-	case after.power == store.PowerOn && live.Power != bmc.PowerOn:
+	case after.power == store.PowerOn && live.Power != hardware.PowerOn:
 		return PowerOn
 	}
 	return Stay
@@ -156,5 +156,5 @@ func memberAction(before, after goal, live Live, p Provisioning) Action {
 
 // foundRunning reports whether a server runs although its holder has not booted it.
 func foundRunning(live Live, p Provisioning) bool {
-	return live.Power == bmc.PowerOn && !p.Provisioned && p.Progress == ProgressSettled
+	return live.Power == hardware.PowerOn && !p.Provisioned && p.Progress == ProgressSettled
 }

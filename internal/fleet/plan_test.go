@@ -6,17 +6,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 func TestPlan_BootsOnlyWhenTheConfigurationAsks(t *testing.T) {
 	plain := func(power store.Power) goal { return goal{power: power} }
 	boots := func(power store.Power, revision string) goal {
-		return goal{power: power, boot: &store.Boot{Device: bmc.BootPXE, Revision: revision}}
+		return goal{power: power, boot: &store.Boot{Device: hardware.BootPXE, Revision: revision}}
 	}
 	const on, off, ignore = store.PowerOn, store.PowerOff, store.PowerIgnore
-	up, down := Live{Power: bmc.PowerOn, Reachable: true}, Live{Power: bmc.PowerOff, Reachable: true}
+	up, down := Live{Power: hardware.PowerOn, Reachable: true}, Live{Power: hardware.PowerOff, Reachable: true}
 	never, adopted := Provisioning{}, Provisioning{Provisioned: true}
 	at1 := Provisioning{Provisioned: true, BootRevision: new("1")}
 	booting := Provisioning{Provisioned: true, BootRevision: new("1"), Progress: ProgressBooting}
@@ -58,7 +58,7 @@ func TestPlan_BootsOnlyWhenTheConfigurationAsks(t *testing.T) {
 
 func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 	type edit = func(*store.Settings)
-	boot := func(s *store.Settings) { s.Boot = &store.Boot{Device: bmc.BootPXE, Revision: "2"} }
+	boot := func(s *store.Settings) { s.Boot = &store.Boot{Device: hardware.BootPXE, Revision: "2"} }
 	off := func(s *store.Settings) { s.Power = store.PowerOff }
 	skew := func(s *store.Settings) {
 		s.Kubernetes = &store.Kubernetes{Version: "1.30", ControlPlaneVersions: []string{"1.34"}}
@@ -66,8 +66,8 @@ func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 	inCluster := func(version string) edit {
 		return func(s *store.Settings) { s.Kubernetes = &store.Kubernetes{Version: version, Cluster: "prod"} }
 	}
-	up, down := Live{Power: bmc.PowerOn, Reachable: true}, Live{Power: bmc.PowerOff, Reachable: true}
-	critical := Live{Power: bmc.PowerOn, Health: bmc.HealthCritical, Reachable: true}
+	up, down := Live{Power: hardware.PowerOn, Reachable: true}, Live{Power: hardware.PowerOff, Reachable: true}
+	critical := Live{Power: hardware.PowerOn, Health: hardware.HealthCritical, Reachable: true}
 	at1, lost := Provisioning{Provisioned: true, BootRevision: new("1")}, Provisioning{Progress: ProgressLost}
 
 	for name, c := range map[string]struct {

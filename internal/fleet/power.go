@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -22,7 +23,7 @@ func (m *machine) settleTime() time.Duration { return min(longestSettle, m.waits
 
 // watch reads until the power state passes done, and reports whether it did within the limit.
 // BMCs often stumble while power changes, so silence fails the watch only if it lasts to the end.
-func (m *machine) watch(ctx context.Context, limit time.Duration, done func(bmc.PowerState) bool) (bool, error) {
+func (m *machine) watch(ctx context.Context, limit time.Duration, done func(hardware.PowerState) bool) (bool, error) {
 	err := bmc.Poll(ctx, limit, func() (bool, error) {
 		err := m.read(ctx)
 		if silent(err) {
@@ -36,18 +37,20 @@ func (m *machine) watch(ctx context.Context, limit time.Duration, done func(bmc.
 	return err == nil, err
 }
 
-func is(target bmc.PowerState) func(bmc.PowerState) bool {
-	return func(state bmc.PowerState) bool { return state == target }
+func is(target hardware.PowerState) func(hardware.PowerState) bool {
+	return func(state hardware.PowerState) bool { return state == target }
 }
 
-func isNot(old bmc.PowerState) func(bmc.PowerState) bool {
-	return func(state bmc.PowerState) bool { return state != old }
+func isNot(old hardware.PowerState) func(hardware.PowerState) bool {
+	return func(state hardware.PowerState) bool { return state != old }
 }
 
-func steady(state bmc.PowerState) bool { return state == bmc.PowerOn || state == bmc.PowerOff }
+func steady(state hardware.PowerState) bool {
+	return state == hardware.PowerOn || state == hardware.PowerOff
+}
 
 // await fails unless the power state passes done within the limit.
-func (m *machine) await(ctx context.Context, limit time.Duration, wanted string, done func(bmc.PowerState) bool) error {
+func (m *machine) await(ctx context.Context, limit time.Duration, wanted string, done func(hardware.PowerState) bool) error {
 	reached, err := m.watch(ctx, limit, done)
 	if reached || err != nil {
 		return err
@@ -119,14 +122,14 @@ func (m *machine) powerOff(ctx context.Context) error {
 	_, err := m.reset(ctx, bmc.CutPower)
 	if bmc.FaultOf(err) == bmc.Refused && m.waits.GracefulShutdownTimeout > 0 {
 		// The shutdown may be under way, on a BMC that shows the old state until it is over.
-		if off, watchErr := m.watch(ctx, m.settleTime(), is(bmc.PowerOff)); off || watchErr != nil {
+		if off, watchErr := m.watch(ctx, m.settleTime(), is(hardware.PowerOff)); off || watchErr != nil {
 			return watchErr
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return m.await(ctx, m.waits.PowerTimeout-time.Since(start), "off", is(bmc.PowerOff))
+	return m.await(ctx, m.waits.PowerTimeout-time.Since(start), "off", is(hardware.PowerOff))
 }
 
 func (m *machine) shutDown(ctx context.Context) (done bool, err error) {
@@ -134,12 +137,12 @@ func (m *machine) shutDown(ctx context.Context) (done bool, err error) {
 	if grace == 0 {
 		return false, nil
 	}
-	if m.status.Power == bmc.PoweringOn {
+	if m.status.Power == hardware.PoweringOn {
 		if _, err := m.watch(ctx, grace, steady); err != nil {
 			return false, err
 		}
 	}
-	if m.status.Power == bmc.PowerOn {
+	if m.status.Power == hardware.PowerOn {
 		m.fleet.logf(ctx, "%s: asking for a graceful shutdown", m.server.Declared.Address)
 		err := m.ask(func(conn BMC) error { return conn.SetPower(ctx, bmc.ShutDown) })
 		fault := bmc.FaultOf(err)
@@ -150,5 +153,5 @@ func (m *machine) shutDown(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 	}
-	return m.watch(ctx, grace, is(bmc.PowerOff))
+	return m.watch(ctx, grace, is(hardware.PowerOff))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -100,7 +101,7 @@ func (m *machine) adopt(ctx context.Context, boot *store.Boot) error {
 
 // awaitReady waits for the ready check of a machine that is on, and then closes its boot.
 func (m *machine) awaitReady(ctx context.Context, check *store.ReadyCheck) error {
-	if m.status.Power != bmc.PowerOn {
+	if m.status.Power != hardware.PowerOn {
 		return nil
 	}
 	if check != nil {

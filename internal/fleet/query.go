@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -74,10 +75,10 @@ func (f *Fleet) reachServer(ctx context.Context, name, storeID string) (*machine
 }
 
 // Inventory reads a machine's hardware live.
-func (f *Fleet) Inventory(ctx context.Context, subject Subject) (bmc.Hardware, error) {
+func (f *Fleet) Inventory(ctx context.Context, subject Subject) (hardware.Inventory, error) {
 	m, _, err := f.reach(ctx, subject, "")
 	if err != nil {
-		return bmc.Hardware{}, err
+		return hardware.Inventory{}, err
 	}
 	err = m.describe(ctx)
 	return m.server.Facts.Hardware, err

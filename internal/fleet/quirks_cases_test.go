@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -27,12 +27,12 @@ var (
 		"truncated-json", "deep-nesting", "huge-replies", "gzip-bomb", "slow-drip", "endless-paging", "actions-elsewhere", "redirects-elsewhere",
 		"media-busy",
 	}
-	beyondRemedyFor = map[bmc.BootDevice][]string{
-		bmc.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only"},
-		bmc.BootHTTP: {"refuses-images", "drops-images"},
+	beyondRemedyFor = map[hardware.BootDevice][]string{
+		hardware.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only"},
+		hardware.BootHTTP: {"refuses-images", "drops-images"},
 	}
 
-	quirkTargets = map[bmc.BootDevice][]string{bmc.BootPXE: {"Pxe"}, bmc.BootHTTP: {"UefiHttp"}, bmc.BootCD: {"Cd", "UsbCd"}}
+	quirkTargets = map[hardware.BootDevice][]string{hardware.BootPXE: {"Pxe"}, hardware.BootHTTP: {"UefiHttp"}, hardware.BootCD: {"Cd", "UsbCd"}}
 )
 
 func TestQuirks_EachAloneBootsOnceOrFailsClearly(t *testing.T) {
@@ -40,10 +40,10 @@ func TestQuirks_EachAloneBootsOnceOrFailsClearly(t *testing.T) {
 	aboutMedia := regexp.MustCompile(`(?i)media|image|eject|transfer`)
 	cases := map[string]quirkCase{}
 	for _, fault := range bmcsim.AllFaults() {
-		c := quirkCase{faults: map[string]int{fault.Name: 2}, device: bmc.BootPXE, power: bmcsim.Off}
+		c := quirkCase{faults: map[string]int{fault.Name: 2}, device: hardware.BootPXE, power: bmcsim.Off}
 		switch {
 		case aboutMedia.MatchString(fault.Help):
-			c.device = bmc.BootCD
+			c.device = hardware.BootCD
 		case strings.Contains(fault.Name, "session"), fault.Name == "locations-elsewhere":
 			c.faults["refuses-basic-auth"] = 1
 		case fault.Name == "stale-power", fault.Name == "refuses-boot-in-post":
@@ -57,7 +57,7 @@ func TestQuirks_EachAloneBootsOnceOrFailsClearly(t *testing.T) {
 func TestQuirks_CombinedBootOnceOrFailClearly(t *testing.T) {
 	t.Parallel()
 	cases := map[string]quirkCase{
-		"unseen-shutdown": {faults: map[string]int{"stale-power": 1, "lacks-force-off": 1}, device: bmc.BootPXE, power: bmcsim.On, transition: time.Second},
+		"unseen-shutdown": {faults: map[string]int{"stale-power": 1, "lacks-force-off": 1}, device: hardware.BootPXE, power: bmcsim.On, transition: time.Second},
 	}
 	for seed := *firstQuirkSeed; seed < *firstQuirkSeed+*quirkSeeds; seed++ {
 		cases[fmt.Sprint("seed-", seed)] = randomQuirks(rand.New(rand.NewPCG(seed, 0)))
@@ -70,7 +70,7 @@ const quirkTransition = 50 * time.Millisecond
 type quirkCase struct {
 	// faults has each one's number, for those that take one.
 	faults     map[string]int
-	device     bmc.BootDevice
+	device     hardware.BootDevice
 	power      bmcsim.PowerState
 	transition time.Duration
 	// brokenFromTheStart has the faults that are beyond remedy on while the server is registered too.
@@ -81,7 +81,7 @@ func pickOne[T any](random *rand.Rand, from ...T) T { return from[random.IntN(le
 
 func randomQuirks(random *rand.Rand) quirkCase {
 	c := quirkCase{
-		faults: map[string]int{}, device: pickOne(random, bmc.BootPXE, bmc.BootCD, bmc.BootHTTP),
+		faults: map[string]int{}, device: pickOne(random, hardware.BootPXE, hardware.BootCD, hardware.BootHTTP),
 		power: pickOne(random, bmcsim.Off, bmcsim.On), brokenFromTheStart: random.IntN(4) == 0,
 	}
 	share := pickOne(random, 0.05, 0.15, 0.4)
@@ -136,14 +136,14 @@ func (c quirkCase) switches(all bool) (faults bmcsim.Faults) {
 
 // requestTimeout is short only where it will be waited out, so that a slow test machine fails nothing.
 func (c quirkCase) requestTimeout() time.Duration {
-	if c.has("hangs", "slow-drip", "media-busy") || c.device == bmc.BootCD && c.has("drops-images") {
+	if c.has("hangs", "slow-drip", "media-busy") || c.device == hardware.BootCD && c.has("drops-images") {
 		return 3 * time.Second
 	}
 	return time.Minute
 }
 
 func (c quirkCase) image(name string) string {
-	if c.device == bmc.BootPXE {
+	if c.device == hardware.BootPXE {
 		return ""
 	}
 	return "https://images.example.com/" + name + ".iso"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -115,7 +115,7 @@ func (f *Fleet) rewrite(ctx context.Context, db *store.DB, fresh *store.Server, 
 		facts := fresh.Facts
 		if known, found := s.Facts.Identity, facts.Identity; sameMachine(s, fresh) {
 			// What the BMC does not tell just now still identifies the machine.
-			facts.Identity = bmc.Identity{UUID: cmp.Or(found.UUID, known.UUID), Serial: cmp.Or(found.Serial, known.Serial)}
+			facts.Identity = hardware.Identity{UUID: cmp.Or(found.UUID, known.UUID), Serial: cmp.Or(found.Serial, known.Serial)}
 			// Our own boot erases the order that told the mode.
 			facts.Profile.BootMode = cmp.Or(facts.Profile.BootMode, s.Facts.Profile.BootMode)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -47,7 +47,7 @@ func newMatcher(selector store.Selector) (matcher, error) {
 }
 
 // mismatch returns the first thing that a server lacks, or nil. A minimum never matches a value that the BMC did not tell.
-func (m matcher) mismatch(serverLabels map[string]string, hw bmc.Hardware) *reason {
+func (m matcher) mismatch(serverLabels map[string]string, hw hardware.Inventory) *reason {
 	for _, key := range m.labelKeys {
 		if value, ok := serverLabels[key]; !ok || value != m.MatchLabels[key] {
 			return lacks("%s=%s", key, m.MatchLabels[key])
@@ -77,7 +77,7 @@ func (m matcher) mismatch(serverLabels map[string]string, hw bmc.Hardware) *reas
 	return nil
 }
 
-func drivesOfAtLeast(drives []bmc.Drive, gib int64) (n int64) {
+func drivesOfAtLeast(drives []hardware.Drive, gib int64) (n int64) {
 	for _, drive := range drives {
 		if orZero(drive.SizeGiB) >= gib {
 			n++

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -131,7 +131,7 @@ func joinFailures(failures []preflight.Failure, separator string) string {
 // firmwareMinimum is one of a claim's minimums beside what a server has.
 type firmwareMinimum struct{ part, found, least string }
 
-func firmwareBelow(wanted *store.Firmware, hw bmc.Hardware) []firmwareMinimum {
+func firmwareBelow(wanted *store.Firmware, hw hardware.Inventory) []firmwareMinimum {
 	if wanted == nil {
 		return nil
 	}

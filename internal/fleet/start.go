@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -34,7 +35,7 @@ func (m *machine) start(ctx context.Context, boot *store.Boot) error {
 	if err != nil {
 		return err
 	}
-	err = m.await(ctx, m.waits.PowerTimeout-time.Since(began), "on", is(bmc.PowerOn))
+	err = m.await(ctx, m.waits.PowerTimeout-time.Since(began), "on", is(hardware.PowerOn))
 	if err == nil {
 		return m.noteStarted(ctx)
 	}
@@ -54,7 +55,7 @@ func (m *machine) setNextBoot(ctx context.Context, boot *store.Boot) error {
 		a.Touched = true
 		if boot != nil {
 			a.Stage, a.StageRevision = store.StageArmed, boot.Revision
-			a.Media = a.Media || boot.Device == bmc.BootCD
+			a.Media = a.Media || boot.Device == hardware.BootCD
 		} else if a.Stage == store.StageArmed {
 			a.Stage, a.StageRevision = "", ""
 		}
@@ -62,7 +63,7 @@ func (m *machine) setNextBoot(ctx context.Context, boot *store.Boot) error {
 	if err != nil {
 		return err
 	}
-	if boot == nil || boot.Device != bmc.BootCD {
+	if boot == nil || boot.Device != hardware.BootCD {
 		// A machine whose boot order has the drive first would start the installer again.
 		if err := m.eject(ctx); err != nil {
 			return err
@@ -132,7 +133,7 @@ func (m *machine) catchUp(ctx context.Context) (inDoubt bool, err error) {
 		return false, err
 	}
 	if m.off() {
-		if _, err := m.watch(ctx, m.settleTime(), isNot(bmc.PowerOff)); err != nil {
+		if _, err := m.watch(ctx, m.settleTime(), isNot(hardware.PowerOff)); err != nil {
 			return true, err
 		}
 	}

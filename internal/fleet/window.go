@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -103,7 +104,7 @@ func (m *machine) down(ctx context.Context, check *store.ReadyCheck) bool {
 		return true
 	}
 	if live := m.live(); live.Reachable {
-		return live.Power != bmc.PowerOn
+		return live.Power != hardware.PowerOn
 	}
 	// It was off when its override was set, and has not been seen on since.
 	stage := m.server.Annotations.Stage

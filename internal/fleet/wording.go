@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func count(n int, noun string) string {
@@ -23,7 +23,7 @@ func someOf(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-func describeIdentity(identity bmc.Identity) string {
+func describeIdentity(identity hardware.Identity) string {
 	var parts []string
 	if identity.Serial != "" {
 		parts = append(parts, fmt.Sprintf("serial %q", identity.Serial))

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -30,7 +30,7 @@ func bootAttribute() schema.SingleNestedAttribute {
 		Attributes: attributes{
 			"device": schema.StringAttribute{
 				MarkdownDescription: "`pxe`, `http` (UEFI HTTP boot) or `cd` (virtual media). A server that cannot boot that way is not taken.",
-				Required:            true, Validators: oneOf(bmc.BootPXE, bmc.BootHTTP, bmc.BootCD),
+				Required:            true, Validators: oneOf(hardware.BootPXE, hardware.BootHTTP, hardware.BootCD),
 			},
 			"image": schema.StringAttribute{
 				MarkdownDescription: "The URL to boot, in which `{name}` stands for the server's name. `cd` needs it; without it, `http` boots what DHCP names. " +
@@ -64,11 +64,11 @@ func imageSuitsDevice(boot objectFields) (attribute, problem string) {
 	image, _ := boot["image"].(types.String)
 	scheme, _, _ := strings.Cut(strings.ToLower(image.ValueString()), ":")
 	switch {
-	case boot.is("device", string(bmc.BootCD)) && boot.missing("image"):
+	case boot.is("device", string(hardware.BootCD)) && boot.missing("image"):
 		return "image", "`device = \"cd\"` needs the URL of an ISO in `image`."
-	case boot.is("device", string(bmc.BootPXE)) && boot.given("image"):
+	case boot.is("device", string(hardware.BootPXE)) && boot.given("image"):
 		return "image", "With `device = \"pxe\"`, your DHCP server says what boots. Remove `image`, or use `cd` or `http`."
-	case boot.is("device", string(bmc.BootHTTP)) && boot.given("image") && scheme != "http" && scheme != "https":
+	case boot.is("device", string(hardware.BootHTTP)) && boot.given("image") && scheme != "http" && scheme != "https":
 		return "image", "`device = \"http\"` needs an http:// or https:// URL."
 	}
 	return "", ""
@@ -85,5 +85,5 @@ func (m *bootModel) boot() *store.Boot {
 	if m == nil {
 		return nil
 	}
-	return &store.Boot{Device: bmc.BootDevice(m.Device.ValueString()), Image: m.Image.ValueString(), Revision: m.Revision.ValueString()}
+	return &store.Boot{Device: hardware.BootDevice(m.Device.ValueString()), Image: m.Image.ValueString(), Revision: m.Revision.ValueString()}
 }

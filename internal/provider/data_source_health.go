@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 type healthDataSource struct{ fleetDataSource }
@@ -22,17 +23,17 @@ type healthModel struct {
 }
 
 type sensorModel struct {
-	Name   string       `tfsdk:"name"`
-	Kind   string       `tfsdk:"kind"`
-	Value  *float64     `tfsdk:"value"`
-	Unit   types.String `tfsdk:"unit"`
-	Health bmc.Health   `tfsdk:"health"`
+	Name   string          `tfsdk:"name"`
+	Kind   string          `tfsdk:"kind"`
+	Value  *float64        `tfsdk:"value"`
+	Unit   types.String    `tfsdk:"unit"`
+	Health hardware.Health `tfsdk:"health"`
 }
 
 type logEntryModel struct {
-	Time     types.String `tfsdk:"time"`
-	Severity bmc.Health   `tfsdk:"severity"`
-	Message  string       `tfsdk:"message"`
+	Time     types.String    `tfsdk:"time"`
+	Severity hardware.Health `tfsdk:"severity"`
+	Message  string          `tfsdk:"message"`
 }
 
 func (d *healthDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
@@ -68,7 +69,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	if !report(&resp.Diagnostics, nil, err) {
 		return
 	}
-	model.liveModel, model.Healthy = liveOf(checkup.Live), types.BoolValue(checkup.Health == bmc.HealthOK && len(checkup.Problems) == 0)
+	model.liveModel, model.Healthy = liveOf(checkup.Live), types.BoolValue(checkup.Health == hardware.HealthOK && len(checkup.Problems) == 0)
 	model.Problems = append([]string{}, checkup.Problems...)
 	model.Sensors = listOf(checkup.Sensors, func(s bmc.Sensor) sensorModel {
 		return sensorModel{Name: s.Name, Kind: s.Kind, Value: s.Value, Unit: optional(s.Unit), Health: s.Health}

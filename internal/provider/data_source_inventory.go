@@ -26,9 +26,9 @@ func (d *inventoryDataSource) Read(ctx context.Context, req datasource.ReadReque
 	if !d.begin(ctx, req, resp, &model) {
 		return
 	}
-	hardware, err := d.fleet.Inventory(ctx, model.subject())
+	hw, err := d.fleet.Inventory(ctx, model.subject())
 	if report(&resp.Diagnostics, nil, err) {
-		model.Hardware = hardwareOf(hardware)
+		model.Hardware = hardwareOf(hw)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }

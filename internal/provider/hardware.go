@@ -3,7 +3,7 @@ package provider
 import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 type hardwareModel struct {
@@ -64,25 +64,25 @@ func hardwareAttribute() schema.Attribute {
 	}
 }
 
-func hardwareOf(hw bmc.Hardware) *hardwareModel {
+func hardwareOf(hw hardware.Inventory) *hardwareModel {
 	return &hardwareModel{
 		Manufacturer: hw.Manufacturer, Model: hw.Model, SerialNumber: hw.SerialNumber, UUID: hw.UUID,
 		CPUSockets: hw.CPUSockets, CPUCores: hw.CPUCores, MemoryGiB: hw.MemoryGiB, MACs: hw.MACs,
-		Drives:      mapEach(hw.Drives, func(d bmc.Drive) driveModel { return driveModel(d) }),
-		GPUs:        mapEach(hw.GPUs, func(g bmc.GPU) gpuModel { return gpuModel(g) }),
+		Drives:      mapEach(hw.Drives, func(d hardware.Drive) driveModel { return driveModel(d) }),
+		GPUs:        mapEach(hw.GPUs, func(g hardware.GPU) gpuModel { return gpuModel(g) }),
 		BIOSVersion: hw.BIOSVersion, BMCVersion: hw.BMCVersion,
 	}
 }
 
-func (m *hardwareModel) hardware() bmc.Hardware {
+func (m *hardwareModel) hardware() hardware.Inventory {
 	if m == nil {
-		return bmc.Hardware{}
+		return hardware.Inventory{}
 	}
-	return bmc.Hardware{
+	return hardware.Inventory{
 		Manufacturer: m.Manufacturer, Model: m.Model, SerialNumber: m.SerialNumber, UUID: m.UUID,
 		CPUSockets: m.CPUSockets, CPUCores: m.CPUCores, MemoryGiB: m.MemoryGiB, MACs: m.MACs,
-		Drives:      mapEach(m.Drives, func(d driveModel) bmc.Drive { return bmc.Drive(d) }),
-		GPUs:        mapEach(m.GPUs, func(g gpuModel) bmc.GPU { return bmc.GPU(g) }),
+		Drives:      mapEach(m.Drives, func(d driveModel) hardware.Drive { return hardware.Drive(d) }),
+		GPUs:        mapEach(m.GPUs, func(g gpuModel) hardware.GPU { return hardware.GPU(g) }),
 		BIOSVersion: m.BIOSVersion, BMCVersion: m.BMCVersion,
 	}
 }

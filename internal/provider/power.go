@@ -5,16 +5,16 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-timetypes/timetypes"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // liveModel is what a look at a BMC found.
 type liveModel struct {
-	PowerState *bmc.PowerState `tfsdk:"power_state"`
-	Health     *bmc.Health     `tfsdk:"health"`
-	Reachable  *bool           `tfsdk:"reachable"`
+	PowerState *hardware.PowerState `tfsdk:"power_state"`
+	Health     *hardware.Health     `tfsdk:"health"`
+	Reachable  *bool                `tfsdk:"reachable"`
 }
 
 var liveFields = []string{"power_state", "health", "reachable"}

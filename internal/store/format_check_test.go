@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -80,27 +80,27 @@ func checkServers(t *testing.T, s store.Store, claimIDs map[string]string) {
 	upgrading.StageRevision, upgrading.Revision, upgrading.AwaitingReady, upgrading.Media = "2", new("2"), true, true
 	wanted := []struct {
 		name, quarantine, events string
-		power                    bmc.PowerState
+		power                    hardware.PowerState
 		binding                  *store.Binding
 		annotations              store.Annotations
 	}{
-		{name: "free", power: bmc.PowerOff},
+		{name: "free", power: hardware.PowerOff},
 		{
-			name: "held", power: bmc.PowerOn, events: "bound db acme/staging; booted db acme/staging",
+			name: "held", power: hardware.PowerOn, events: "bound db acme/staging; booted db acme/staging",
 			binding: &store.Binding{ClaimName: "db", ClaimID: claimIDs["db"], Epoch: 1}, annotations: booted,
 		},
 		{
-			name: "leaving", power: bmc.PowerOn, events: "bound cache acme/prod; booted cache acme/prod",
+			name: "leaving", power: hardware.PowerOn, events: "bound cache acme/prod; booted cache acme/prod",
 			binding: &store.Binding{ClaimName: "cache", ClaimID: claimIDs["cache"], Epoch: 2, Leaving: store.ReleaseKeepRunning}, annotations: booted,
 		},
-		{name: "legacy", power: bmc.PowerOff},
+		{name: "legacy", power: hardware.PowerOff},
 		{
-			name: "pooled", power: bmc.PowerOn, events: "bound workers acme/prod; booted workers acme/prod; booted workers acme/prod",
+			name: "pooled", power: hardware.PowerOn, events: "bound workers acme/prod; booted workers acme/prod; booted workers acme/prod",
 			binding: &store.Binding{ClaimName: "workers", ClaimID: claimIDs["workers"], Epoch: 2}, annotations: upgrading,
 		},
-		{name: "quarantined", power: bmc.PowerOff, quarantine: "the claim was released", events: "bound old acme/prod; booted old acme/prod; quarantined old acme/prod"},
+		{name: "quarantined", power: hardware.PowerOff, quarantine: "the claim was released", events: "bound old acme/prod; booted old acme/prod; quarantined old acme/prod"},
 		{
-			name: "stuck", power: bmc.PowerOff, events: "bound batch acme/prod", binding: &store.Binding{ClaimName: "batch", ClaimID: claimIDs["batch"], Epoch: 1},
+			name: "stuck", power: hardware.PowerOff, events: "bound batch acme/prod", binding: &store.Binding{ClaimName: "batch", ClaimID: claimIDs["batch"], Epoch: 1},
 			annotations: store.Annotations{Stage: store.StageResetSent, StageRevision: "1", PowerOnSent: true, PoweredOn: true, Touched: true, HandingBack: true},
 		},
 	}
@@ -124,7 +124,7 @@ func checkServers(t *testing.T, s store.Store, claimIDs map[string]string) {
 			[]any{want.name, 26, want.quarantine, want.events})
 		equal(t, want.name+" as declared", server.Declared, declared)
 		equal(t, want.name+"'s facts", server.Facts, facts)
-		equal(t, want.name+" as last seen", server.LastSeen, store.LastSeen{Power: want.power, Health: bmc.HealthOK})
+		equal(t, want.name+" as last seen", server.LastSeen, store.LastSeen{Power: want.power, Health: hardware.HealthOK})
 		equal(t, want.name+"'s binding", server.Binding, want.binding)
 		equal(t, want.name+"'s annotations", server.Annotations, want.annotations)
 		keepsEveryField(t, s, store.KindServer, server.Name, server)

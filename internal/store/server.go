@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Server is the record of one registered machine.
@@ -41,19 +41,19 @@ type Taint struct {
 
 // Facts is what the BMC said when the hardware was last read.
 type Facts struct {
-	Identity    bmc.Identity     `json:"identity"`
-	Profile     bmc.Profile      `json:"profile"`
-	Summary     bmc.Summary      `json:"summary"`
-	Hardware    bmc.Hardware     `json:"hardware"`
-	BootDevices []bmc.BootDevice `json:"boot_devices,omitempty"`
+	Identity    hardware.Identity     `json:"identity"`
+	Profile     hardware.Profile      `json:"profile"`
+	Summary     hardware.Summary      `json:"summary"`
+	Hardware    hardware.Inventory    `json:"hardware"`
+	BootDevices []hardware.BootDevice `json:"boot_devices,omitempty"`
 	// TakesHTTPImage means that an HTTP boot can be given its URL, and need not get it from DHCP.
 	TakesHTTPImage bool `json:"takes_http_image,omitempty"`
 }
 
 // LastSeen is the latest live look that was written down. It only orders candidates.
 type LastSeen struct {
-	Power  bmc.PowerState `json:"power"`
-	Health bmc.Health     `json:"health"`
+	Power  hardware.PowerState `json:"power"`
+	Health hardware.Health     `json:"health"`
 }
 
 // Binding gives a server to a claim.

@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Settings is what users ask of a claim. A single claim is a pool of one.
@@ -50,9 +50,9 @@ type PowerWaits struct {
 
 // Boot is the one-time boot that provisions a server.
 type Boot struct {
-	Device   bmc.BootDevice `json:"device"`
-	Image    string         `json:"image,omitempty"`
-	Revision string         `json:"revision,omitempty"`
+	Device   hardware.BootDevice `json:"device"`
+	Image    string              `json:"image,omitempty"`
+	Revision string              `json:"revision,omitempty"`
 }
 
 // ReadyCheck is how to tell that a server's operating system is up.

@@ -15,6 +15,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var simLogin = map[string]string{"BAREMETAL_USERNAME": bmcsim.DefaultUsername, "BAREMETAL_PASSWORD": bmcsim.DefaultPassword}
@@ -86,7 +87,7 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 		}
 	}
 	slices.Sort(hw.MACs)
-	found.Profile, methods.Expand = bmc.Profile{}, ""
+	found.Profile, methods.Expand = hardware.Profile{}, ""
 	all = map[string]string{}
 	for name, value := range map[string]any{"description": found, "problems": report.Problems, "sensors": report.Sensors, "methods": methods} {
 		text, err := json.Marshal(value)
@@ -114,7 +115,7 @@ func behavesAlike(t *testing.T, original, replay *bmcsim.BMC, system int) {
 	for _, b := range []*bmcsim.BMC{original, replay} {
 		conn := connect(t, b.Systems()[system].Address())
 		must(t, conn.SetPower(t.Context(), bmc.CutPower))
-		if err := conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootPXE}); bmc.FaultOf(err) != bmc.Unsupported {
+		if err := conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootPXE}); bmc.FaultOf(err) != bmc.Unsupported {
 			must(t, err)
 		}
 		must(t, conn.SetPower(t.Context(), bmc.TurnOn))
@@ -146,7 +147,7 @@ func TestCapture_OfEveryVendorReplaysAlikeWithoutItsIdentifiers(t *testing.T) {
 			must(t, err)
 			var private []string
 			for _, found := range labelledIdentifier.FindAllStringSubmatch(string(source), -1) {
-				if value := bmc.NewIdentity("", found[1]).Serial; value != "" && value != "127.0.0.1" {
+				if value := hardware.NewIdentity("", found[1]).Serial; value != "" && value != "127.0.0.1" {
 					private = append(private, value)
 				}
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var checkCommand = command{
@@ -36,23 +37,23 @@ type checkView struct {
 
 // Findings is exported for encoding/json's sake. What is not offered is empty.
 type Findings struct {
-	System            string                    `json:"system"`
-	Login             string                    `json:"login"`
-	Certificate       string                    `json:"certificate"`
-	CertificateSHA256 string                    `json:"certificate_sha256"`
-	Expand            string                    `json:"expand"`
-	PowerState        bmc.PowerState            `json:"power_state"`
-	Health            bmc.Health                `json:"health"`
-	Problems          []string                  `json:"problems"`
-	Hardware          bmc.Hardware              `json:"hardware"`
-	NeverMatch        []string                  `json:"never_match"`
-	PowerOn           string                    `json:"power_on"`
-	GracefulOff       string                    `json:"graceful_off"`
-	ForcedOff         string                    `json:"forced_off"`
-	Boot              map[bmc.BootDevice]string `json:"boot"`
-	TakesHTTPImage    bool                      `json:"takes_http_image"`
-	Claimable         bool                      `json:"claimable"`
-	Objection         string                    `json:"objection"`
+	System            string                         `json:"system"`
+	Login             string                         `json:"login"`
+	Certificate       string                         `json:"certificate"`
+	CertificateSHA256 string                         `json:"certificate_sha256"`
+	Expand            string                         `json:"expand"`
+	PowerState        hardware.PowerState            `json:"power_state"`
+	Health            hardware.Health                `json:"health"`
+	Problems          []string                       `json:"problems"`
+	Hardware          hardware.Inventory             `json:"hardware"`
+	NeverMatch        []string                       `json:"never_match"`
+	PowerOn           string                         `json:"power_on"`
+	GracefulOff       string                         `json:"graceful_off"`
+	ForcedOff         string                         `json:"forced_off"`
+	Boot              map[hardware.BootDevice]string `json:"boot"`
+	TakesHTTPImage    bool                           `json:"takes_http_image"`
+	Claimable         bool                           `json:"claimable"`
+	Objection         string                         `json:"objection"`
 }
 
 func (k *contact) check(ctx context.Context, c *console, args []string) error {
@@ -102,7 +103,7 @@ func viewFindings(a *fleet.Assessment, trust string) *Findings {
 		PowerState: a.Status.Power, Health: a.Status.Health, Problems: append([]string{}, a.Problems...),
 		Hardware: a.Facts.Hardware, NeverMatch: append([]string{}, a.NeverMatch...),
 		PowerOn: power[bmc.TurnOn], GracefulOff: power[bmc.ShutDown], ForcedOff: power[bmc.CutPower],
-		Boot: map[bmc.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.Objection == "", Objection: a.Objection,
+		Boot: map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.Objection == "", Objection: a.Objection,
 	}
 	for _, device := range a.Facts.BootDevices {
 		found.Boot[device] = a.Methods.Boot[device]
@@ -113,8 +114,8 @@ func viewFindings(a *fleet.Assessment, trust string) *Findings {
 func (v checkView) rows() [][]string {
 	const notOffered = "not offered"
 	hw, boot := v.Hardware, maps.Clone(v.Boot)
-	if boot[bmc.BootHTTP] != "" && !v.TakesHTTPImage {
-		boot[bmc.BootHTTP] += ", with the image from DHCP only"
+	if boot[hardware.BootHTTP] != "" && !v.TakesHTTPImage {
+		boot[hardware.BootHTTP] += ", with the image from DHCP only"
 	}
 	claim := "would take it"
 	if !v.Claimable {
@@ -130,7 +131,7 @@ func (v checkView) rows() [][]string {
 		{"can never match", strings.Join(v.NeverMatch, ", ")},
 		{"power on", cmp.Or(v.PowerOn, notOffered)}, {"graceful off", cmp.Or(v.GracefulOff, notOffered)}, {"forced off", cmp.Or(v.ForcedOff, notOffered)},
 	}
-	for _, device := range []bmc.BootDevice{bmc.BootPXE, bmc.BootHTTP, bmc.BootCD} {
+	for _, device := range []hardware.BootDevice{hardware.BootPXE, hardware.BootHTTP, hardware.BootCD} {
 		rows = append(rows, []string{"boot " + string(device), cmp.Or(boot[device], notOffered)})
 	}
 	rows = append(rows, []string{"power state", string(v.PowerState)}, []string{"health", string(v.Health)})

@@ -16,6 +16,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // foretells has the driver do what check reported, and compares that with what reaches the BMC.
@@ -34,7 +35,7 @@ func foretells(t *testing.T, b *bmcsim.BMC, address string, view checkView) {
 		first, _, _ := strings.Cut(strings.ReplaceAll(foretold, ",", ""), " ")
 		equal(t, "what was sent", cmp.Or(last.ResetType, system.Override().Target), first)
 	}
-	if view.PowerState == bmc.PowerOn {
+	if view.PowerState == hardware.PowerOn {
 		must(t, conn.SetPower(t.Context(), bmc.CutPower))
 	}
 	for _, off := range []struct {
@@ -47,10 +48,10 @@ func foretells(t *testing.T, b *bmcsim.BMC, address string, view checkView) {
 			must(t, conn.SetPower(t.Context(), bmc.CutPower))
 		}
 	}
-	sent(view.Boot[bmc.BootPXE], conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootPXE}))
-	sent(view.Boot[bmc.BootHTTP], conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootHTTP}))
-	if _, slots, offered := strings.Cut(view.Boot[bmc.BootCD], " from "); offered {
-		sent(view.Boot[bmc.BootCD], conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootCD, Image: "http://images.invalid/os.iso"}))
+	sent(view.Boot[hardware.BootPXE], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootPXE}))
+	sent(view.Boot[hardware.BootHTTP], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootHTTP}))
+	if _, slots, offered := strings.Cut(view.Boot[hardware.BootCD], " from "); offered {
+		sent(view.Boot[hardware.BootCD], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD, Image: "http://images.invalid/os.iso"}))
 		slot, _, _ := strings.Cut(slots, ",")
 		equal(t, "a write to "+slot, slices.ContainsFunc(b.Writes(), func(w bmcsim.Write) bool { return strings.HasPrefix(w.Path, slot) }), true)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
@@ -47,7 +48,7 @@ func (r *rig) workspace() *fleet.Fleet {
 func settings(server string, onRelease store.OnRelease) store.Settings {
 	return store.Settings{
 		Replicas: 1, ServerName: server, Power: store.PowerOn, IfRunning: store.IfRunningSkip, OnRelease: onRelease, MaxUnavailable: 1,
-		WaitForCapacity: 5 * time.Minute, PowerWaits: store.PowerWaits{PowerTimeout: time.Minute}, Boot: &store.Boot{Device: bmc.BootPXE},
+		WaitForCapacity: 5 * time.Minute, PowerWaits: store.PowerWaits{PowerTimeout: time.Minute}, Boot: &store.Boot{Device: hardware.BootPXE},
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -19,17 +19,17 @@ var serversCommand = command{
 }
 
 type serverView struct {
-	Name        string            `json:"name"`
-	Phase       fleet.Phase       `json:"phase"`
-	ClaimedBy   *string           `json:"claimed_by"`
-	Provisioned bool              `json:"provisioned"`
-	Cordoned    bool              `json:"cordoned"`
-	Quarantine  *store.Quarantine `json:"quarantine"`
-	LastSeen    store.LastSeen    `json:"last_seen"`
-	Address     string            `json:"address"`
-	Host        string            `json:"host"`
-	Labels      map[string]string `json:"labels"`
-	Hardware    bmc.Hardware      `json:"hardware"`
+	Name        string             `json:"name"`
+	Phase       fleet.Phase        `json:"phase"`
+	ClaimedBy   *string            `json:"claimed_by"`
+	Provisioned bool               `json:"provisioned"`
+	Cordoned    bool               `json:"cordoned"`
+	Quarantine  *store.Quarantine  `json:"quarantine"`
+	LastSeen    store.LastSeen     `json:"last_seen"`
+	Address     string             `json:"address"`
+	Host        string             `json:"host"`
+	Labels      map[string]string  `json:"labels"`
+	Hardware    hardware.Inventory `json:"hardware"`
 }
 
 func viewServer(s *store.Server) serverView {

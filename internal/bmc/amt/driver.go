@@ -10,6 +10,7 @@ import (
 	"github.com/bmc-toolbox/bmclib/v2/providers/intelamt"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 type driver struct{ *client }
@@ -38,12 +39,12 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	if err != nil {
 		return bmc.Status{}, err
 	}
-	status := bmc.Status{Power: bmc.PowerUnknown, Health: bmc.HealthUnknown}
+	status := bmc.Status{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 	switch got.fields["PowerState"] {
 	case "2", "3", "4", "7": // One that sleeps or hibernates holds a running system.
-		status.Power = bmc.PowerOn
+		status.Power = hardware.PowerOn
 	case "6", "8":
-		status.Power = bmc.PowerOff
+		status.Power = hardware.PowerOff
 	case "":
 		return bmc.Status{}, d.fail(bmc.BadReply, tried, "its answer has no PowerState", adviseAMT)
 	}
@@ -53,7 +54,7 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 // Describe tells no hardware and no identity.
 func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	status, err := d.Status(ctx)
-	return bmc.Description{Status: status, BootDevices: []bmc.BootDevice{bmc.BootPXE}}, err
+	return bmc.Description{Status: status, BootDevices: []hardware.BootDevice{hardware.BootPXE}}, err
 }
 
 // Health tells only the power state.
@@ -78,7 +79,7 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 
 func (d *driver) cutPower(ctx context.Context) error {
 	status, err := d.Status(ctx)
-	if err == nil && status.Power != bmc.PowerOff {
+	if err == nil && status.Power != hardware.PowerOff {
 		_, err = d.send(ctx, "cut the power", d.invoke(powerService, "RequestPowerStateChange", "", cutPowerInput))
 	}
 	return err
@@ -90,7 +91,7 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (b
 	switch device {
 	case bmc.NoOverride:
 		err = d.clearBoot(ctx)
-	case string(bmc.BootPXE):
+	case string(hardware.BootPXE):
 		err = d.setPXE(ctx)
 	default:
 		err = d.fail(bmc.Unsupported, "set a one-time "+device+" boot", "over AMT the provider can only boot from the network", `Use boot.device = "pxe".`)
@@ -110,7 +111,7 @@ func (d *driver) setPXE(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if status.Power != bmc.PowerOff {
+	if status.Power != hardware.PowerOff {
 		return d.fail(bmc.Refused, tried, "the machine is "+string(status.Power)+", not off", "Power it off first.")
 	}
 	// Some versions refuse new boot settings while an earlier boot source is set.
@@ -118,7 +119,7 @@ func (d *driver) setPXE(ctx context.Context) error {
 		return err
 	}
 	return d.throughStock(tried, func(stock *intelamt.Conn) (bool, error) {
-		return stock.BootDeviceSet(ctx, string(bmc.BootPXE), false, false)
+		return stock.BootDeviceSet(ctx, string(hardware.BootPXE), false, false)
 	})
 }
 

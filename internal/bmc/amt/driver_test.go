@@ -14,11 +14,12 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 type handler = func(http.ResponseWriter, *http.Request, func())
 
-var pxe = bmc.Boot{Device: bmc.BootPXE}
+var pxe = bmc.Boot{Device: hardware.BootPXE}
 
 func start(t *testing.T, scheme string) (*amttest.Machine, bmc.Target) {
 	t.Helper()
@@ -66,7 +67,7 @@ func TestBoot_IsFromTheNetworkOnceAndNeverAfterAClear(t *testing.T) {
 	if pending, err := conn.BootPending(ctx); !pending || err != nil {
 		t.Errorf("got %t, %v: AMT cannot show that a boot happened", pending, err)
 	}
-	wantFault(t, conn.SetBoot(ctx, bmc.Boot{Device: bmc.BootHTTP}), bmc.Unsupported)
+	wantFault(t, conn.SetBoot(ctx, bmc.Boot{Device: hardware.BootHTTP}), bmc.Unsupported)
 
 	ok(t, conn.SetBoot(ctx, pxe))
 	later := open(target)
@@ -76,11 +77,11 @@ func TestBoot_IsFromTheNetworkOnceAndNeverAfterAClear(t *testing.T) {
 
 func TestStatus_OnlyAMachineThatIsOffCanBeArmed(t *testing.T) {
 	t.Parallel()
-	for state, power := range map[int]bmc.PowerState{amttest.On: bmc.PowerOn, amttest.Asleep: bmc.PowerOn, amttest.Hibernating: bmc.PowerOn, 1: bmc.PowerUnknown} {
+	for state, power := range map[int]hardware.PowerState{amttest.On: hardware.PowerOn, amttest.Asleep: hardware.PowerOn, amttest.Hibernating: hardware.PowerOn, 1: hardware.PowerUnknown} {
 		m, target := start(t, "amt")
 		m.Change(func(s *amttest.State) { s.Power = state })
 		conn := open(target)
-		if status, err := conn.Status(t.Context()); err != nil || status != (bmc.Status{Power: power, Health: bmc.HealthUnknown}) {
+		if status, err := conn.Status(t.Context()); err != nil || status != (bmc.Status{Power: power, Health: hardware.HealthUnknown}) {
 			t.Errorf("state %d: got %+v, %v", state, status, err)
 		}
 		wantFault(t, conn.SetBoot(t.Context(), pxe), bmc.Refused)
@@ -201,7 +202,7 @@ func TestTLS_IsVerifiedForTheStockDriverToo(t *testing.T) {
 	if requests := m.State().Requests; requests != 0 {
 		t.Errorf("%d requests got through", requests)
 	}
-	target.Profile = bmc.Profile{}
+	target.Profile = hardware.Profile{}
 	found, err := open(target).Describe(t.Context())
 	if target.Profile = found.Profile; err != nil || found.Profile.CertificateSHA256 == "" {
 		t.Fatalf("got %+v, %v", found, err)

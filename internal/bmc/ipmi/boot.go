@@ -9,6 +9,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // The boot options, and their bits (IPMI 2.0, table 28-14).
@@ -33,14 +34,14 @@ func (f bootFlags) valid() bool { return f.bits&flagValid != 0 }
 
 // standingMode is the mode of a standing order, or "". IPMI does not tell a machine's boot mode, and a clear
 // EFI bit is also what a BMC starts with. Asking a UEFI machine for a legacy boot can switch it for good.
-func (f bootFlags) standingMode() bmc.BootMode {
+func (f bootFlags) standingMode() hardware.BootMode {
 	switch {
 	case !f.valid() || f.bits&flagPersistent == 0:
 		return ""
 	case f.bits&flagEFI != 0:
-		return bmc.EFIMode
+		return hardware.EFIMode
 	}
-	return bmc.LegacyMode
+	return hardware.LegacyMode
 }
 
 func optionRequest(option byte, length int) request {
@@ -73,7 +74,7 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (o
 	switch device {
 	case bmc.NoOverride:
 		err = d.disarm(ctx)
-	case string(bmc.BootPXE):
+	case string(hardware.BootPXE):
 		err = d.arm(ctx)
 	default:
 		err = d.fail(bmc.Unsupported, "boot from "+bmc.CleanText(device), "over IPMI, only pxe is possible", "Use the BMC's redfish:// address.")
@@ -83,8 +84,8 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (o
 
 func (d *driver) arm(ctx context.Context) error {
 	const tried = "set a one-time boot"
-	whileOff := change{request: request{tried: tried}, admit: func(power bmc.PowerState) error {
-		if power != bmc.PowerOff {
+	whileOff := change{request: request{tried: tried}, admit: func(power hardware.PowerState) error {
+		if power != hardware.PowerOff {
 			return d.fail(bmc.Refused, tried, "the machine is on", "Power it off first.")
 		}
 		return nil
@@ -100,7 +101,7 @@ func (d *driver) arm(ctx context.Context) error {
 		}
 	}
 	wanted := bootFlags{bits: flagValid | flagEFI, device: pxeDevice}
-	if cmp.Or(before.standingMode(), d.target.Profile.BootMode) == bmc.LegacyMode {
+	if cmp.Or(before.standingMode(), d.target.Profile.BootMode) == hardware.LegacyMode {
 		wanted.bits = flagValid
 	}
 	began := time.Now()
@@ -135,7 +136,7 @@ func (d *driver) keepArmed(ctx context.Context) error {
 	if err != nil || flags == d.armed && time.Since(d.armedAt) < flagsLifetime/2 {
 		return err
 	}
-	if status, _, err := d.look(ctx); err != nil || status.Power == bmc.PowerOn {
+	if status, _, err := d.look(ctx); err != nil || status.Power == hardware.PowerOn {
 		return err
 	}
 	if err = d.arm(ctx); bmc.FaultOf(err) == bmc.ReplyLost {

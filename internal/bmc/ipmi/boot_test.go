@@ -10,6 +10,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestBoot_FromTheNetworkOnceAndOnlyWhileOff(t *testing.T) {
@@ -21,7 +22,7 @@ func TestBoot_FromTheNetworkOnceAndOnlyWhileOff(t *testing.T) {
 			must(t, r.SetPower(ctx, bmc.TurnOn))
 			status, err := r.Status(ctx)
 			must(t, err)
-			want(t, "power", status.Power, bmc.PowerOn)
+			want(t, "power", status.Power, hardware.PowerOn)
 			wantFault(t, r.SetBoot(ctx, pxe), bmc.Refused, "the machine is on")
 			must(t, r.SetPower(ctx, stop))
 			want(t, "on after "+string(stop), machine.On(), false)

@@ -8,6 +8,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // driver serves one Conn, and so one goroutine at a time.
@@ -17,7 +18,7 @@ type driver struct {
 
 	session *session // nil until first use, and after it is lost
 	// seen is the machine that Status last reported: the only one that may be written to.
-	seen bmc.Identity
+	seen hardware.Identity
 	// armedAt is when this driver set a one-time boot that is still to be used, or zero.
 	armedAt time.Time
 	// armed is how that boot's flags read back.
@@ -36,11 +37,11 @@ func (d *driver) Login() string { return d.line.Account.State().Login }
 // chassisStatus is the reply to Get Chassis Status.
 type chassisStatus []byte
 
-func (c chassisStatus) power() bmc.PowerState {
+func (c chassisStatus) power() hardware.PowerState {
 	if c[0]&0x01 != 0 {
-		return bmc.PowerOn
+		return hardware.PowerOn
 	}
-	return bmc.PowerOff
+	return hardware.PowerOff
 }
 
 // Status implements bmc.Driver. Once a session is open, it costs one request.
@@ -48,7 +49,7 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	status, _, err := d.look(ctx)
 	if err == nil {
 		d.seen = status.Identity
-		if status.Power == bmc.PowerOn {
+		if status.Power == hardware.PowerOn {
 			d.armedAt = time.Time{}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -84,7 +85,7 @@ func (d *driver) walkForward(ctx context.Context, record logRecord, count int) (
 func (r logRecord) entry(sensors []sensor) bmc.LogEntry {
 	const firstUntimedType = 0xe0
 	raw := []byte(r[2:18])
-	entry := bmc.LogEntry{Severity: bmc.HealthUnknown, Message: fmt.Sprintf("Vendor's record of type %#02x: % x", raw[2], raw[3:])}
+	entry := bmc.LogEntry{Severity: hardware.HealthUnknown, Message: fmt.Sprintf("Vendor's record of type %#02x: % x", raw[2], raw[3:])}
 	seconds := binary.LittleEndian.Uint32(raw[3:])
 	if at := time.Unix(int64(seconds), 0).UTC(); raw[2] < firstUntimedType && at.Year() >= firstCredibleYear && seconds != 0xffffffff {
 		entry.Time = at.Format(time.RFC3339)
@@ -102,7 +103,7 @@ func (r logRecord) entry(sensors []sensor) bmc.LogEntry {
 		what := event.EventString()
 		entry.Message = subject + ": " + cmp.Or(what, fmt.Sprintf("event % x", raw[12:]))
 		if event.EventDir == types.EventDirDeassertion {
-			entry.Severity, entry.Message = bmc.HealthOK, entry.Message+" (ended)"
+			entry.Severity, entry.Message = hardware.HealthOK, entry.Message+" (ended)"
 		} else if what != "" {
 			entry.Severity = healthOf(event.EventSeverity())
 		}

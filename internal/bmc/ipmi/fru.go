@@ -8,6 +8,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -42,7 +43,7 @@ func (d *driver) readBoard(ctx context.Context) (fruNames, error) {
 
 // fruText returns a field's text, or nothing for a placeholder.
 func fruText(kind types.TypeLength, raw []byte) string {
-	return bmc.NewIdentity("", fieldText(kind, raw)).Serial
+	return hardware.NewIdentity("", fieldText(kind, raw)).Serial
 }
 
 func fieldText(kind types.TypeLength, raw []byte) (text string) {

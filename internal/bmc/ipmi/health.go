@@ -9,24 +9,25 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 type problem struct {
-	health   bmc.Health
+	health   hardware.Health
 	sentence string
 }
 
-var gravity = map[bmc.Health]int{bmc.HealthWarning: 1, bmc.HealthCritical: 2}
+var gravity = map[hardware.Health]int{hardware.HealthWarning: 1, hardware.HealthCritical: 2}
 
 var chassisFaults = []struct {
 	at, bit byte
 	problem
 }{
-	{0, 0x02, problem{bmc.HealthCritical, "The chassis was shut down by a power overload."}},
-	{0, 0x08, problem{bmc.HealthCritical, "The chassis reports a fault in its main power."}},
-	{0, 0x10, problem{bmc.HealthWarning, "The chassis did not follow the last power command."}},
-	{2, 0x04, problem{bmc.HealthWarning, "The chassis reports a drive fault."}},
-	{2, 0x08, problem{bmc.HealthWarning, "The chassis reports a cooling fault."}},
+	{0, 0x02, problem{hardware.HealthCritical, "The chassis was shut down by a power overload."}},
+	{0, 0x08, problem{hardware.HealthCritical, "The chassis reports a fault in its main power."}},
+	{0, 0x10, problem{hardware.HealthWarning, "The chassis did not follow the last power command."}},
+	{2, 0x04, problem{hardware.HealthWarning, "The chassis reports a drive fault."}},
+	{2, 0x08, problem{hardware.HealthWarning, "The chassis reports a cooling fault."}},
 }
 
 func (c chassisStatus) problems() (problems []problem) {
@@ -38,8 +39,8 @@ func (c chassisStatus) problems() (problems []problem) {
 	return problems
 }
 
-func verdict(problems []problem) bmc.Health {
-	health := bmc.HealthOK
+func verdict(problems []problem) hardware.Health {
+	health := hardware.HealthOK
 	for _, p := range problems {
 		if gravity[p.health] > gravity[health] {
 			health = p.health
@@ -48,14 +49,14 @@ func verdict(problems []problem) bmc.Health {
 	return health
 }
 
-func healthOf(severity types.EventSeverity) bmc.Health {
+func healthOf(severity types.EventSeverity) hardware.Health {
 	switch severity {
 	case types.EventSeverityCritical:
-		return bmc.HealthCritical
+		return hardware.HealthCritical
 	case types.EventSeverityWarning, types.EventSeverityDegraded, types.EventSeverityNonFatal:
-		return bmc.HealthWarning
+		return hardware.HealthWarning
 	default:
-		return bmc.HealthOK
+		return hardware.HealthOK
 	}
 }
 

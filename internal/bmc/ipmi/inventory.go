@@ -8,11 +8,12 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // nameplate is what a machine says of itself.
 type nameplate struct {
-	identity            bmc.Identity
+	identity            hardware.Identity
 	manufacturer, model string
 }
 
@@ -27,9 +28,9 @@ func (d *driver) readNameplate(ctx context.Context) (*nameplate, error) {
 	}
 	uuid := ""
 	if guid != nil {
-		uuid = bmc.UUIDFromGUID([16]byte(guid))
+		uuid = hardware.UUIDFromGUID([16]byte(guid))
 	}
-	return &nameplate{identity: bmc.NewIdentity(uuid, product.serial), manufacturer: product.manufacturer, model: product.model}, nil
+	return &nameplate{identity: hardware.NewIdentity(uuid, product.serial), manufacturer: product.manufacturer, model: product.model}, nil
 }
 
 // Describe implements bmc.Describer. IPMI tells nothing of processors, memory, drives or the host's network ports.
@@ -46,7 +47,7 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 		}
 		plate.manufacturer, plate.model = cmp.Or(plate.manufacturer, board.manufacturer), cmp.Or(plate.model, board.model)
 	}
-	found := bmc.Description{Status: status, Profile: bmc.Profile{Login: d.Login()}, BootDevices: []bmc.BootDevice{}, Hardware: bmc.Hardware{
+	found := bmc.Description{Status: status, Profile: hardware.Profile{Login: d.Login()}, BootDevices: []hardware.BootDevice{}, Hardware: hardware.Inventory{
 		Manufacturer: told(plate.manufacturer), Model: told(plate.model), SerialNumber: told(status.Identity.Serial), UUID: told(status.Identity.UUID),
 	}}
 	device, err := d.readOptional(ctx, request{tried: "read the BMC's version", command: types.CommandGetDeviceID, least: 4})
@@ -59,7 +60,7 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	}
 	flags, err := d.readFlags(ctx)
 	if err == nil {
-		found.BootDevices, found.Profile.BootMode = []bmc.BootDevice{bmc.BootPXE}, flags.standingMode()
+		found.BootDevices, found.Profile.BootMode = []hardware.BootDevice{hardware.BootPXE}, flags.standingMode()
 	} else if !declined(err) {
 		return bmc.Description{}, err
 	}

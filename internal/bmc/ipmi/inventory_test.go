@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func wantSame(t *testing.T, got, wanted any) {
@@ -24,9 +25,9 @@ func TestDescribe_TellsTheNameplateAndLeavesTheRestNull(t *testing.T) {
 	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *rig) {
 		found, err := r.Describe(t.Context())
 		must(t, err)
-		want(t, "status", found.Status, bmc.Status{Power: bmc.PowerOff, Health: bmc.HealthOK, Identity: bmc.Identity{UUID: ipmitest.UUID, Serial: ipmitest.Serial}})
-		wantSame(t, found.BootDevices, []bmc.BootDevice{bmc.BootPXE})
-		wantSame(t, found.Hardware, bmc.Hardware{
+		want(t, "status", found.Status, bmc.Status{Power: hardware.PowerOff, Health: hardware.HealthOK, Identity: hardware.Identity{UUID: ipmitest.UUID, Serial: ipmitest.Serial}})
+		wantSame(t, found.BootDevices, []hardware.BootDevice{hardware.BootPXE})
+		wantSame(t, found.Hardware, hardware.Inventory{
 			Manufacturer: new("Acme"), Model: new("R100"), SerialNumber: new(ipmitest.Serial), UUID: new(ipmitest.UUID), BMCVersion: new("9.08"),
 		})
 	})
@@ -40,7 +41,7 @@ func TestDescribe_LeavesOutPlaceholdersAndControlCharacters(t *testing.T) {
 	})
 	found, err := connect(t, server, patient).Describe(t.Context())
 	must(t, err)
-	wantSame(t, found.Hardware, bmc.Hardware{Manufacturer: new("Boardworks"), Model: new("R1 00"), BMCVersion: new("9.08")})
+	wantSame(t, found.Hardware, hardware.Inventory{Manufacturer: new("Boardworks"), Model: new("R1 00"), BMCVersion: new("9.08")})
 }
 
 func TestDescribe_ABusyFRUIsAnErrorAndAMissingOneIsNull(t *testing.T) {
@@ -51,7 +52,7 @@ func TestDescribe_ABusyFRUIsAnErrorAndAMissingOneIsNull(t *testing.T) {
 	answer(server, types.CommandReadFRUData, func(_, _ []byte) ([]byte, code) { return nil, 0xcb })
 	status, err := connect(t, server, patient).Status(t.Context())
 	must(t, err)
-	want(t, "identity", status.Identity, bmc.Identity{UUID: ipmitest.UUID})
+	want(t, "identity", status.Identity, hardware.Identity{UUID: ipmitest.UUID})
 }
 
 func wantLatestEvents(t *testing.T, events []bmc.LogEntry) {
@@ -71,11 +72,11 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *rig) {
 		report, err := r.Health(t.Context())
 		must(t, err)
-		want(t, "health", report.Status.Health, bmc.HealthCritical)
+		want(t, "health", report.Status.Health, hardware.HealthCritical)
 		wantSame(t, report.Problems, []string{"Sensor PSU 1 reports critical health: Power Supply Failure detected."})
 		wantSame(t, report.Sensors, []bmc.Sensor{
-			{Name: "CPU Temp", Kind: "temperature", Value: new(41.5), Unit: "Cel", Health: bmc.HealthOK},
-			{Name: "PSU 1", Kind: "other", Health: bmc.HealthCritical},
+			{Name: "CPU Temp", Kind: "temperature", Value: new(41.5), Unit: "Cel", Health: hardware.HealthOK},
+			{Name: "PSU 1", Kind: "other", Health: hardware.HealthCritical},
 		})
 		wantLatestEvents(t, report.Events)
 	})
@@ -85,14 +86,14 @@ func TestHealth_JudgesThresholdsAndTheChassis(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		chassis, reading []byte
-		health           bmc.Health
+		health           hardware.Health
 		problem          string
 	}{
-		{[]byte{0, 0, 0}, []byte{200, 0xc0, 0x08}, bmc.HealthWarning, "Sensor CPU Temp reports warning health: above its warning threshold."},
-		{[]byte{0, 0, 0}, []byte{0, 0xc0, 0x03}, bmc.HealthCritical, "Sensor CPU Temp reports critical health: below its critical threshold."},
-		{[]byte{0, 0, 0}, []byte{0, 0xe0, 0x03}, bmc.HealthOK, ""},
-		{[]byte{0x08, 0, 0}, nil, bmc.HealthCritical, "The chassis reports a fault in its main power."},
-		{[]byte{0, 0, 0x08}, nil, bmc.HealthWarning, "The chassis reports a cooling fault."},
+		{[]byte{0, 0, 0}, []byte{200, 0xc0, 0x08}, hardware.HealthWarning, "Sensor CPU Temp reports warning health: above its warning threshold."},
+		{[]byte{0, 0, 0}, []byte{0, 0xc0, 0x03}, hardware.HealthCritical, "Sensor CPU Temp reports critical health: below its critical threshold."},
+		{[]byte{0, 0, 0}, []byte{0, 0xe0, 0x03}, hardware.HealthOK, ""},
+		{[]byte{0x08, 0, 0}, nil, hardware.HealthCritical, "The chassis reports a fault in its main power."},
+		{[]byte{0, 0, 0x08}, nil, hardware.HealthWarning, "The chassis reports a cooling fault."},
 	} {
 		server := ipmitest.Start(t)
 		server.With(func(s *state) { s.Readings = map[byte][]byte{1: tc.reading} })

@@ -8,6 +8,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var errAlreadyThere = errors.New("the machine is in that state")
@@ -15,11 +16,11 @@ var errAlreadyThere = errors.New("the machine is in that state")
 var powerChanges = map[bmc.PowerAction]struct {
 	tried   string
 	control byte
-	to      bmc.PowerState
+	to      hardware.PowerState
 }{
-	bmc.CutPower: {"power the machine off", 0x00, bmc.PowerOff},
-	bmc.TurnOn:   {"power the machine on", 0x01, bmc.PowerOn},
-	bmc.ShutDown: {"shut the machine down", 0x05, bmc.PowerOff},
+	bmc.CutPower: {"power the machine off", 0x00, hardware.PowerOff},
+	bmc.TurnOn:   {"power the machine on", 0x01, hardware.PowerOn},
+	bmc.ShutDown: {"shut the machine down", 0x05, hardware.PowerOff},
 }
 
 // PowerSet implements bmclib's PowerSetter.
@@ -28,7 +29,7 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 	if !known {
 		return false, d.fail(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
 	}
-	if wanted.to == bmc.PowerOn {
+	if wanted.to == hardware.PowerOn {
 		if err := d.keepArmed(ctx); err != nil {
 			return false, err
 		}
@@ -36,13 +37,13 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 	err := d.write(ctx, change{
 		request: request{tried: wanted.tried, command: types.CommandChassisControl, data: []byte{wanted.control}},
 		once:    true,
-		admit: func(power bmc.PowerState) error {
+		admit: func(power hardware.PowerState) error {
 			switch {
 			// A soft shutdown is often a press of the button, which would start a machine that is off.
 			// A power-off is always sent, as it may stop a start that does not show yet.
 			case power == wanted.to && action != string(bmc.CutPower):
 				return errAlreadyThere
-			case wanted.to == bmc.PowerOn && !d.armedAt.IsZero() && time.Since(d.armedAt) > flagsLifetime:
+			case wanted.to == hardware.PowerOn && !d.armedAt.IsZero() && time.Since(d.armedAt) > flagsLifetime:
 				return d.fail(bmc.Refused, wanted.tried, "the one-time boot may have timed out while the power-on was held up", "Try again.")
 			}
 			return nil

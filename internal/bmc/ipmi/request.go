@@ -8,6 +8,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -82,7 +83,7 @@ type change struct {
 	// once forbids a repeat after silence.
 	once bool
 	// admit runs last before each sending, with the power state as just read. Its error stops the change.
-	admit func(bmc.PowerState) error
+	admit func(hardware.PowerState) error
 }
 
 // write sends a change, each time after a look that shows a live session to the expected machine.
@@ -114,7 +115,7 @@ func (d *driver) write(ctx context.Context, c change) error {
 }
 
 // sendChange returns how the exchange went, or else the error that kept the change from being sent.
-func (d *driver) sendChange(ctx context.Context, wait time.Duration, c change, power bmc.PowerState) (outcome, err error) {
+func (d *driver) sendChange(ctx context.Context, wait time.Duration, c change, power hardware.PowerState) (outcome, err error) {
 	release, err := d.line.Acquire(ctx)
 	if err != nil {
 		return nil, err

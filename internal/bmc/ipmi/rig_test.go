@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	impatient = 2 * time.Second
 )
 
-var pxe = bmc.Boot{Device: bmc.BootPXE}
+var pxe = bmc.Boot{Device: hardware.BootPXE}
 
 type (
 	state = ipmitest.State

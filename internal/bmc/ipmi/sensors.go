@@ -11,6 +11,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // sensor is what a sensor data record says.
@@ -45,13 +46,13 @@ var (
 
 var thresholds = []struct {
 	bits   byte
-	health bmc.Health
+	health hardware.Health
 	why    string
 }{
-	{0x30, bmc.HealthCritical, "above its critical threshold"},
-	{0x06, bmc.HealthCritical, "below its critical threshold"},
-	{0x08, bmc.HealthWarning, "above its warning threshold"},
-	{0x01, bmc.HealthWarning, "below its warning threshold"},
+	{0x30, hardware.HealthCritical, "above its critical threshold"},
+	{0x06, hardware.HealthCritical, "below its critical threshold"},
+	{0x08, hardware.HealthWarning, "above its warning threshold"},
+	{0x01, hardware.HealthWarning, "below its warning threshold"},
 }
 
 // parseSensor skips records that are damaged or describe something else.
@@ -77,7 +78,7 @@ func parseSensor(record []byte) (s sensor, ok bool) {
 
 // readSensor also returns the reason for a health that is not ok. Sensors behind another controller are not read.
 func (d *driver) readSensor(ctx context.Context, s sensor) (found bmc.Sensor, why string, err error) {
-	found = bmc.Sensor{Name: s.name, Kind: cmp.Or(sensorKinds[s.kind], "other"), Unit: s.unit(), Health: bmc.HealthUnknown}
+	found = bmc.Sensor{Name: s.name, Kind: cmp.Or(sensorKinds[s.kind], "other"), Unit: s.unit(), Health: hardware.HealthUnknown}
 	if found.Unit == "W" {
 		found.Kind = "power"
 	}
@@ -117,18 +118,18 @@ func (s sensor) value(raw byte) *float64 {
 	return &value
 }
 
-func (s sensor) judge(states []byte) (bmc.Health, string) {
+func (s sensor) judge(states []byte) (hardware.Health, string) {
 	if s.readingType == types.EventReadingTypeThreshold {
 		for _, threshold := range thresholds {
 			if states[0]&threshold.bits != 0 {
 				return threshold.health, threshold.why
 			}
 		}
-		return bmc.HealthOK, ""
+		return hardware.HealthOK, ""
 	}
 	specific := s.readingType == types.EventReadingTypeSensorSpecific
 	if !slices.Contains(judgedReadingTypes, s.readingType) && (!specific || !slices.Contains(judgedKinds, s.kind)) {
-		return bmc.HealthUnknown, ""
+		return hardware.HealthUnknown, ""
 	}
 	var problems []problem
 	var reasons []string
@@ -137,7 +138,7 @@ func (s sensor) judge(states []byte) (bmc.Health, string) {
 			continue
 		}
 		state := types.EventData{EventData1: offset}
-		if health := healthOf(s.readingType.EventSeverity(s.kind, state, types.EventDirAssertion)); health != bmc.HealthOK {
+		if health := healthOf(s.readingType.EventSeverity(s.kind, state, types.EventDirAssertion)); health != hardware.HealthOK {
 			problems, reasons = append(problems, problem{health: health}), append(reasons, s.readingType.EventString(s.kind, state))
 		}
 	}

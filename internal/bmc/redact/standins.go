@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // How long an identifier must be, in letters and digits, for a match not to be chance.
@@ -45,7 +45,7 @@ func bareOf(text []rune) (bare []rune, places []int) {
 	return bare, places
 }
 
-func isPlaceholder(text string) bool { return bmc.NewIdentity("", text).Serial == "" }
+func isPlaceholder(text string) bool { return hardware.NewIdentity("", text).Serial == "" }
 
 // learn returns what an identifier's letters and digits become.
 func (s *standIns) learn(text string) []rune {

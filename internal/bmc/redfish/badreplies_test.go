@@ -68,9 +68,9 @@ func TestBadReplies_AnotherOriginSeesNothing(t *testing.T) {
 			t.Parallel()
 			sim, target := simulate(t, bmcsim.Machine{Faults: faultsNamed(t, faults)})
 			conn := open(target)
-			hardware := must(conn.Describe(t.Context())).Hardware
-			if unknown := hardware.Drives == nil && hardware.MACs == nil && hardware.GPUs == nil; unknown != sim.Faults().LinksElsewhere {
-				t.Errorf("got %+v", hardware)
+			hw := must(conn.Describe(t.Context())).Hardware
+			if unknown := hw.Drives == nil && hw.MACs == nil && hw.GPUs == nil; unknown != sim.Faults().LinksElsewhere {
+				t.Errorf("got %+v", hw)
 			}
 			must(conn.Health(t.Context()))
 			wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), wantOfPower, "leads away")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // errBaseboardOff means that the GPUs cannot be known until the machine is on.
@@ -72,7 +73,7 @@ func (s *survey) baseboardProblems(ctx context.Context) ([]problem, error) {
 	case errors.Is(err, errBaseboardOff):
 		return nil, nil
 	case errors.Is(err, errNotReady):
-		return []problem{{bmc.HealthWarning, "The BMC answers 503 for its other systems, so the health of a GPU baseboard is unknown."}}, nil
+		return []problem{{hardware.HealthWarning, "The BMC answers 503 for its other systems, so the health of a GPU baseboard is unknown."}}, nil
 	case err != nil || len(boards) == 0:
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -22,7 +23,7 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (b
 	if device == bmc.NoOverride {
 		err = d.clearOverride(ctx)
 	} else {
-		err = d.setOverride(ctx, bmc.BootDevice(device))
+		err = d.setOverride(ctx, hardware.BootDevice(device))
 	}
 	return err == nil, err
 }
@@ -43,13 +44,13 @@ func (d *driver) systemWhileOff(ctx context.Context, tried string) (reply, error
 	if err != nil {
 		return reply{}, d.plain(ctx, err)
 	}
-	if power := powerOf(system.doc); power != bmc.PowerOff {
+	if power := powerOf(system.doc); power != hardware.PowerOff {
 		return reply{}, d.fail(bmc.Refused, tried, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
 	}
 	return system, nil
 }
 
-func (d *driver) setOverride(ctx context.Context, device bmc.BootDevice) error {
+func (d *driver) setOverride(ctx context.Context, device hardware.BootDevice) error {
 	d.doubtOldRead()
 	system, err := d.latestSystem(ctx)
 	if err != nil {
@@ -84,7 +85,7 @@ func (d *driver) placesToTry(system object) []overridePlace {
 	return []overridePlace{onSystem, onSettings}
 }
 
-func (e *bootEdit) arm(ctx context.Context, device bmc.BootDevice) error {
+func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
 	if err := e.look(ctx); err != nil {
 		return err
 	}
@@ -105,7 +106,7 @@ func (e *bootEdit) arm(ctx context.Context, device bmc.BootDevice) error {
 		changes = []object{least, whole}
 	}
 	armed := func(doc object) bool { return isPending(doc) && doc.text("Boot", targetKey) == target }
-	if device == bmc.BootHTTP {
+	if device == hardware.BootHTTP {
 		return e.armHTTP(ctx, armed, changes)
 	}
 	return e.apply(ctx, armed, changes...)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestSetBoot_BootsOverHTTPOnlyWhatWasAskedFor(t *testing.T) {
@@ -14,7 +15,7 @@ func TestSetBoot_BootsOverHTTPOnlyWhatWasAskedFor(t *testing.T) {
 			sim, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, names)})
 			sim.SetHTTPBootURI(olderImage)
 			sim.SetOverride(bmcsim.Override{Enabled: "Once", Target: "UefiHttp"})
-			boot := bmc.Boot{Device: bmc.BootHTTP, Image: image}
+			boot := bmc.Boot{Device: hardware.BootHTTP, Image: image}
 			conn := open(target)
 			wantFault(t, conn.SetBoot(t.Context(), boot), 0, "")
 			sim.ResetRecord()
@@ -49,7 +50,7 @@ func TestSetBoot_SaysWhyThereIsNoHTTPBoot(t *testing.T) {
 			sim, target := simulate(t, test.machine)
 			sim.SetHTTPBootURI(olderImage)
 			conn := open(target)
-			err := conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootHTTP, Image: test.image})
+			err := conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootHTTP, Image: test.image})
 			wantFault(t, err, test.fault, test.mention)
 			wantNoImageSecret(t, err)
 			if wantFault(t, conn.ClearBoot(t.Context()), 0, ""); sim.Override().Armed() {

@@ -7,6 +7,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var oncePXE = bmcsim.Override{Enabled: "Once", Target: "Pxe", Mode: "UEFI"}
@@ -81,7 +82,7 @@ func TestSetBoot_GivesUpOnAnEndlessPOST(t *testing.T) {
 func TestSetBoot_WritesNothingToARunningMachine(t *testing.T) {
 	t.Parallel()
 	sim, conn := watching(t, bmcsim.Machine{}, bmcsim.Override{})
-	wantFault(t, conn.SetBoot(t.Context(), bmc.Boot{Device: bmc.BootCD}), bmc.ImageRefused, "no image")
+	wantFault(t, conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD}), bmc.ImageRefused, "no image")
 	// The latest read says off, but is older than the reset.
 	wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), 0, "")
 	wantFault(t, conn.SetBoot(t.Context(), pxe), bmc.Refused, "not off")

@@ -5,24 +5,25 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // overrideTargets names the targets for each device, best first. A BMC that
 // lists UsbCd means virtual media by it, and the physical drive by Cd.
-var overrideTargets = map[bmc.BootDevice][]string{
-	bmc.BootPXE:  {"Pxe"},
-	bmc.BootHTTP: {"UefiHttp"},
-	bmc.BootCD:   {"UsbCd", "Cd"},
+var overrideTargets = map[hardware.BootDevice][]string{
+	hardware.BootPXE:  {"Pxe"},
+	hardware.BootHTTP: {"UefiHttp"},
+	hardware.BootCD:   {"UsbCd", "Cd"},
 }
 
 // targetFor returns the target by which doc boots from device, or "" if it cannot.
-func targetFor(doc object, device bmc.BootDevice) string {
+func targetFor(doc object, device hardware.BootDevice) string {
 	targets, allowed := overrideTargets[device], allowedTargets(doc)
 	if !hasOverride(doc) || len(targets) == 0 {
 		return ""
 	}
 	// HTTP boot needs UEFI, and is too new to be taken for granted where no target is listed.
-	if device == bmc.BootHTTP && (doc.text("Boot", modeKey) == "Legacy" || len(allowed) == 0 && !takesHTTPImage(doc)) {
+	if device == hardware.BootHTTP && (doc.text("Boot", modeKey) == "Legacy" || len(allowed) == 0 && !takesHTTPImage(doc)) {
 		return ""
 	}
 	if len(allowed) == 0 {
@@ -42,7 +43,7 @@ func takesHTTPImage(doc object) bool {
 	return has
 }
 
-func (d *driver) offersNo(device bmc.BootDevice) error {
+func (d *driver) offersNo(device hardware.BootDevice) error {
 	said := "the system offers no boot override for " + bmc.CleanText(string(device))
 	return d.fail(bmc.Unsupported, triedSetBoot, said, "Use a server whose BMC offers it, or leave boot out.")
 }
@@ -60,25 +61,25 @@ func (d *driver) overrideHolder(ctx context.Context, system object) (object, err
 }
 
 // bootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
-func (d *driver) bootDevices(ctx context.Context, system object) (devices []bmc.BootDevice, httpImage bool, err error) {
+func (d *driver) bootDevices(ctx context.Context, system object) (devices []hardware.BootDevice, httpImage bool, err error) {
 	holder, err := d.overrideHolder(ctx, system)
 	if err != nil {
 		return nil, false, err
 	}
-	devices = []bmc.BootDevice{}
-	if targetFor(holder, bmc.BootCD) != "" {
+	devices = []hardware.BootDevice{}
+	if targetFor(holder, hardware.BootCD) != "" {
 		slots, err := d.cdSlots(ctx, system)
 		if err != nil {
 			return nil, false, err
 		}
 		if len(slots) > 0 {
-			devices = append(devices, bmc.BootCD)
+			devices = append(devices, hardware.BootCD)
 		}
 	}
-	for _, device := range []bmc.BootDevice{bmc.BootHTTP, bmc.BootPXE} {
+	for _, device := range []hardware.BootDevice{hardware.BootHTTP, hardware.BootPXE} {
 		if targetFor(holder, device) != "" {
 			devices = append(devices, device)
 		}
 	}
-	return devices, slices.Contains(devices, bmc.BootHTTP) && takesHTTPImage(holder), nil
+	return devices, slices.Contains(devices, hardware.BootHTTP) && takesHTTPImage(holder), nil
 }

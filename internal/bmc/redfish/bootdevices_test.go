@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // bootsFrom words a description as "[cd http pxe] true", the last for TakesHTTPImage.
@@ -91,10 +92,10 @@ func TestCaptures_BootTheImagesThatTheyOffer(t *testing.T) {
 				works  bool
 				target string
 			}{
-				{bmc.Boot{Device: bmc.BootCD, Image: olderImage}, want.slot != "", want.cdTarget},
+				{bmc.Boot{Device: hardware.BootCD, Image: olderImage}, want.slot != "", want.cdTarget},
 				{fromCD, want.slot != "", want.cdTarget},
-				{bmc.Boot{Device: bmc.BootHTTP, Image: signedImage}, found.TakesHTTPImage, "UefiHttp"},
-				{bmc.Boot{Device: bmc.BootHTTP}, slices.Contains(found.BootDevices, bmc.BootHTTP), "UefiHttp"},
+				{bmc.Boot{Device: hardware.BootHTTP, Image: signedImage}, found.TakesHTTPImage, "UefiHttp"},
+				{bmc.Boot{Device: hardware.BootHTTP}, slices.Contains(found.BootDevices, hardware.BootHTTP), "UefiHttp"},
 			} {
 				sim.ResetRecord()
 				if err := open(target).SetBoot(ctx, try.boot); try.works {

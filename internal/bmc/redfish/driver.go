@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // driver is one Conn's view of one system. Only its client is safe for concurrent use.
@@ -65,7 +66,7 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, d.plain(ctx, err)
 	}
-	hardware, err := readHardware(ctx, d.client, system)
+	hw, err := readHardware(ctx, d.client, system)
 	if err != nil {
 		return bmc.Description{}, d.plain(ctx, err)
 	}
@@ -73,12 +74,12 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, d.plain(ctx, err)
 	}
-	profile := bmc.Profile{
+	profile := hardware.Profile{
 		SystemPath:    linkKey(d.systemLink),
 		TrailingSlash: strings.HasSuffix(d.systemLink, "/"),
 		Login:         d.line.Account.State().Login,
 	}
-	return bmc.Description{Status: statusOf(system), Hardware: hardware, Profile: profile, BootDevices: devices, TakesHTTPImage: httpImage}, nil
+	return bmc.Description{Status: statusOf(system), Hardware: hw, Profile: profile, BootDevices: devices, TakesHTTPImage: httpImage}, nil
 }
 
 // Health reads the system, its parts' health, its sensors and its log.
@@ -129,21 +130,21 @@ func statusOf(system object) bmc.Status {
 	return bmc.Status{
 		Power:    powerOf(system),
 		Health:   systemHealth(system),
-		Identity: bmc.NewIdentity(system.text("UUID"), system.text("SerialNumber")),
-		Summary:  bmc.Summary{BIOSVersion: system.text("BiosVersion"), CPUs: cpus, MemoryGiB: memory},
+		Identity: hardware.NewIdentity(system.text("UUID"), system.text("SerialNumber")),
+		Summary:  hardware.Summary{BIOSVersion: system.text("BiosVersion"), CPUs: cpus, MemoryGiB: memory},
 	}
 }
 
-func powerOf(system object) bmc.PowerState {
+func powerOf(system object) hardware.PowerState {
 	switch strings.ToLower(system.text("PowerState")) {
 	case "on", "paused":
-		return bmc.PowerOn
+		return hardware.PowerOn
 	case "off":
-		return bmc.PowerOff
+		return hardware.PowerOff
 	case "poweringon":
-		return bmc.PoweringOn
+		return hardware.PoweringOn
 	case "poweringoff":
-		return bmc.PoweringOff
+		return hardware.PoweringOff
 	}
-	return bmc.PowerUnknown
+	return hardware.PowerUnknown
 }

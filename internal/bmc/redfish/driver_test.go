@@ -10,6 +10,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // simulate starts a BMC, and returns it with the target that a first contact would use.
@@ -58,9 +59,9 @@ func TestStatus_IsOneRequestOnOneConnection(t *testing.T) {
 			}
 			sim.ResetRecord()
 			want := bmc.Status{
-				Power: bmc.PowerOn, Health: bmc.HealthWarning,
-				Identity: bmc.Identity{UUID: "b11dd4f2-bfde-1000-02bc-5cff35fbe6e9"},
-				Summary:  bmc.Summary{BIOSVersion: "2.1", CPUs: 4, MemoryGiB: 256},
+				Power: hardware.PowerOn, Health: hardware.HealthWarning,
+				Identity: hardware.Identity{UUID: "b11dd4f2-bfde-1000-02bc-5cff35fbe6e9"},
+				Summary:  hardware.Summary{BIOSVersion: "2.1", CPUs: 4, MemoryGiB: 256},
 			}
 			dialer := drivers.NewDialer(patience, 0)
 			for range 3 {
@@ -91,7 +92,7 @@ func TestDescribe_ReadsTheSameThroughQuirks(t *testing.T) {
 			wantFault(t, faults.Set(fault), 0, "")
 			sim.SetFaults(faults)
 			got := must(open(target).Describe(t.Context()))
-			if got.Status != want.Status || got.Profile.SystemPath != bmcsim.SystemPath || !slices.Equal(got.BootDevices, []bmc.BootDevice{bmc.BootCD, bmc.BootHTTP, bmc.BootPXE}) ||
+			if got.Status != want.Status || got.Profile.SystemPath != bmcsim.SystemPath || !slices.Equal(got.BootDevices, []hardware.BootDevice{hardware.BootCD, hardware.BootHTTP, hardware.BootPXE}) ||
 				!reflect.DeepEqual(got.Hardware.MACs, want.Hardware.MACs) || *got.Hardware.CPUCores != 32 || len(got.Hardware.Drives) != 2 {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
@@ -121,7 +122,7 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 	sim, target := simulate(t, bmcsim.Machine{})
 	sim.SetHealth(bmcsim.Critical)
 	report := must(open(target).Health(t.Context()))
-	if report.Status.Health != bmc.HealthCritical || report.Status.Power != bmc.PowerOff || !strings.Contains(strings.Join(report.Problems, " "), "Fan 1") {
+	if report.Status.Health != hardware.HealthCritical || report.Status.Power != hardware.PowerOff || !strings.Contains(strings.Join(report.Problems, " "), "Fan 1") {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -181,12 +182,12 @@ func TestCaptures_AreFoundBootedAndPoweredOff(t *testing.T) {
 			} else if wantFault(t, err, 0, ""); !must(conn.BootPending(ctx)) {
 				t.Error("the boot is not pending")
 			}
-			if slices.Contains(found.BootDevices, bmc.BootPXE) != (boots[0] == "Pxe") {
+			if slices.Contains(found.BootDevices, hardware.BootPXE) != (boots[0] == "Pxe") {
 				t.Errorf("got boot devices %q", found.BootDevices)
 			}
 			for _, action := range []bmc.PowerAction{bmc.TurnOn, bmc.ShutDown, bmc.TurnOn, bmc.CutPower} {
 				wantFault(t, conn.SetPower(ctx, action), 0, "")
-				if on := must(conn.Status(ctx)).Power == bmc.PowerOn; on != (action == bmc.TurnOn) || must(conn.BootPending(ctx)) {
+				if on := must(conn.Status(ctx)).Power == hardware.PowerOn; on != (action == bmc.TurnOn) || must(conn.BootPending(ctx)) {
 					t.Errorf("after %s: power %s, override %v", action, sim.Power(), sim.Override())
 				}
 			}

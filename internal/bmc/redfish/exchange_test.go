@@ -14,6 +14,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // These tests script replies that the simulator has no switch for.
@@ -255,7 +256,7 @@ func TestBeforeWrite_StopsARetry(t *testing.T) {
 	}
 }
 
-var pxe = bmc.Boot{Device: bmc.BootPXE}
+var pxe = bmc.Boot{Device: hardware.BootPXE}
 
 func TestSetBoot_StopsOnceTheMachineIsOn(t *testing.T) {
 	t.Parallel()

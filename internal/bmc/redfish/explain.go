@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // Explain implements bmc.Explainer.
@@ -43,21 +44,21 @@ func (d *driver) explainPower(ctx context.Context, system object) (map[bmc.Power
 	return resets, err
 }
 
-func (d *driver) explainBoot(ctx context.Context, system object) (map[bmc.BootDevice]string, error) {
+func (d *driver) explainBoot(ctx context.Context, system object) (map[hardware.BootDevice]string, error) {
 	holder, err := d.overrideHolder(ctx, system)
 	if err != nil {
 		return nil, err
 	}
-	targets := map[bmc.BootDevice]string{}
+	targets := map[hardware.BootDevice]string{}
 	for device := range overrideTargets {
 		targets[device] = targetFor(holder, device)
 	}
-	if targets[bmc.BootCD] != "" {
+	if targets[hardware.BootCD] != "" {
 		slots, err := d.cdSlots(ctx, system)
 		if err != nil {
 			return nil, err
 		}
-		targets[bmc.BootCD] += " from " + bmc.CleanText(strings.Join(slots, ", else "))
+		targets[hardware.BootCD] += " from " + bmc.CleanText(strings.Join(slots, ", else "))
 	}
 	return targets, nil
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // fuzzedTree has a little of all that is read. It maps paths to resources, and ">/path" stands for a reference.
@@ -123,10 +125,10 @@ func FuzzStatus(f *testing.F) {
 	fuzzTrees(f, func(t *testing.T, _ *mappedBMC, system object) {
 		status := statusOf(system)
 		checkResult(t, status, nil)
-		if status.Power == bmc.PowerOff && !strings.EqualFold(system.text("PowerState"), "Off") {
+		if status.Power == hardware.PowerOff && !strings.EqualFold(system.text("PowerState"), "Off") {
 			t.Errorf("%v was read as off", system["PowerState"])
 		}
-		if system.raw("Status", "Health") == "Critical" && status.Health != bmc.HealthCritical {
+		if system.raw("Status", "Health") == "Critical" && status.Health != hardware.HealthCritical {
 			t.Errorf("critical was read as %s", status.Health)
 		}
 		if status.Summary.Outdates(status.Summary) || status.Summary.CPUs > maxCount || status.Summary.MemoryGiB > maxAmount {
@@ -137,23 +139,23 @@ func FuzzStatus(f *testing.F) {
 
 func FuzzHardware(f *testing.F) {
 	fuzzTrees(f, func(t *testing.T, m *mappedBMC, system object) {
-		hardware, err := readHardware(t.Context(), m, system)
-		checkResult(t, hardware, err)
-		if err != nil && !reflect.DeepEqual(hardware, bmc.Hardware{}) {
+		hw, err := readHardware(t.Context(), m, system)
+		checkResult(t, hw, err)
+		if err != nil && !reflect.DeepEqual(hw, hardware.Inventory{}) {
 			t.Errorf("a part of the inventory came with %v", err)
 		}
-		for _, count := range []*int64{hardware.CPUSockets, hardware.CPUCores, hardware.MemoryGiB} {
+		for _, count := range []*int64{hw.CPUSockets, hw.CPUCores, hw.MemoryGiB} {
 			if count != nil && *count == 0 {
-				t.Errorf("zero stands for unknown in %s", jsonText(t, hardware))
+				t.Errorf("zero stands for unknown in %s", jsonText(t, hw))
 			}
 		}
-		for i, text := range hardware.MACs {
-			if mac, err := net.ParseMAC(text); err != nil || mac.String() != text || i > 0 && hardware.MACs[i-1] >= text {
-				t.Errorf("got the MACs %q", hardware.MACs)
+		for i, text := range hw.MACs {
+			if mac, err := net.ParseMAC(text); err != nil || mac.String() != text || i > 0 && hw.MACs[i-1] >= text {
+				t.Errorf("got the MACs %q", hw.MACs)
 			}
 		}
-		if again, _ := readHardware(t.Context(), m, system); !reflect.DeepEqual(again, hardware) {
-			t.Errorf("read %s, then %s", jsonText(t, hardware), jsonText(t, again))
+		if again, _ := readHardware(t.Context(), m, system); !reflect.DeepEqual(again, hw) {
+			t.Errorf("read %s, then %s", jsonText(t, hw), jsonText(t, again))
 		}
 	})
 }

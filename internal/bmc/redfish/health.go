@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // maxProblems keeps a report readable, and small enough for Terraform's state.
 const maxProblems = 100
 
 // systemHealth is the verdict that the system's own reply allows.
-func systemHealth(system object) bmc.Health {
+func systemHealth(system object) hardware.Health {
 	verdict := healthOf(system)
 	for _, key := range []string{"ProcessorSummary", "MemorySummary"} {
 		// Sound memory does not vouch for the machine, but failed memory condemns it.
@@ -61,11 +62,11 @@ func readHealth(ctx context.Context, r reader, system object) (bmc.Report, error
 
 // problem is a sentence about a failing part.
 type problem struct {
-	health   bmc.Health
+	health   hardware.Health
 	sentence string
 }
 
-func explains(problems []problem, verdict bmc.Health) bool {
+func explains(problems []problem, verdict hardware.Health) bool {
 	return slices.ContainsFunc(problems, func(p problem) bool { return gravity[p.health] >= gravity[verdict] })
 }
 
@@ -87,30 +88,30 @@ func gravestFirst(problems []problem) []string {
 
 // vouchesForParts reports a sound roll-up. A resource's own health says nothing of its parts.
 func vouchesForParts(resource object) bool {
-	return healthOf(resource) == bmc.HealthOK && resource.text("Status", "HealthRollup") != ""
+	return healthOf(resource) == hardware.HealthOK && resource.text("Status", "HealthRollup") != ""
 }
 
 // healthOf is the worse of a resource's own health and its roll-up.
-func healthOf(resource object) bmc.Health {
+func healthOf(resource object) hardware.Health {
 	return worse(parseHealth(resource.text("Status", "Health")), parseHealth(resource.text("Status", "HealthRollup")))
 }
 
-func parseHealth(text string) bmc.Health {
-	switch health := bmc.Health(strings.ToLower(text)); health {
-	case bmc.HealthOK, bmc.HealthWarning, bmc.HealthCritical:
+func parseHealth(text string) hardware.Health {
+	switch health := hardware.Health(strings.ToLower(text)); health {
+	case hardware.HealthOK, hardware.HealthWarning, hardware.HealthCritical:
 		return health
 	default:
-		return bmc.HealthUnknown
+		return hardware.HealthUnknown
 	}
 }
 
-var gravity = map[bmc.Health]int{bmc.HealthOK: 1, bmc.HealthWarning: 2, bmc.HealthCritical: 3}
+var gravity = map[hardware.Health]int{hardware.HealthOK: 1, hardware.HealthWarning: 2, hardware.HealthCritical: 3}
 
-func worse(a, b bmc.Health) bmc.Health {
+func worse(a, b hardware.Health) hardware.Health {
 	if gravity[b] > gravity[a] {
 		return b
 	}
 	return a
 }
 
-func isFailing(health bmc.Health) bool { return gravity[health] > gravity[bmc.HealthOK] }
+func isFailing(health hardware.Health) bool { return gravity[health] > gravity[hardware.HealthOK] }

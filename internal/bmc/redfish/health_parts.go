@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -27,7 +28,7 @@ func (s *survey) partProblems(ctx context.Context) ([]problem, error) {
 	among := func(kind, key, summary string) search {
 		return func(ctx context.Context) ([]problem, error) {
 			// A processor summary is silent about GPUs, so it is believed only of a sound system.
-			if healthOf(s.system.child(summary)) == bmc.HealthOK && (key == "Memory" || !isFailing(systemHealth(s.system))) {
+			if healthOf(s.system.child(summary)) == hardware.HealthOK && (key == "Memory" || !isFailing(systemHealth(s.system))) {
 				return nil, nil
 			}
 			parts, err := s.collection(ctx, s.system, key)
@@ -55,7 +56,7 @@ func (s *survey) storageProblems(ctx context.Context) ([]problem, error) {
 	// Where a controller admits to a failure, the drives of the sound ones need not be read.
 	anyFailing := slices.ContainsFunc(controllers, func(c object) bool { return isFailing(healthOf(c)) })
 	suspects := slices.DeleteFunc(withoutAbsent(controllers), func(c object) bool {
-		return vouchesForParts(c) || anyFailing && healthOf(c) == bmc.HealthOK
+		return vouchesForParts(c) || anyFailing && healthOf(c) == hardware.HealthOK
 	})
 	found, err := mapAll(ctx, suspects, func(ctx context.Context, controller object) ([]problem, error) {
 		drives, err := s.drivesOf(ctx, []object{controller})
@@ -86,7 +87,7 @@ func problemsOf(subject string, part object) []problem {
 	case isFailing(health) && predicted:
 		return append(problems, problem{health, fmt.Sprintf("%s reports %s health and is predicted to fail.", subject, health)})
 	case predicted:
-		return append(problems, problem{bmc.HealthWarning, subject + " is predicted to fail."})
+		return append(problems, problem{hardware.HealthWarning, subject + " is predicted to fail."})
 	case isFailing(health) && !explains(problems, health):
 		return append(problems, problem{health, fmt.Sprintf("%s reports %s health.", subject, health)})
 	}

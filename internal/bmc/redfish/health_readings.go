@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // legacyReadings lists the arrays of the Thermal and Power resources.
@@ -36,7 +37,7 @@ type readings struct {
 }
 
 func (r *readings) add(part string, sensor bmc.Sensor) {
-	if sensor.Value == nil && sensor.Health == bmc.HealthUnknown {
+	if sensor.Value == nil && sensor.Health == hardware.HealthUnknown {
 		return
 	}
 	if sensor.Unit = cmp.Or(sensor.Unit, defaultUnits[sensor.Kind]); sensor.Unit == "Percent" {

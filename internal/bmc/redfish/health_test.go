@@ -8,16 +8,17 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestSystemHealth_IsTheWorstThatTheSystemTells(t *testing.T) {
 	t.Parallel()
-	for body, want := range map[string]bmc.Health{
-		`{"Status": {"Health": "OK"}}`:                                                      bmc.HealthOK,
-		`{"Status": {"Health": "OK", "HealthRollup": "Warning"}}`:                           bmc.HealthWarning,
-		`{"Status": {"Health": "OK"}, "MemorySummary": {"Status": {"Health": "Critical"}}}`: bmc.HealthCritical,
-		`{"Status": {"Health": null}, "MemorySummary": {"Status": {"Health": "OK"}}}`:       bmc.HealthUnknown,
-		`{"Status": "N/A"}`: bmc.HealthUnknown,
+	for body, want := range map[string]hardware.Health{
+		`{"Status": {"Health": "OK"}}`:                                                      hardware.HealthOK,
+		`{"Status": {"Health": "OK", "HealthRollup": "Warning"}}`:                           hardware.HealthWarning,
+		`{"Status": {"Health": "OK"}, "MemorySummary": {"Status": {"Health": "Critical"}}}`: hardware.HealthCritical,
+		`{"Status": {"Health": null}, "MemorySummary": {"Status": {"Health": "OK"}}}`:       hardware.HealthUnknown,
+		`{"Status": "N/A"}`: hardware.HealthUnknown,
 	} {
 		if got := systemHealth(newMappedBMC(t, map[string]string{"/s": body}).resources["/s"]); got != want {
 			t.Errorf("%s: got %s, want %s", body, got, want)

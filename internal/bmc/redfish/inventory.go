@@ -8,7 +8,7 @@ import (
 	"net"
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 )
 
 // readHardware reads a system's inventory. A fault on the way is an error, never a smaller machine.
-func readHardware(ctx context.Context, r reader, system object) (bmc.Hardware, error) {
+func readHardware(ctx context.Context, r reader, system object) (hardware.Inventory, error) {
 	ctx = asOneReading(ctx)
 	s := &survey{source: r, system: system}
-	identity := bmc.NewIdentity(system.text("UUID"), system.text("SerialNumber"))
-	hardware := bmc.Hardware{
+	identity := hardware.NewIdentity(system.text("UUID"), system.text("SerialNumber"))
+	hw := hardware.Inventory{
 		Manufacturer: told(system, "Manufacturer"),
 		Model:        told(system, "Model"),
 		SerialNumber: unlessZero(identity.Serial),
@@ -37,30 +37,30 @@ func readHardware(ctx context.Context, r reader, system object) (bmc.Hardware, e
 			if err != nil {
 				return err
 			}
-			hardware.CPUSockets, hardware.CPUCores = countCPUs(system, processors)
-			hardware.GPUs, err = s.gpus(ctx, processors)
+			hw.CPUSockets, hw.CPUCores = countCPUs(system, processors)
+			hw.GPUs, err = s.gpus(ctx, processors)
 			return err
 		},
-		func(ctx context.Context) (err error) { hardware.Drives, err = s.drives(ctx); return err },
-		func(ctx context.Context) (err error) { hardware.MACs, err = s.macs(ctx); return err },
-		func(ctx context.Context) (err error) { hardware.MemoryGiB, err = s.memoryGiB(ctx); return err },
+		func(ctx context.Context) (err error) { hw.Drives, err = s.drives(ctx); return err },
+		func(ctx context.Context) (err error) { hw.MACs, err = s.macs(ctx); return err },
+		func(ctx context.Context) (err error) { hw.MemoryGiB, err = s.memoryGiB(ctx); return err },
 		func(ctx context.Context) error {
 			manager, err := s.manager(ctx)
-			hardware.BMCVersion = told(manager, "FirmwareVersion")
+			hw.BMCVersion = told(manager, "FirmwareVersion")
 			return err
 		},
 	)
 	if err != nil {
-		return bmc.Hardware{}, err
+		return hardware.Inventory{}, err
 	}
-	if hardware.CPUSockets == nil {
+	if hw.CPUSockets == nil {
 		// A BMC that knows of no CPU has not seen the host start, so its empty lists tell nothing.
-		hardware.Drives, hardware.MACs, hardware.GPUs = unlessEmpty(hardware.Drives), unlessEmpty(hardware.MACs), unlessEmpty(hardware.GPUs)
+		hw.Drives, hw.MACs, hw.GPUs = unlessEmpty(hw.Drives), unlessEmpty(hw.MACs), unlessEmpty(hw.GPUs)
 	}
-	if stored, err := json.Marshal(hardware); err != nil || len(stored) > maxInventoryKiB<<10 {
-		return bmc.Hardware{}, pastLimit(system.link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
+	if stored, err := json.Marshal(hw); err != nil || len(stored) > maxInventoryKiB<<10 {
+		return hardware.Inventory{}, pastLimit(system.link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
 	}
-	return hardware, nil
+	return hw, nil
 }
 
 // countCPUs prefers the list to the summary, which may count empty sockets and GPUs.

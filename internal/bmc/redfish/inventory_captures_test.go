@@ -10,15 +10,16 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // captureLabels is what expected.json says of one capture.
 type captureLabels struct {
-	bmc.Hardware
-	System string     `json:"system"`
-	Drives *int       `json:"drives"`
-	GPUs   *int       `json:"gpus"`
-	Health bmc.Health `json:"health"`
+	hardware.Inventory
+	System string          `json:"system"`
+	Drives *int            `json:"drives"`
+	GPUs   *int            `json:"gpus"`
+	Health hardware.Health `json:"health"`
 }
 
 func decodeCapture[T any](t *testing.T, name string) T {
@@ -63,12 +64,12 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 			t.Parallel()
 			m, system := mappedCapture(t, name)
 			for _, m.expands = range []bool{true, false} {
-				hardware, err := readHardware(t.Context(), m, system)
+				hw, err := readHardware(t.Context(), m, system)
 				if err != nil {
 					t.Fatal(err)
 				}
-				got := captureLabels{hardware, want.System, countUnlessNil(hardware.Drives), countUnlessNil(hardware.GPUs), systemHealth(system)}
-				got.UUID, got.Hardware.Drives, got.Hardware.GPUs = nil, nil, nil
+				got := captureLabels{hw, want.System, countUnlessNil(hw.Drives), countUnlessNil(hw.GPUs), systemHealth(system)}
+				got.UUID, got.Inventory.Drives, got.Inventory.GPUs = nil, nil, nil
 				if !reflect.DeepEqual(got, want) {
 					t.Errorf("expands %t:\n got %s\nwant %s", m.expands, jsonText(t, got), jsonText(t, want))
 				}
@@ -96,11 +97,11 @@ func TestHardware_DescribesDrivesAndGPUsOfCaptures(t *testing.T) {
 			`{"model":"H100 80GB HBM3","memory_gib":80}]`,
 	} {
 		m, system := mappedCapture(t, name)
-		hardware, err := readHardware(t.Context(), m, system)
+		hw, err := readHardware(t.Context(), m, system)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := jsonText(t, []any{hardware.Drives[0], hardware.GPUs[0]}); got != want {
+		if got := jsonText(t, []any{hw.Drives[0], hw.GPUs[0]}); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 		}
 	}

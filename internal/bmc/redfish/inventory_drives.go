@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const bytesPerGiB = 1 << 30
@@ -17,7 +18,7 @@ const bytesPerGiB = 1 << 30
 var notDiskWords = regexp.MustCompile(`(?i)virtual|backplane|cd-?rom|dvd|floppy|empty (bay|slot)`)
 
 // drives prefers Storage to SimpleStorage, which repeats it with less detail.
-func (s *survey) drives(ctx context.Context) ([]bmc.Drive, error) {
+func (s *survey) drives(ctx context.Context) ([]hardware.Drive, error) {
 	controllers, err := s.collection(ctx, s.system, "Storage")
 	if err != nil {
 		return nil, err
@@ -84,14 +85,14 @@ func (s *survey) simpleDevices(ctx context.Context) ([]object, error) {
 }
 
 // disksAmong returns the physical disks, sorted, so that the order of a reply changes nothing.
-func disksAmong(devices []object) []bmc.Drive {
-	disks := []bmc.Drive{}
+func disksAmong(devices []object) []hardware.Drive {
+	disks := []hardware.Drive{}
 	seen := map[string]bool{}
 	for _, device := range withoutAbsent(devices) {
 		if !isDisk(device) {
 			continue
 		}
-		disk := bmc.Drive{
+		disk := hardware.Drive{
 			Name:         unlessZero(driveName(device)),
 			SizeGiB:      unlessZero(int64(amount(device, "CapacityBytes") / bytesPerGiB)),
 			Media:        mediaOf(device),
@@ -107,7 +108,7 @@ func disksAmong(devices []object) []bmc.Drive {
 		}
 		disks = append(disks, disk)
 	}
-	slices.SortStableFunc(disks, func(a, b bmc.Drive) int {
+	slices.SortStableFunc(disks, func(a, b hardware.Drive) int {
 		return cmp.Or(compareNames(orEmpty(a.Name), orEmpty(b.Name)), cmp.Compare(orEmpty(a.SerialNumber), orEmpty(b.SerialNumber)))
 	})
 	return disks

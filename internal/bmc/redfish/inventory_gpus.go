@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var (
@@ -18,7 +18,7 @@ var (
 
 // gpus looks among the processors, then on a baseboard, then among the PCIe devices.
 // The first place that has any is taken alone, as the later ones repeat it.
-func (s *survey) gpus(ctx context.Context, processors []object) ([]bmc.GPU, error) {
+func (s *survey) gpus(ctx context.Context, processors []object) ([]hardware.GPU, error) {
 	found := gpusAmong(processors)
 	for _, look := range []func(context.Context) ([]object, error){s.baseboardGPUs, s.pcieGPUs} {
 		if len(found) > 0 {
@@ -48,7 +48,7 @@ func isGPU(processor object) bool {
 	return (kind == "GPU" || named) && !consoleWords.MatchString(wording(processor))
 }
 
-func (s *survey) describeGPU(ctx context.Context, gpu object) (bmc.GPU, error) {
+func (s *survey) describeGPU(ctx context.Context, gpu object) (hardware.GPU, error) {
 	mib := amount(gpu, "MemorySummary", "TotalMemorySizeMiB")
 	if mib == 0 {
 		mib = capacityMiB(gpu.list("ProcessorMemory"))
@@ -56,11 +56,11 @@ func (s *survey) describeGPU(ctx context.Context, gpu object) (bmc.GPU, error) {
 	if mib == 0 {
 		modules, err := resolve(ctx, s, gpu.list("Links", "Memory"))
 		if err != nil {
-			return bmc.GPU{}, err
+			return hardware.GPU{}, err
 		}
 		mib = capacityMiB(modules)
 	}
-	return bmc.GPU{Model: told(gpu, "Model"), MemoryGiB: roundedAmount(mib / mibPerGiB)}, nil
+	return hardware.GPU{Model: told(gpu, "Model"), MemoryGiB: roundedAmount(mib / mibPerGiB)}, nil
 }
 
 func capacityMiB(modules []object) (total float64) {

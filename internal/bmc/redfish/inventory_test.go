@@ -62,8 +62,8 @@ func TestHardware_CopesWithOddReplies(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			m := newMappedBMC(t, smallServer, test.tree)
-			hardware, err := readHardware(t.Context(), m, m.resources["/s"])
-			if got := jsonText(t, hardware); err != nil || !strings.Contains(got, test.want) {
+			hw, err := readHardware(t.Context(), m, m.resources["/s"])
+			if got := jsonText(t, hw); err != nil || !strings.Contains(got, test.want) {
 				t.Errorf("got %s, %v\nwant %s", got, err, test.want)
 			}
 		})
@@ -81,8 +81,8 @@ func TestHardware_LeavesGPUsUnknownWhileTheBaseboardIsOff(t *testing.T) {
 			}
 			return nil
 		}
-		if hardware, err := readHardware(t.Context(), m, m.resources["/s"]); bmc.FaultOf(err) != want || hardware.GPUs != nil {
-			t.Errorf("power %s: GPUs %v, error %v", power, hardware.GPUs, err)
+		if hw, err := readHardware(t.Context(), m, m.resources["/s"]); bmc.FaultOf(err) != want || hw.GPUs != nil {
+			t.Errorf("power %s: GPUs %v, error %v", power, hw.GPUs, err)
 		}
 	}
 }

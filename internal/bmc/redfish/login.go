@@ -11,7 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// The kinds of login, as a bmc.Profile records them.
+// The kinds of login, as a hardware.Profile records them.
 const (
 	basicLogin   = "basic"
 	sessionLogin = "session"

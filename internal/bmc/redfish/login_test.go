@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestLogin_WrongPasswordCannotLockTheAccount(t *testing.T) {
@@ -89,7 +90,7 @@ func TestSession_IsNeverLeftOpen(t *testing.T) {
 func TestSession_KnownToBeNeededSkipsBasic(t *testing.T) {
 	t.Parallel()
 	sim, target := simulate(t, bmcsim.Machine{Faults: bmcsim.Faults{RefusesBasicAuth: true}})
-	target.Profile = bmc.Profile{SystemPath: bmcsim.SystemPath, Login: "session"}
+	target.Profile = hardware.Profile{SystemPath: bmcsim.SystemPath, Login: "session"}
 	must(open(target).Status(t.Context()))
 	wantRecord(t, sim, 3) // the root, the login and the system
 }

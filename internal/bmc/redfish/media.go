@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -64,8 +65,8 @@ func (d *driver) replaceMedia(ctx context.Context, image string) error {
 	if err != nil {
 		return d.plain(ctx, err)
 	}
-	if targetFor(holder, bmc.BootCD) == "" {
-		return d.offersNo(bmc.BootCD)
+	if targetFor(holder, hardware.BootCD) == "" {
+		return d.offersNo(hardware.BootCD)
 	}
 	links, err := d.cdSlots(ctx, system.doc)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 	setCD    = "override set Cd"
 )
 
-var fromCD = bmc.Boot{Device: bmc.BootCD, Image: signedImage}
+var fromCD = bmc.Boot{Device: hardware.BootCD, Image: signedImage}
 
 func switchedOn(t *testing.T, names string) (faults bmcsim.Faults) {
 	t.Helper()
@@ -79,7 +80,7 @@ func TestSetBoot_BootsTheCDThroughQuirks(t *testing.T) {
 				device = "UsbCd"
 			}
 			sim, target := simulate(t, bmcsim.Machine{Faults: faults})
-			wantFault(t, open(target).SetBoot(t.Context(), bmc.Boot{Device: bmc.BootCD, Image: olderImage}), 0, "")
+			wantFault(t, open(target).SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD, Image: olderImage}), 0, "")
 			wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, "")
 			wantBootOf(t, sim, device, signedImage)
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -18,15 +19,15 @@ const (
 // powerChange is how to bring about a bmc.PowerAction.
 type powerChange struct {
 	tried             string
-	from, through, to bmc.PowerState
+	from, through, to hardware.PowerState
 	// types are the resets that can only lead to the target, best first. "Off" is Cray's graceful one.
 	types []string
 }
 
 var powerChanges = map[bmc.PowerAction]powerChange{
-	bmc.TurnOn:   {"power the machine on", bmc.PowerOff, bmc.PoweringOn, bmc.PowerOn, []string{"On", "ForceOn"}},
-	bmc.ShutDown: {"shut the machine down", bmc.PowerOn, bmc.PoweringOff, bmc.PowerOff, []string{"GracefulShutdown", "Off"}},
-	bmc.CutPower: {"power the machine off", bmc.PowerOn, bmc.PoweringOff, bmc.PowerOff, []string{"ForceOff", "Off", "GracefulShutdown"}},
+	bmc.TurnOn:   {"power the machine on", hardware.PowerOff, hardware.PoweringOn, hardware.PowerOn, []string{"On", "ForceOn"}},
+	bmc.ShutDown: {"shut the machine down", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"GracefulShutdown", "Off"}},
+	bmc.CutPower: {"power the machine off", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"ForceOff", "Off", "GracefulShutdown"}},
 }
 
 func (p powerChange) underWay(system object) bool {

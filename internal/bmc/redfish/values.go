@@ -3,7 +3,7 @@ package redfish
 import (
 	"math"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 // told returns a text, or nil if it is missing or a placeholder.
 func told(resource object, path ...string) *string {
-	return unlessZero(bmc.NewIdentity("", resource.text(path...)).Serial)
+	return unlessZero(hardware.NewIdentity("", resource.text(path...)).Serial)
 }
 
 // amount returns a count or a size, or zero if the BMC tells none that can be true.

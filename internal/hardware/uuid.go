@@ -1,4 +1,4 @@
-package bmc
+package hardware
 
 import (
 	"encoding/hex"

@@ -1,10 +1,10 @@
-package bmc_test
+package hardware_test
 
 import (
 	"encoding/hex"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestUUID_IsOneMachineInEveryByteOrder(t *testing.T) {
@@ -15,13 +15,13 @@ func TestUUID_IsOneMachineInEveryByteOrder(t *testing.T) {
 		"b1d6c4208f3a579e1a4cb4520e6f1c7d": uuid,
 	} {
 		guid, _ := hex.DecodeString(raw)
-		got := bmc.UUIDFromGUID([16]byte(guid))
+		got := hardware.UUIDFromGUID([16]byte(guid))
 		// The first is well-formed in two orders.
 		if want != "" && got != want {
 			t.Errorf("%s reads as %s, want %s", raw, got, want)
 		}
-		for _, read := range []bmc.Identity{{UUID: got}, {UUID: raw}} {
-			if read.Contradicts(bmc.Identity{UUID: uuid}) || !read.Contradicts(bmc.Identity{UUID: uuid[:32] + "b1d6"}) {
+		for _, read := range []hardware.Identity{{UUID: got}, {UUID: raw}} {
+			if read.Contradicts(hardware.Identity{UUID: uuid}) || !read.Contradicts(hardware.Identity{UUID: uuid[:32] + "b1d6"}) {
 				t.Errorf("%s must be %s and no other", read.UUID, uuid)
 			}
 		}

@@ -1,8 +1,8 @@
-package bmc
+package hardware
 
-// Hardware is a machine's inventory. What the BMC does not tell is nil; an empty
+// Inventory is what a machine is made of. What the BMC does not tell is nil; an empty
 // slice means that it lists none. Stores keep this type, so its JSON names are fixed.
-type Hardware struct {
+type Inventory struct {
 	Manufacturer *string  `json:"manufacturer"`
 	Model        *string  `json:"model"`
 	SerialNumber *string  `json:"serial_number"`
@@ -54,13 +54,12 @@ const (
 	EFIMode    BootMode = "efi"
 )
 
-// Description is all that registering learns of a machine.
-type Description struct {
-	Status   Status
-	Hardware Hardware
-	Profile  Profile
-	// BootDevices lists what the machine can be told to boot from once.
-	BootDevices []BootDevice
-	// TakesHTTPImage says that an HTTP boot can be given its image. Otherwise only DHCP can name it.
-	TakesHTTPImage bool
-}
+// BootDevice is where a machine boots from once.
+type BootDevice string
+
+// The boot devices, spelled as users see them.
+const (
+	BootPXE  BootDevice = "pxe"
+	BootHTTP BootDevice = "http"
+	BootCD   BootDevice = "cd"
+)
