@@ -69,7 +69,7 @@ func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 	case boot.Device == hardware.BootHTTP:
 		booter.UseHTTPImage(boot.Image)
 	case boot.Image == "":
-		return &Error{Fault: ImageRefused, Address: c.address.String(), Tried: "boot from cd", Said: "no image is given", Advice: "Set image in boot."}
+		return &Error{Fault: ImageRefused, Address: c.address.String(), Op: "boot from cd", Message: "no image is given", Advice: "Set image in boot."}
 	default:
 		if err := c.setMedia(ctx, boot.Image); err != nil {
 			return err
@@ -110,8 +110,8 @@ func (c *Conn) SetLocator(ctx context.Context, on bool) (evidence string, err er
 	locator, ok := c.driver.(Locator)
 	if !ok {
 		return "", &Error{
-			Fault: Unsupported, Address: c.address.String(), Tried: "switch the locator light",
-			Said: "there is none to switch over " + string(c.address.Protocol) + "://", Advice: "Find the machine by its label or its cabling.",
+			Fault: Unsupported, Address: c.address.String(), Op: "switch the locator light",
+			Message: "there is none to switch over " + string(c.address.Protocol) + "://", Advice: "Find the machine by its label or its cabling.",
 		}
 	}
 	return locator.SetLocator(ctx, on)
@@ -171,8 +171,8 @@ func driverError(ctx context.Context, err error) error {
 
 func (c *Conn) unsupported(tried string) error {
 	return &Error{
-		Fault: Unsupported, Address: c.address.String(), Tried: tried,
-		Said:   "the provider cannot do that over " + string(c.address.Protocol) + "://",
-		Advice: "Use the BMC's redfish:// address.",
+		Fault: Unsupported, Address: c.address.String(), Op: tried,
+		Message: "the provider cannot do that over " + string(c.address.Protocol) + "://",
+		Advice:  "Use the BMC's redfish:// address.",
 	}
 }

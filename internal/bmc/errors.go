@@ -43,13 +43,13 @@ const (
 type Error struct {
 	Fault   Fault
 	Address string
-	Tried   string // a verb phrase: "read the system"
-	Said    string // the BMC's or the network's answer, safe to print
+	Op      string // a verb phrase: "read the system"
+	Message string // the BMC's or the network's answer, safe to print
 	Advice  string // what to do next, as a sentence
 }
 
 func (e *Error) Error() string {
-	return strings.TrimSpace("could not " + e.Tried + " at " + e.Address + ": " + strings.TrimSuffix(e.Said, ".") + ". " + e.Advice)
+	return strings.TrimSpace("could not " + e.Op + " at " + e.Address + ": " + strings.TrimSuffix(e.Message, ".") + ". " + e.Advice)
 }
 
 // FaultOf returns the fault behind err, or zero if no BMC caused it.

@@ -13,9 +13,9 @@ import (
 
 // The limits keep a server's record well inside what every store takes.
 const (
-	MostEntries          = 256
-	MostMetadataKeyBytes = 253
-	MostMetadataBytes    = 2048
+	MaxEntries          = 256
+	MaxMetadataKeyBytes = 253
+	MaxMetadataBytes    = 2048
 )
 
 // Name checks the name of a server or a claim.

@@ -13,7 +13,7 @@ import (
 const freshLook = 2 * time.Second
 
 // admit makes the newcomers members in one write, releases those that they replace, and ends the operation.
-func (op *operation) admit(ctx context.Context, plan Plan, held roster, newcomers map[int]*machine, met bool) (Holding, error) {
+func (op *operation) admit(ctx context.Context, plan Plan, held roster, newcomers map[int]*machine, met bool) (ClaimStatus, error) {
 	machines := make([]*machine, op.settings.Replicas)
 	names := make([]string, op.settings.Replicas)
 	copy(machines, held.members)
@@ -27,7 +27,7 @@ func (op *operation) admit(ctx context.Context, plan Plan, held roster, newcomer
 	}
 	if replaced != nil {
 		if err := op.retire(ctx, plan, replaced, names); err != nil {
-			return Holding{}, err
+			return ClaimStatus{}, err
 		}
 	}
 
@@ -38,10 +38,10 @@ func (op *operation) admit(ctx context.Context, plan Plan, held roster, newcomer
 		return m.look(ctx, 0)
 	})
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	if ctx.Err() != nil {
-		return Holding{}, context.Cause(ctx)
+		return ClaimStatus{}, context.Cause(ctx)
 	}
 	err = op.finish(ctx, func(c *store.Claim) {
 		c.Members = names
@@ -51,9 +51,9 @@ func (op *operation) admit(ctx context.Context, plan Plan, held roster, newcomer
 		}
 	})
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
-	return newHolding(op.ref(), op.settings, op.peers, members), nil
+	return newClaimStatus(op.ref(), op.settings, op.peers, members), nil
 }
 
 // retire hands the indexes of replaced members to their successors, then releases them.

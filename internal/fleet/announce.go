@@ -8,7 +8,7 @@ import (
 )
 
 // announce says by name what will happen to which server.
-func (p Plan) announce(settings store.Settings, held Holding, warnings *Warnings) {
+func (p Plan) announce(settings store.Settings, held ClaimStatus, warnings *Warnings) {
 	names := map[Action][]string{}
 	var lost, unhealthy, misfits, deferred, started []string
 	selector, selectorErr := newMatcher(settings.Selector)
@@ -35,7 +35,7 @@ func (p Plan) announce(settings store.Settings, held Holding, warnings *Warnings
 		if why := selector.mismatch(member.Labels, member.Hardware); selectorErr == nil && why != nil {
 			misfits = append(misfits, member.Name+" "+why.one)
 		}
-		if step.Action == Provision && foundRunning(member.Live, member.Provisioning) && settings.IfRunning == store.IfRunningSkip {
+		if step.Action == Provision && foundRunning(member.Observed, member.Provisioning) && settings.IfRunning == store.IfRunningSkip {
 			started = append(started, member.Name)
 		}
 		if !member.Reachable && settings.Power != store.PowerOff && step.Action == Stay && bootDue(settings.Boot, member.Provisioned, member.BootRevision) {

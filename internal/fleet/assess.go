@@ -73,7 +73,7 @@ func (f *Fleet) Assess(ctx context.Context, endpoint Endpoint) (*Assessment, err
 
 func unusable(endpoint Endpoint, said string) error {
 	return &bmc.Error{
-		Fault: bmc.Unsupported, Address: endpoint.Address, Tried: "use the machine", Said: said,
+		Fault: bmc.Unsupported, Address: endpoint.Address, Op: "use the machine", Message: said,
 		Advice: "Check that the address names the host system, or update the BMC's firmware.",
 	}
 }

@@ -68,7 +68,7 @@ func (b *binder) search(ctx context.Context, indexes []int, part map[int]*machin
 	defer b.passed.peeks.Wait()
 	defer stopPeeking()
 
-	patience := b.op.fleet.opts.Patience
+	patience := b.op.fleet.opts.LeaseDuration
 	deadline := time.Now().Add(wait)
 	var contested time.Time
 	for {

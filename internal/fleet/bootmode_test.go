@@ -34,7 +34,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 		if _, err := f.Register(t.Context(), "n1", store.Declared{Address: sim.Address(), Credentials: "lab", Revision: step.revision}); err != nil {
 			t.Fatal(err)
 		}
-		holding, err := f.Claim(t.Context(), "db", false, settings, &fleet.Warnings{})
+		status, err := f.Claim(t.Context(), "db", false, settings, &fleet.Warnings{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 				t.Errorf("revision %s: booted with the flags %#x, want EFI %t", step.revision, flags, step.efi)
 			}
 		})
-		if err := f.Release(t.Context(), holding.Ref, settings, &fleet.Warnings{}); err != nil {
+		if err := f.Release(t.Context(), status.Ref, settings, &fleet.Warnings{}); err != nil {
 			t.Fatal(err)
 		}
 	}

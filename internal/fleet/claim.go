@@ -10,12 +10,12 @@ import (
 
 // Claim binds settings.Replicas servers under a new name and brings them up, all or nothing.
 // If it fails it hands back what it took. If it is killed, the next Claim of that name resumes it.
-func (f *Fleet) Claim(ctx context.Context, name string, pool bool, settings store.Settings, warnings *Warnings) (Holding, error) {
+func (f *Fleet) Claim(ctx context.Context, name string, pool bool, settings store.Settings, warnings *Warnings) (ClaimStatus, error) {
 	op, err := f.begin(ctx, name, pool, settings, warnings)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
-	var holding Holding
+	var holding ClaimStatus
 	err = op.run(ctx, func(ctx context.Context) (err error) {
 		holding, err = op.converge(ctx, Change{Name: name, After: settings})
 		if err = op.rollBackOn(ctx, err); err == nil || op.untidy || ProblemOf(err) == Fenced {
@@ -27,8 +27,8 @@ func (f *Fleet) Claim(ctx context.Context, name string, pool bool, settings stor
 }
 
 // Update carries out PlanUpdate(before, after, held). If it fails, it hands back the servers that
-// it added, and the Holding that it returns with the error shows the progress made.
-func (f *Fleet) Update(ctx context.Context, before, after store.Settings, held Holding, warnings *Warnings) (Holding, error) {
+// it added, and the ClaimStatus that it returns with the error shows the progress made.
+func (f *Fleet) Update(ctx context.Context, before, after store.Settings, held ClaimStatus, warnings *Warnings) (ClaimStatus, error) {
 	op, err := f.resume(ctx, held.Ref, after, warnings)
 	if errors.Is(err, ErrGone) {
 		err = refuse(NoSuchClaim, "claim %s has been released since the plan was made. Run `terraform plan` again.", held.Ref.Name)
@@ -36,7 +36,7 @@ func (f *Fleet) Update(ctx context.Context, before, after store.Settings, held H
 	if err != nil {
 		return held, err
 	}
-	var holding Holding
+	var holding ClaimStatus
 	err = op.run(ctx, func(ctx context.Context) (err error) {
 		holding, err = op.converge(ctx, Change{Name: held.Ref.Name, Before: before, After: after, Held: held})
 		return op.rollBackOn(ctx, err)
@@ -49,8 +49,8 @@ func (f *Fleet) Update(ctx context.Context, before, after store.Settings, held H
 }
 
 // progressMade reads from the store alone what a failed update has done: its BMCs may be why it failed.
-func (f *Fleet) progressMade(ctx context.Context, held Holding, settings store.Settings) Holding {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.opts.Patience)
+func (f *Fleet) progressMade(ctx context.Context, held ClaimStatus, settings store.Settings) ClaimStatus {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.opts.LeaseDuration)
 	defer cancel()
 	now, err := f.observe(ctx, held.Ref, settings, &Warnings{}, func(*machine) error { return nil })
 	if err != nil {

@@ -9,32 +9,32 @@ import (
 )
 
 // converge carries out a plan, in an order that a later operation can take up at any point.
-func (op *operation) converge(ctx context.Context, change Change) (Holding, error) {
+func (op *operation) converge(ctx context.Context, change Change) (ClaimStatus, error) {
 	plan := PlanUpdate(change.Before, change.After, change.Held)
 	held, err := op.load(ctx)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	if err := op.checkPlan(plan, held); err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	if err := op.preflight(ctx, change); err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	newcomers, unmet, err := op.recruit(ctx, plan, held)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	if err := op.shrink(ctx, held); err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	tended := make(chan error)
 	go func() { tended <- op.tend(ctx, plan, held) }()
 	if err := errors.Join(newcomers.bringUp(ctx), <-tended); err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	if err := op.rollOut(ctx, plan, held, newcomers.machines); err != nil {
-		return Holding{}, errors.Join(err, unmet)
+		return ClaimStatus{}, errors.Join(err, unmet)
 	}
 	holding, err := op.admit(ctx, plan, held, newcomers.machines, unmet == nil)
 	return holding, errors.Join(err, unmet)

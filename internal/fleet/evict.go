@@ -57,28 +57,28 @@ func (f *Fleet) Holders(ctx context.Context) ([]Holder, error) {
 	return holders, nil
 }
 
-// Fate is what Evict does to one server.
-type Fate struct {
+// ReleasePlan is what Evict does to one server.
+type ReleasePlan struct {
 	Leaving store.OnRelease
 	// Untouched means that its BMC is not contacted.
 	Untouched bool
 }
 
-// FateOf tells what Evict would do to one of the holder's servers.
-func (h Holder) FateOf(server *store.Server) Fate {
+// ReleasePlanFor tells what Evict would do to one of the holder's servers.
+func (h Holder) ReleasePlanFor(server *store.Server) ReleasePlan {
 	binding, notes := server.Binding, server.Annotations
 	switch {
 	case h.Record != nil && admitted(h.Record, server):
-		return Fate{Leaving: h.Record.Settings.OnRelease}
+		return ReleasePlan{Leaving: h.Record.Settings.OnRelease}
 	case binding.Leaving != "":
-		return Fate{Leaving: binding.Leaving}
+		return ReleasePlan{Leaving: binding.Leaving}
 	case !notes.Touched:
-		return Fate{Leaving: store.ReleaseKeepRunning, Untouched: true}
+		return ReleasePlan{Leaving: store.ReleaseKeepRunning, Untouched: true}
 	case h.Record != nil && (notes.PoweredOn || notes.PowerOnSent):
-		return Fate{Leaving: store.ReleasePowerOff}
+		return ReleasePlan{Leaving: store.ReleasePowerOff}
 	}
 	// With no record, nothing says that its holder wanted it off.
-	return Fate{Leaving: store.ReleaseKeepRunning}
+	return ReleasePlan{Leaving: store.ReleaseKeepRunning}
 }
 
 // Evict releases a claim for a workspace that is gone, by its stored settings. It does
@@ -141,12 +141,12 @@ func (op *operation) freeOrphans(ctx context.Context, shown Holder) error {
 		op.claim.Epoch = max(op.claim.Epoch, server.Binding.Epoch+1)
 	}
 	return sideBySide(shown.Servers, func(_ int, server *store.Server) error {
-		m, fate := op.machine(server), shown.FateOf(server)
+		m, plan := op.machine(server), shown.ReleasePlanFor(server)
 		defer m.close(ctx)
-		if fate.Untouched {
+		if plan.Untouched {
 			return op.unbind(ctx, m, eventReleased, why)
 		}
-		if err := m.markLeaving(ctx, fate.Leaving); err != nil {
+		if err := m.markLeaving(ctx, plan.Leaving); err != nil {
 			return err
 		}
 		return op.release(ctx, m, why)

@@ -43,9 +43,9 @@ type Options struct {
 	Workspace string
 	// Log, if set, hears of each step.
 	Log func(ctx context.Context, message string)
-	// Patience is how long a heartbeat must stand still before its claim is taken over.
+	// LeaseDuration is how long a heartbeat must stand still before its claim is taken over.
 	// The other waits between processes derive from it. Zero means 10 s.
-	Patience time.Duration
+	LeaseDuration time.Duration
 }
 
 // Fleet is the servers of one store, as one Terraform command or tool run sees them.
@@ -64,8 +64,8 @@ type Fleet struct {
 
 // New does no I/O.
 func New(opts Options) *Fleet {
-	if opts.Patience == 0 {
-		opts.Patience = 10 * time.Second
+	if opts.LeaseDuration == 0 {
+		opts.LeaseDuration = 10 * time.Second
 	}
 	f := &Fleet{opts: opts, run: rand.Text()}
 	f.db = sync.OnceValues(func() (*store.DB, error) {

@@ -15,7 +15,7 @@ import (
 type Change struct {
 	Name          string
 	Before, After store.Settings
-	Held          Holding
+	Held          ClaimStatus
 }
 
 // Preflight checks a change at plan time, and writes nothing. A nil Fleet checks what needs no store.
@@ -81,7 +81,7 @@ func (c Change) movesVersion() bool {
 }
 
 // skewed reports, from prior state and configuration alone, whether a check fails that holds automatic work back.
-func skewed(before, after store.Settings, held Holding) bool {
+func skewed(before, after store.Settings, held ClaimStatus) bool {
 	k := after.Kubernetes
 	if k == nil || k.Mode == store.ModeWarn {
 		return false
@@ -108,7 +108,7 @@ func (p Plan) holdBack(before, after store.Settings, members []Member) (held []s
 			step.Action = Vacant
 		}
 		if step.Action == Swap && (!excluded[step.Server] || wasExcluded[step.Server]) {
-			step.Action, step.Unhealthy = memberAction(goalOf(before), goalOf(after), member.Live, member.Provisioning), false
+			step.Action, step.Unhealthy = memberAction(goalOf(before), goalOf(after), member.Observed, member.Provisioning), false
 		}
 		if step.Action.boots() && !bootChanged {
 			step.Action = Stay

@@ -5,8 +5,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// Holding is a claim as it was last seen: all that a plan decides on.
-type Holding struct {
+// ClaimStatus is a claim as it was last seen: all that a plan decides on.
+type ClaimStatus struct {
 	Ref        ClaimRef
 	Standing   Standing
 	Members    []Member
@@ -30,7 +30,7 @@ type Member struct {
 	Labels   map[string]string
 	Metadata map[string]string
 	Hardware hardware.Inventory
-	Live
+	Observed
 	Provisioning
 	Ready bool
 }
@@ -64,7 +64,7 @@ type Condition struct {
 const ConditionReady = "Ready"
 
 // ReadyReplicas counts the members that a live look found ready.
-func (h Holding) ReadyReplicas() (n int) {
+func (h ClaimStatus) ReadyReplicas() (n int) {
 	for _, member := range h.Members {
 		if member.Ready {
 			n++

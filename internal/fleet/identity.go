@@ -93,7 +93,7 @@ func (f *Fleet) takeLock(ctx context.Context, db *store.DB, key string, server *
 			case watched != lock.Version():
 				watched, since = lock.Version(), time.Now()
 				return errWatching
-			case time.Since(since) < f.opts.Patience:
+			case time.Since(since) < f.opts.LeaseDuration:
 				return errWatching
 			}
 			lock.Server = server.Name
@@ -102,7 +102,7 @@ func (f *Fleet) takeLock(ctx context.Context, db *store.DB, key string, server *
 		if !errors.Is(err, errWatching) && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		if err := bmc.Pause(ctx, f.opts.Patience/50); err != nil {
+		if err := bmc.Pause(ctx, f.opts.LeaseDuration/50); err != nil {
 			return err
 		}
 	}

@@ -94,7 +94,7 @@ func (op *operation) takeOwnership(c *store.Claim) {
 // its heartbeat has been watched standing still, since clocks on different machines cannot be compared.
 func (op *operation) acquire(ctx context.Context, name string, admit func(*store.Claim) error) error {
 	errWatching := errors.New("watching the heartbeat")
-	lease, patience := op.newLease(), op.fleet.opts.Patience
+	lease, patience := op.newLease(), op.fleet.opts.LeaseDuration
 	var (
 		watched *store.Operation
 		since   time.Time

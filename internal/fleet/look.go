@@ -10,20 +10,20 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// Live is what a look at a BMC found.
-type Live struct {
+// Observed is what a look at a BMC found.
+type Observed struct {
 	Power     hardware.PowerState
 	Health    hardware.Health
 	Reachable bool
 }
 
-var notSeen = Live{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
+var notSeen = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 
-func (m *machine) live() Live {
+func (m *machine) live() Observed {
 	if m.unseen != nil || m.status.Power == "" {
 		return notSeen
 	}
-	return Live{Power: m.status.Power, Health: m.status.Health, Reachable: true}
+	return Observed{Power: m.status.Power, Health: m.status.Health, Reachable: true}
 }
 
 // look reads a machine and waits out a transition for at most wait. A machine that

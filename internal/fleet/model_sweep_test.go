@@ -15,7 +15,7 @@ import (
 func (w *world) killedAtCall(n int64) *job {
 	var calls atomic.Int64
 	j := w.job("victim")
-	j.patience = noHeartbeat
+	j.lease = noHeartbeat
 	j.meddle = func(s step) mishap {
 		if s.when != after && calls.Add(1) == n {
 			return kill
@@ -47,24 +47,24 @@ func TestModel_RerunAfterAKillAtEveryCall(t *testing.T) {
 		for _, n := range w.nodes {
 			earlier[n.Name()] = len(n.Boots())
 		}
-		var holding fleet.Holding
+		var status fleet.ClaimStatus
 		expect := func(networkBoots ...int) {
 			t.Helper()
 			if held := w.held(); len(held) != len(networkBoots) {
 				t.Fatalf("killed at call %d: %v are held, want %d servers", call, held, len(networkBoots))
 			}
 			for i, want := range networkBoots {
-				n := w.node(holding.Members[i].Name)
+				n := w.node(status.Members[i].Name)
 				if got := simtest.Boots(n.BMC)[earlier[n.Name()]:]; !slices.Equal(got, slices.Repeat([]string{"Pxe"}, want)) || n.Power() != bmcsim.On {
 					t.Fatalf("killed at call %d: %s is %s after boots %v, want on after %d from the network", call, n.Name(), n.Power(), got, want)
 				}
 			}
 		}
 
-		rerun(func(j *job) (err error) { holding, err = j.claim("db", first); return err })
+		rerun(func(j *job) (err error) { status, err = j.claim("db", first); return err })
 		expect(1)
-		ref := holding.Ref
-		rerun(func(j *job) (err error) { holding, err = j.update(ref, first, second); return err })
+		ref := status.Ref
+		rerun(func(j *job) (err error) { status, err = j.update(ref, first, second); return err })
 		expect(2, 1)
 		rerun(func(j *job) error { return j.release(ref) })
 		expect()

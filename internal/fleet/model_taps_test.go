@@ -217,7 +217,7 @@ func (b *tappedBMC) takeTurn() {
 // tap sees a call through once it has begun, so that its write stays within its turn.
 func (b *tappedBMC) tap(ctx context.Context, call string, lost bmc.Fault, send func(context.Context) error) error {
 	fault := func(kind bmc.Fault) error {
-		return &bmc.Error{Fault: kind, Address: b.node.Address(), Tried: call, Said: "the line dropped"}
+		return &bmc.Error{Fault: kind, Address: b.node.Address(), Op: call, Message: "the line dropped"}
 	}
 	err := b.job.pass(step{when: before, call: call}, fault(lost), fault(bmc.Unreachable))
 	if err == nil {

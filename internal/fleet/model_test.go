@@ -59,7 +59,7 @@ func runModel(w *world, seed uint64) {
 			if j, _ := inventory.troubledJob(12); j.relabel(w.nodes[i], edition) == nil {
 				editions[i] = edition
 			}
-			time.Sleep(shortPatience / 3)
+			time.Sleep(shortLease / 3)
 		}
 	})
 	running.Wait()
@@ -87,7 +87,7 @@ func (w *world) recoverAndRelease(names []string) {
 		if claim.Finished {
 			settings := claim.Settings
 			settings.Power, settings.WaitForCapacity = store.PowerOn, 0
-			holding, err := w.job("recovery").update(w.imported(name), claim.Settings, settings)
+			status, err := w.job("recovery").update(w.imported(name), claim.Settings, settings)
 			// A frozen process's one late write can start a member that waits for its first boot. That must be refused.
 			startedLate := fleet.ProblemOf(err) == fleet.StartedRunning && slices.ContainsFunc(claim.Members, func(name string) bool {
 				return w.audit().disturbed[name] && strings.Contains(err.Error(), "server "+name+":")
@@ -97,7 +97,7 @@ func (w *world) recoverAndRelease(names []string) {
 			} else if err != nil && fleet.ProblemOf(err) != fleet.NoCapacity {
 				w.t.Errorf("recovering %s: %v", name, err)
 			}
-			for _, member := range holding.Members {
+			for _, member := range status.Members {
 				if binding := w.record(member.Name).Binding; err == nil && (binding == nil || binding.ClaimID != claim.ID || w.node(member.Name).Power() != bmcsim.On) {
 					w.t.Errorf("%s of %s is %s, with binding %+v", member.Name, name, w.node(member.Name).Power(), binding)
 				}
@@ -143,7 +143,7 @@ func (ws *workspace) troubledJob(steps int) (*job, context.Context) {
 	j := ws.w.job(ws.name)
 	j.store = ws.store
 	frozen, noteFrozen := context.WithCancel(context.Background())
-	freezeFor := 2*shortPatience + time.Duration(ws.random.Int64N(int64(4*shortPatience)))
+	freezeFor := 2*shortLease + time.Duration(ws.random.Int64N(int64(4*shortLease)))
 	freeze := func() mishap {
 		j.frozen.Lock()
 		defer j.frozen.Unlock()
@@ -188,7 +188,7 @@ func (ws *workspace) edit() {
 	if ws.random.IntN(4) == 0 {
 		next.Power = store.PowerOff
 	}
-	next.WaitForCapacity = time.Duration(ws.random.IntN(2)) * shortPatience / 2
+	next.WaitForCapacity = time.Duration(ws.random.IntN(2)) * shortLease / 2
 	ws.wanted = next
 }
 
@@ -197,17 +197,17 @@ func (ws *workspace) apply() {
 	ws.edit()
 	ref, applied, wanted, destroy := ws.ref, ws.applied, ws.wanted, ws.random.IntN(3) == 0
 	j, frozen := ws.troubledJob(50 * wanted.Replicas)
-	var holding fleet.Holding
+	var status fleet.ClaimStatus
 	done := make(chan error, 1)
 	ws.running.Go(func() {
 		var err error
 		switch {
 		case ref.ID == "":
-			holding, err = j.claim(ws.name, wanted)
+			status, err = j.claim(ws.name, wanted)
 		case destroy:
 			err = j.release(ref)
 		default:
-			holding, err = j.update(ref, applied, wanted)
+			status, err = j.update(ref, applied, wanted)
 		}
 		done <- err
 	})
@@ -218,13 +218,13 @@ func (ws *workspace) apply() {
 		switch problem := fleet.ProblemOf(err); {
 		case j.killed.Load():
 		case err == nil:
-			ws.ref, ws.applied, ws.failed = holding.Ref, wanted, false
+			ws.ref, ws.applied, ws.failed = status.Ref, wanted, false
 		case problem == fleet.NameTaken:
 			ws.ref, ws.applied = ws.w.imported(ws.name), wanted
 		case problem == fleet.Superseded, problem == fleet.NoSuchClaim, errors.Is(err, fleet.ErrGone):
 			ws.ref = fleet.ClaimRef{}
-		case holding.Ref.ID != "":
-			ws.ref = holding.Ref
+		case status.Ref.ID != "":
+			ws.ref = status.Ref
 		}
 	}
 }

@@ -122,17 +122,17 @@ func pxe(replicas int, revision string) store.Settings {
 }
 
 const (
-	shortPatience = 150 * time.Millisecond
-	// noHeartbeat is a patience so long that a job never beats.
+	shortLease = 150 * time.Millisecond
+	// noHeartbeat is a lease so long that a job never beats.
 	noHeartbeat = time.Hour
 )
 
 // job is one operation in a process of its own.
 type job struct {
-	w        *world
-	name     string
-	store    store.Store
-	patience time.Duration
+	w     *world
+	name  string
+	store store.Store
+	lease time.Duration
 	// meddle, if set, is asked at each step what goes wrong there. It may block.
 	meddle func(step) mishap
 
@@ -154,7 +154,7 @@ type job struct {
 func (w *world) job(name string) *job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	j := &job{w: w, name: fmt.Sprintf("%s#%d", name, len(w.jobs)), store: w.shared, patience: shortPatience}
+	j := &job{w: w, name: fmt.Sprintf("%s#%d", name, len(w.jobs)), store: w.shared, lease: shortLease}
 	j.ctx, j.cancel = context.WithCancel(w.t.Context())
 	w.jobs = append(w.jobs, j)
 	return j
@@ -163,23 +163,23 @@ func (w *world) job(name string) *job {
 func (j *job) fleet() *fleet.Fleet {
 	return fleet.New(fleet.Options{
 		OpenStore: func() (store.Store, error) { return tappedStore{j.store, j}, nil },
-		Dial:      j.dial, Workspace: j.name, Patience: j.patience,
+		Dial:      j.dial, Workspace: j.name, LeaseDuration: j.lease,
 		Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: bmcsim.DefaultUsername, Password: bmcsim.DefaultPassword}},
 	})
 }
 
-func (j *job) claim(name string, settings store.Settings) (fleet.Holding, error) {
+func (j *job) claim(name string, settings store.Settings) (fleet.ClaimStatus, error) {
 	j.settings = settings
 	return j.fleet().Claim(j.ctx, name, true, settings, &fleet.Warnings{})
 }
 
 // update refreshes first, as Terraform does.
-func (j *job) update(ref fleet.ClaimRef, before, after store.Settings) (fleet.Holding, error) {
+func (j *job) update(ref fleet.ClaimRef, before, after store.Settings) (fleet.ClaimStatus, error) {
 	j.settings = after
 	f := j.fleet()
 	held, err := f.Observe(j.ctx, ref, before, 0, &fleet.Warnings{})
 	if err != nil {
-		return fleet.Holding{Ref: ref}, err
+		return fleet.ClaimStatus{Ref: ref}, err
 	}
 	return f.Update(j.ctx, before, after, held, &fleet.Warnings{})
 }

@@ -13,36 +13,36 @@ import (
 
 // Observe looks at a claim and its members, and changes nothing. It waits out
 // power transitions for at most wait, and returns ErrGone if the claim was released.
-func (f *Fleet) Observe(ctx context.Context, ref ClaimRef, settings store.Settings, wait time.Duration, warnings *Warnings) (Holding, error) {
+func (f *Fleet) Observe(ctx context.Context, ref ClaimRef, settings store.Settings, wait time.Duration, warnings *Warnings) (ClaimStatus, error) {
 	return f.observe(ctx, ref, settings, warnings, func(m *machine) error { return m.refresh(ctx, wait, warnings) })
 }
 
-func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *Warnings, look func(*machine) error) (Holding, error) {
+func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *Warnings, look func(*machine) error) (ClaimStatus, error) {
 	db, _, err := f.open(ctx, ref.StoreID)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	claim, err := db.Claims.Get(ctx, ref.Name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && claim.ID != ref.ID {
-		return Holding{}, ErrGone
+		return ClaimStatus{}, ErrGone
 	}
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	held, err := loadRoster(ctx, db, claim, f.readOnly)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	members, err := survey(ctx, held.members, claim.Members, settings.ReadyCheck, look)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 	peers, err := f.readCluster(ctx, claim.Name, settings.Kubernetes)
 	if err != nil {
-		return Holding{}, err
+		return ClaimStatus{}, err
 	}
 
-	holding := newHolding(ref, settings, peers, members)
+	holding := newClaimStatus(ref, settings, peers, members)
 	switch {
 	case ref.superseded(claim):
 		holding.Standing = StandingSuperseded
@@ -61,8 +61,8 @@ func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settin
 
 const noLongerFits = "A held server no longer fits"
 
-func newHolding(ref ClaimRef, settings store.Settings, peers cluster, members []Member) Holding {
-	return Holding{
+func newClaimStatus(ref ClaimRef, settings store.Settings, peers cluster, members []Member) ClaimStatus {
+	return ClaimStatus{
 		Ref: ref, Standing: StandingSettled, Members: slices.Clip(members),
 		Conditions: map[string]Condition{
 			ConditionReady:     readyCondition(members, settings.Replicas),
@@ -76,7 +76,7 @@ func (m *machine) member(ctx context.Context, check *store.ReadyCheck) Member {
 	live, declared := m.live(), m.server.Declared
 	return Member{
 		Name: m.server.Name, Host: declared.Host, Labels: declared.Labels, Metadata: declared.Metadata, Hardware: m.server.Facts.Hardware,
-		Live: live, Provisioning: provisioningOf(m.server.Annotations),
+		Observed: live, Provisioning: provisioningOf(m.server.Annotations),
 		Ready: live.Power == hardware.PowerOn && live.Health != hardware.HealthCritical && (check == nil || m.fleet.probe(ctx, m.server, check) == nil),
 	}
 }
@@ -86,7 +86,7 @@ func survey(ctx context.Context, machines []*machine, names []string, check *sto
 	members := make([]Member, len(machines))
 	return members, sideBySide(machines, func(i int, m *machine) error {
 		if m == nil {
-			members[i] = Member{Name: names[i], Live: notSeen, Provisioning: Provisioning{Progress: ProgressLost}}
+			members[i] = Member{Name: names[i], Observed: notSeen, Provisioning: Provisioning{Progress: ProgressLost}}
 			return nil
 		}
 		err := look(m)

@@ -59,7 +59,7 @@ func (op *operation) run(ctx context.Context, work func(context.Context) error) 
 }
 
 func (op *operation) beat(ctx context.Context, fenced context.CancelCauseFunc) {
-	for bmc.Pause(ctx, op.fleet.opts.Patience/5) == nil {
+	for bmc.Pause(ctx, op.fleet.opts.LeaseDuration/5) == nil {
 		err := op.edit(ctx, func(c *store.Claim) error { c.Operation.Heartbeat++; return nil })
 		if ProblemOf(err) == Fenced {
 			fenced(err)

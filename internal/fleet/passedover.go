@@ -56,7 +56,7 @@ func (b *binder) peek(ctx context.Context, free []*store.Server) {
 	for _, server := range free {
 		v := b.passed.get(server.Name)
 		// Accounts lock, so a refused login is not tried again just because time has passed.
-		old := time.Since(v.at) > b.op.fleet.opts.Patience/2 && !userMustFix(v.err)
+		old := time.Since(v.at) > b.op.fleet.opts.LeaseDuration/2 && !userMustFix(v.err)
 		if v.why == nil || v.final || v.peeking || !old && v.version == server.Version() {
 			continue
 		}

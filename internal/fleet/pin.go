@@ -28,12 +28,12 @@ func (m *machine) requirePin(address bmc.Address, credentials bmc.Credentials) e
 		return nil
 	}
 	failure := &bmc.Error{
-		Fault: bmc.Untrusted, Address: address.String(), Tried: "check the certificate",
-		Said:   "the credentials have trust_on_first_use, and the server's record has no pinned certificate",
-		Advice: "Change the server's `revision` to pin the one that it has now.",
+		Fault: bmc.Untrusted, Address: address.String(), Op: "check the certificate",
+		Message: "the credentials have trust_on_first_use, and the server's record has no pinned certificate",
+		Advice:  "Change the server's `revision` to pin the one that it has now.",
 	}
 	if m.server.Name == "" {
-		failure.Said = "the credentials have trust_on_first_use, and a BMC that is given by its address has no record to pin a certificate in"
+		failure.Message = "the credentials have trust_on_first_use, and a BMC that is given by its address has no record to pin a certificate in"
 		failure.Advice = "Register it as a baremetal_server and use `server_name`, or use credentials with ca_cert_pem."
 	}
 	return failure

@@ -63,7 +63,7 @@ func (p Plan) installs() bool {
 }
 
 // PlanUpdate works out how to bring what is held under the settings before to the settings after.
-func PlanUpdate(before, after store.Settings, held Holding) Plan {
+func PlanUpdate(before, after store.Settings, held ClaimStatus) Plan {
 	plan := Plan{Steps: make([]Step, max(after.Replicas, len(held.Members)))}
 	for i, member := range held.Members {
 		plan.Steps[i].Server = member.Name
@@ -88,7 +88,7 @@ func PlanUpdate(before, after store.Settings, held Holding) Plan {
 		case excluded[step.Server]:
 			step.Action = Swap
 		default:
-			step.Action = memberAction(goalOf(before), goalOf(after), held.Members[i].Live, held.Members[i].Provisioning)
+			step.Action = memberAction(goalOf(before), goalOf(after), held.Members[i].Observed, held.Members[i].Provisioning)
 		}
 	}
 	if skewed(before, after, held) {
@@ -102,14 +102,14 @@ func PlanUpdate(before, after store.Settings, held Holding) Plan {
 }
 
 // PlanRelease is the plan for giving up all that is held.
-func PlanRelease(settings store.Settings, held Holding) Plan {
+func PlanRelease(settings store.Settings, held ClaimStatus) Plan {
 	none := settings
 	none.Replicas, none.ReplaceUnhealthy, none.Kubernetes = 0, false, nil
 	return PlanUpdate(settings, none, held)
 }
 
 // mayReplaceUnhealthy holds back when most members are critical: the cause is then likely outside them.
-func mayReplaceUnhealthy(held Holding, warnings *Warnings) bool {
+func mayReplaceUnhealthy(held ClaimStatus, warnings *Warnings) bool {
 	var critical []string
 	for _, member := range held.Members {
 		if member.Health == hardware.HealthCritical {
@@ -126,7 +126,7 @@ func mayReplaceUnhealthy(held Holding, warnings *Warnings) bool {
 }
 
 // memberAction decides for a server that stays.
-func memberAction(before, after goal, live Live, p Provisioning) Action {
+func memberAction(before, after goal, live Observed, p Provisioning) Action {
 	seen := live.Power != hardware.PowerUnknown
 	// After a failed update the state has no boot yet, though this very boot is under way.
 	underWay := p.Progress == ProgressBooting && !bootDue(after.boot, p.Provisioned, p.BootRevision)
@@ -155,6 +155,6 @@ func memberAction(before, after goal, live Live, p Provisioning) Action {
 }
 
 // foundRunning reports whether a server runs although its holder has not booted it.
-func foundRunning(live Live, p Provisioning) bool {
+func foundRunning(live Observed, p Provisioning) bool {
 	return live.Power == hardware.PowerOn && !p.Provisioned && p.Progress == ProgressSettled
 }

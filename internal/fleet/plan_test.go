@@ -16,14 +16,14 @@ func TestPlan_BootsOnlyWhenTheConfigurationAsks(t *testing.T) {
 		return goal{power: power, boot: &store.Boot{Device: hardware.BootPXE, Revision: revision}}
 	}
 	const on, off, ignore = store.PowerOn, store.PowerOff, store.PowerIgnore
-	up, down := Live{Power: hardware.PowerOn, Reachable: true}, Live{Power: hardware.PowerOff, Reachable: true}
+	up, down := Observed{Power: hardware.PowerOn, Reachable: true}, Observed{Power: hardware.PowerOff, Reachable: true}
 	never, adopted := Provisioning{}, Provisioning{Provisioned: true}
 	at1 := Provisioning{Provisioned: true, BootRevision: new("1")}
 	booting := Provisioning{Provisioned: true, BootRevision: new("1"), Progress: ProgressBooting}
 
 	for name, c := range map[string]struct {
 		before, after goal
-		live          Live
+		live          Observed
 		history       Provisioning
 		want          Action
 	}{
@@ -66,13 +66,13 @@ func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 	inCluster := func(version string) edit {
 		return func(s *store.Settings) { s.Kubernetes = &store.Kubernetes{Version: version, Cluster: "prod"} }
 	}
-	up, down := Live{Power: hardware.PowerOn, Reachable: true}, Live{Power: hardware.PowerOff, Reachable: true}
-	critical := Live{Power: hardware.PowerOn, Health: hardware.HealthCritical, Reachable: true}
+	up, down := Observed{Power: hardware.PowerOn, Reachable: true}, Observed{Power: hardware.PowerOff, Reachable: true}
+	critical := Observed{Power: hardware.PowerOn, Health: hardware.HealthCritical, Reachable: true}
 	at1, lost := Provisioning{Provisioned: true, BootRevision: new("1")}, Provisioning{Progress: ProgressLost}
 
 	for name, c := range map[string]struct {
 		before, changes []edit
-		live            Live
+		live            Observed
 		history         Provisioning
 		want            Action
 		says            string
@@ -94,9 +94,9 @@ func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 				}
 				return s
 			}
-			plan := PlanUpdate(settings(c.before), settings(slices.Concat(c.before, c.changes)), Holding{
+			plan := PlanUpdate(settings(c.before), settings(slices.Concat(c.before, c.changes)), ClaimStatus{
 				Ref:        ClaimRef{Name: "web", ID: "WEB", Token: "T"},
-				Members:    []Member{{Name: "n1", Live: c.live, Provisioning: c.history}, {Name: "n2", Live: up, Provisioning: at1}},
+				Members:    []Member{{Name: "n1", Observed: c.live, Provisioning: c.history}, {Name: "n2", Observed: up, Provisioning: at1}},
 				Conditions: map[string]Condition{ConditionPreflight: {Reason: "KubernetesVersionSkew"}},
 			})
 			said := slices.ContainsFunc(plan.Warnings, func(w Warning) bool {

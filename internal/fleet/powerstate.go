@@ -19,7 +19,7 @@ type PowerSettings struct {
 // PowerStatus is one machine's power as it was last seen.
 type PowerStatus struct {
 	Grant Grant
-	Live
+	Observed
 	Provisioning
 	// Revoked means that the server has another holder now, so nothing more is written.
 	Revoked bool
@@ -30,12 +30,12 @@ type PowerStatus struct {
 func (s PowerSettings) goal() goal { return goal{power: s.Power, boot: s.Boot} }
 
 func (m *machine) powerStatus(grant Grant) PowerStatus {
-	return PowerStatus{Grant: grant, Live: m.live(), Provisioning: provisioningOf(m.server.Annotations)}
+	return PowerStatus{Grant: grant, Observed: m.live(), Provisioning: provisioningOf(m.server.Annotations)}
 }
 
 func revoked(grant Grant, why error, warnings *Warnings) PowerStatus {
 	warnings.add("This resource no longer powers its server", "%v\n\nNothing is written to it from here. If that is as it should be, remove this resource.", why)
-	return PowerStatus{Grant: grant, Live: notSeen, Provisioning: Provisioning{Progress: ProgressSettled}, Revoked: true}
+	return PowerStatus{Grant: grant, Observed: notSeen, Provisioning: Provisioning{Progress: ProgressSettled}, Revoked: true}
 }
 
 // ObservePower looks at one machine's power and changes nothing. It returns ErrGone if the server is no longer registered.
@@ -53,7 +53,7 @@ func (f *Fleet) ObservePower(ctx context.Context, access Access, wait time.Durat
 	}
 	if err != nil {
 		status := revoked(grant, err, warnings)
-		status.Live = m.live()
+		status.Observed = m.live()
 		return status, nil
 	}
 	return m.powerStatus(grant), nil
@@ -67,7 +67,7 @@ func PlanPower(before, after PowerSettings, seen PowerStatus) (Action, []Warning
 	if seen.Revoked {
 		return Stay, nil
 	}
-	action := memberAction(before.goal(), after.goal(), seen.Live, seen.Provisioning)
+	action := memberAction(before.goal(), after.goal(), seen.Observed, seen.Provisioning)
 	var warnings Warnings
 	if action == Reinstall {
 		warnings.add(WillReinstall+" ("+after.ServerName+")", "Server %s: %s", after.ServerName, reinstallDetail(store.Settings{Boot: after.Boot, MaxUnavailable: 1}, 1))

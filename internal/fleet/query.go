@@ -84,17 +84,17 @@ func (f *Fleet) Inventory(ctx context.Context, subject Subject) (hardware.Invent
 	return m.server.Facts.Hardware, err
 }
 
-// Checkup is a machine's health in detail.
-type Checkup struct {
-	Live
+// HealthReport is a machine's health in detail.
+type HealthReport struct {
+	Observed
 	bmc.Report
 }
 
 // Health reads a machine's health live. A BMC that does not answer is an answer.
-func (f *Fleet) Health(ctx context.Context, subject Subject) (Checkup, error) {
+func (f *Fleet) Health(ctx context.Context, subject Subject) (HealthReport, error) {
 	m, _, err := f.reach(ctx, subject, "")
 	if err != nil {
-		return Checkup{}, err
+		return HealthReport{}, err
 	}
 	defer m.close(ctx)
 	var report bmc.Report
@@ -105,8 +105,8 @@ func (f *Fleet) Health(ctx context.Context, subject Subject) (Checkup, error) {
 		return m.recognise(report.Status.Identity)
 	})
 	if silent(err) || ProblemOf(err) == OtherMachine {
-		return Checkup{Live: notSeen, Report: bmc.Report{Problems: []string{err.Error()}}}, nil
+		return HealthReport{Observed: notSeen, Report: bmc.Report{Problems: []string{err.Error()}}}, nil
 	}
 	m.status = report.Status
-	return Checkup{Live: m.live(), Report: report}, err
+	return HealthReport{Observed: m.live(), Report: report}, err
 }

@@ -47,9 +47,9 @@ func runQuirkCases(t *testing.T, cases map[string]quirkCase) {
 					quirkCase: c, T: t, name: name, db: store.NewDB(shared),
 					sim: simtest.Add(t, sims, bmcsim.Machine{Power: c.power, Faults: c.switches(c.brokenFromTheStart)}),
 					fleet: fleet.New(fleet.Options{
-						OpenStore: func() (store.Store, error) { return shared, nil },
-						Dial:      func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
-						Patience:  time.Minute,
+						OpenStore:     func() (store.Store, error) { return shared, nil },
+						Dial:          func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
+						LeaseDuration: time.Minute,
 						Credentials: map[string]bmc.Credentials{
 							fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true, LegacyTLS: true},
 						},
@@ -80,7 +80,7 @@ func (r quirkRun) live() {
 	r.sim.SetFaults(r.switches(true)) // Registering has used up the counted ones.
 	r.sim.SetTransition(r.transition)
 	settings := r.settings(r.name)
-	holding, err := r.fleet.Claim(ctx, r.name, false, settings, &fleet.Warnings{})
+	status, err := r.fleet.Claim(ctx, r.name, false, settings, &fleet.Warnings{})
 	if err != nil {
 		r.checkFailure(err)
 		// A rollback powers off only what the claim powered on, so one that was found running may run on.
@@ -94,7 +94,7 @@ func (r quirkRun) live() {
 	again := r.switches(true)
 	again.SlowMedia = 0 // The image has been mounted by now.
 	r.sim.SetFaults(again)
-	if err := r.fleet.Release(ctx, holding.Ref, settings, &fleet.Warnings{}); err != nil {
+	if err := r.fleet.Release(ctx, status.Ref, settings, &fleet.Warnings{}); err != nil {
 		r.Fatalf("the release failed: %v", err)
 	}
 	r.checkHandedBack(false)

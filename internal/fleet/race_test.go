@@ -99,8 +99,8 @@ func TestRace_LabelUpdateAndBindLoseNeither(t *testing.T) {
 		n, edition := w.nodes[0], 0
 		for name, test := range tests {
 			edition++
-			var holding fleet.Holding
-			waiting := func(j *job) (err error) { holding, err = j.claim("db", pxe(1, "")); return err }
+			var status fleet.ClaimStatus
+			waiting := func(j *job) (err error) { status, err = j.claim("db", pxe(1, "")); return err }
 			overtaking := func(j *job) error { return j.relabel(n, edition) }
 			if !test.bindWaits {
 				waiting, overtaking = overtaking, waiting
@@ -112,10 +112,10 @@ func TestRace_LabelUpdateAndBindLoseNeither(t *testing.T) {
 			})))
 			w.must(overtook)
 			got := w.record("n1")
-			if got.Binding == nil || got.Binding.ClaimID != holding.Ref.ID || !got.Annotations.Provisioned || got.Declared.Labels["edition"] != n.declared(edition).Labels["edition"] {
+			if got.Binding == nil || got.Binding.ClaimID != status.Ref.ID || !got.Annotations.Provisioned || got.Declared.Labels["edition"] != n.declared(edition).Labels["edition"] {
 				t.Errorf("%s: binding %+v, annotations %+v, labels %v", name, got.Binding, got.Annotations, got.Declared.Labels)
 			}
-			w.must(w.job("release").release(holding.Ref))
+			w.must(w.job("release").release(status.Ref))
 		}
 		w.audit().checkNothingLeft().require()
 	})
@@ -131,7 +131,7 @@ func TestRace_OneOfTwoPoolsWinsWhole(t *testing.T) {
 		bound.Add(2)
 		start := func(name, own string) func() error {
 			j := w.job(name)
-			j.patience = 10 * time.Second
+			j.lease = 10 * time.Second
 			j.at(func(s step) bool { return updating(before, store.KindServer)(s) && s.record.Name == own },
 				func() mishap { listed.Done(); listed.Wait(); return nothing })
 			j.at(func(s step) bool { return updating(after, store.KindServer)(s) && s.record.Name == own },

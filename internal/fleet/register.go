@@ -23,7 +23,7 @@ type ServerRef struct {
 type Registration struct {
 	Ref    ServerRef
 	Record *store.Server
-	Live
+	Observed
 	// HardwareChanged means that the BMC's summary is no longer what it was when the hardware was read.
 	HardwareChanged bool
 }
@@ -31,7 +31,7 @@ type Registration struct {
 func (m *machine) registration(storeID string) Registration {
 	live := m.live()
 	return Registration{
-		Ref: ServerRef{StoreID: storeID, Name: m.server.Name, ID: m.server.ID}, Record: m.server, Live: live,
+		Ref: ServerRef{StoreID: storeID, Name: m.server.Name, ID: m.server.ID}, Record: m.server, Observed: live,
 		HardwareChanged: live.Reachable && m.status.Summary.Outdates(m.server.Facts.Summary),
 	}
 }

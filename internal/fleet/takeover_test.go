@@ -22,7 +22,7 @@ func die() mishap { return kill }
 // silentJob never beats, so that it looks frozen for as long as a step holds it up.
 func (w *world) silentJob() *job {
 	j := w.job("silent")
-	j.patience = noHeartbeat
+	j.lease = noHeartbeat
 	return j
 }
 
@@ -40,7 +40,7 @@ func TestTakeover_NeverOfALiveOperation(t *testing.T) {
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
 		w := newWorld(t, place, 1)
 		// The rivals would wait far longer than any machine can starve the heartbeat.
-		rival := func() *job { j := w.job("rival"); j.patience = 20 * time.Second; return j }
+		rival := func() *job { j := w.job("rival"); j.lease = 20 * time.Second; return j }
 		var refusals []error
 		live := w.job("live").at(calling(before, bmc.TurnOn), func() mishap {
 			sameName := inBackground(func() error { return errorOf(rival().claim("db", pxe(1, ""))) })
@@ -136,15 +136,15 @@ func TestTakeover_FencedWriterStopsAndRollsNothingBack(t *testing.T) {
 func TestTakeover_FencesAFrozenRelease(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, teststores.SQLite(t), 1)
-	holding, err := w.job("first").claim("db", pxe(1, ""))
+	status, err := w.job("first").claim("db", pxe(1, ""))
 	w.must(err)
 	frozen := w.silentJob().at(calling(before, bmc.ShutDown), func() mishap {
-		if _, err := w.job("next").update(holding.Ref, pxe(1, ""), pxe(1, "")); err != nil {
+		if _, err := w.job("next").update(status.Ref, pxe(1, ""), pxe(1, "")); err != nil {
 			t.Error(err)
 		}
 		return nothing
 	})
-	if err := frozen.release(holding.Ref); fleet.ProblemOf(err) != fleet.Fenced {
+	if err := frozen.release(status.Ref); fleet.ProblemOf(err) != fleet.Fenced {
 		t.Errorf("the frozen release got %v", err)
 	}
 	w.requireRunningAfter("Pxe")

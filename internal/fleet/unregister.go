@@ -15,7 +15,7 @@ func (f *Fleet) Unregister(ctx context.Context, ref ServerRef) error {
 		return err
 	}
 	var last error
-	err = bmc.Poll(ctx, f.opts.Patience, func() (bool, error) {
+	err = bmc.Poll(ctx, f.opts.LeaseDuration, func() (bool, error) {
 		last = f.unregister(ctx, db, ref.Name, ref.ID)
 		return ProblemOf(last) != ServerHeld, nil
 	})

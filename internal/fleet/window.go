@@ -59,7 +59,7 @@ func (w *window) room() int { return w.op.settings.MaxUnavailable - len(w.down) 
 
 // count fails if there is no room and no work in flight that would make some.
 func (w *window) count(ctx context.Context) error {
-	patience := w.op.fleet.opts.Patience
+	patience := w.op.fleet.opts.LeaseDuration
 	stuck := func() bool { return w.room() <= 0 && len(w.busy) == 0 }
 	if time.Since(w.counted) < patience/10 && !stuck() {
 		return nil

@@ -51,8 +51,8 @@ func parseLabels(cell string) (map[string]string, error) {
 		if earlier, repeated := parsed[key]; repeated && earlier != value {
 			return nil, fmt.Errorf("has a label, number %d, that gives an earlier key another value. Keep one", i+1)
 		}
-		if parsed[key] = value; len(parsed) > fieldrules.MostEntries {
-			return nil, fmt.Errorf("has more than %d labels. Remove some", fieldrules.MostEntries)
+		if parsed[key] = value; len(parsed) > fieldrules.MaxEntries {
+			return nil, fmt.Errorf("has more than %d labels. Remove some", fieldrules.MaxEntries)
 		}
 	}
 	return parsed, nil

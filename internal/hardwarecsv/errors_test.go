@@ -113,7 +113,7 @@ func FuzzParse(f *testing.F) {
 				err = errors.Join(err, fieldrules.LabelKey(key), fieldrules.LabelValue(value))
 			}
 			for key, value := range s.Metadata {
-				if strings.Contains(key, "password") || len(key) > fieldrules.MostMetadataKeyBytes || len(value) > fieldrules.MostMetadataBytes {
+				if strings.Contains(key, "password") || len(key) > fieldrules.MaxMetadataKeyBytes || len(value) > fieldrules.MaxMetadataBytes {
 					t.Errorf("%q is in the metadata", key)
 				}
 			}

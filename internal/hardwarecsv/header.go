@@ -86,8 +86,8 @@ func readHeader(rows *rowReader) (header, error) {
 		if key == "" {
 			continue
 		}
-		if i >= mostColumns {
-			return header{}, fmt.Errorf("row %d: the header has more than %d columns. Remove some", r.number, mostColumns)
+		if i >= maxColumns {
+			return header{}, fmt.Errorf("row %d: the header has more than %d columns. Remove some", r.number, maxColumns)
 		}
 		c := column{key: key, known: knownColumns[squash(key)] != "", secret: isSecret(key)}
 		h.columns = append(append(h.columns, make([]column, i-len(h.columns))...), c)
@@ -95,8 +95,8 @@ func readHeader(rows *rowReader) (header, error) {
 		switch first, repeated := taken[key]; {
 		case repeated:
 			return header{}, h.problem(r, i, fmt.Errorf("has the same name as column %s. Rename or remove one", letters(first)))
-		case len(key) > fieldrules.MostMetadataKeyBytes:
-			return header{}, h.problem(r, i, fmt.Errorf("is longer than %d bytes. Shorten it", fieldrules.MostMetadataKeyBytes))
+		case len(key) > fieldrules.MaxMetadataKeyBytes:
+			return header{}, h.problem(r, i, fmt.Errorf("is longer than %d bytes. Shorten it", fieldrules.MaxMetadataKeyBytes))
 		case strings.Contains(heading, "\n") && strings.Contains(heading, h.separator):
 			return header{}, h.problem(r, i, errSwallowsRow)
 		}

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	mostBytes     = 8 << 20
-	mostServers   = 10_000
-	mostColumns   = 200
-	mostTitleRows = 100
-	mostProblems  = 10
+	maxBytes     = 8 << 20
+	maxServers   = 10_000
+	maxColumns   = 200
+	maxTitleRows = 100
+	maxProblems  = 10
 	// Every server repeats the columns' names, so metadata can outgrow the file.
-	mostMetadataBytesInAll = 2 * mostBytes
+	maxMetadataBytesInAll = 2 * maxBytes
 )
 
 // Server is one row. What the row leaves out is empty.
@@ -38,8 +38,8 @@ type Server struct {
 
 // Parse returns the servers in the file's order, or its first problems, one a line.
 func Parse(text string) ([]Server, error) {
-	if len(text) > mostBytes {
-		return nil, fmt.Errorf("the text is larger than %d MiB. Split it into several files", mostBytes>>20)
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("the text is larger than %d MiB. Split it into several files", maxBytes>>20)
 	}
 	rows, err := openAtHeader(text)
 	if err != nil {
@@ -55,7 +55,7 @@ func Parse(text string) ([]Server, error) {
 		metadataBytes int
 		seen          = newRepeats()
 	)
-	for len(problems) < mostProblems {
+	for len(problems) < maxProblems {
 		r, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return finish(servers, problems)
@@ -70,12 +70,12 @@ func Parse(text string) ([]Server, error) {
 		for key, value := range server.Metadata {
 			metadataBytes += len(key) + len(value)
 		}
-		if len(servers) > mostServers || metadataBytes > mostMetadataBytesInAll {
+		if len(servers) > maxServers || metadataBytes > maxMetadataBytesInAll {
 			return nil, fmt.Errorf("row %d: a file may have %d servers and %d MiB of metadata. Split it into several files",
-				r.number, mostServers, mostMetadataBytesInAll>>20)
+				r.number, maxServers, maxMetadataBytesInAll>>20)
 		}
 	}
-	return finish(nil, append(problems[:mostProblems], errors.New("the rest was not read")))
+	return finish(nil, append(problems[:maxProblems], errors.New("the rest was not read")))
 }
 
 func finish(servers []Server, problems []error) ([]Server, error) {

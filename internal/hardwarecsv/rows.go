@@ -73,14 +73,14 @@ func openAtHeader(text string) (*rowReader, error) {
 		text, separators = text[len(match[0]):], match[1]+separators
 	}
 	failure := fmt.Errorf("none of the first %d rows is a header with the columns hostname and bmc_ip. "+
-		`Add one, and give the file's text, as in file("hardware.csv"), not its path`, mostTitleRows)
+		`Add one, and give the file's text, as in file("hardware.csv"), not its path`, maxTitleRows)
 	for _, separator := range separators {
 		rows := newRowReader(text, separator, 0)
 		rows.csv.LazyQuotes = true // a title is free text
 		for {
 			rest, above := rows.rest(), rows.number
 			r, err := rows.next()
-			if err != nil || r.number > mostTitleRows {
+			if err != nil || r.number > maxTitleRows {
 				break
 			}
 			switch hasName, hasBMC := r.names(hostname), r.names(bmcIP); {

@@ -140,8 +140,8 @@ func (s *Server) set(c column, cell string, rowNumber int, seen repeats) (err er
 	case disk:
 		s.Disk = cell
 	}
-	if err == nil && len(cell) > fieldrules.MostMetadataBytes {
-		return fmt.Errorf("is longer than the %d bytes that a metadata value may have. Shorten it", fieldrules.MostMetadataBytes)
+	if err == nil && len(cell) > fieldrules.MaxMetadataBytes {
+		return fmt.Errorf("is longer than the %d bytes that a metadata value may have. Shorten it", fieldrules.MaxMetadataBytes)
 	}
 	if cell != "" {
 		s.Metadata[c.key] = cell

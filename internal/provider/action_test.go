@@ -175,7 +175,7 @@ func TestPowerCycle_SaysThatAnInterruptionLeftTheMachineOff(t *testing.T) {
 	b := r.Add("n1", bmcsim.Machine{Power: bmcsim.On})
 	b.SetOverride(bmcsim.Override{Enabled: "Once", Target: "Pxe"})
 	gate := r.Gate().Hold(b, 2)
-	apply := r.Config(r.Provider(acctest.Patient), actionOf("power_cycle", "it", bmcAt(b.Address()))).StartApply("-invoke=action.baremetal_power_cycle.it")
+	apply := r.Config(r.Provider(acctest.LongRequestTimeout), actionOf("power_cycle", "it", bmcAt(b.Address()))).StartApply("-invoke=action.baremetal_power_cycle.it")
 	gate.Await()
 	apply.Signal(syscall.SIGINT)
 	apply.Wait().Fails("The restart was interrupted", "The machine is off")

@@ -78,7 +78,7 @@ func bootOf(boot *store.Boot) *bootModel {
 	if boot == nil {
 		return nil
 	}
-	return &bootModel{Device: text(boot.Device), Image: optional(boot.Image), Revision: optional(boot.Revision)}
+	return &bootModel{Device: text(boot.Device), Image: optionalString(boot.Image), Revision: optionalString(boot.Revision)}
 }
 
 func (m *bootModel) boot() *store.Boot {

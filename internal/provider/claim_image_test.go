@@ -99,7 +99,7 @@ func TestImage_ThatIsRefusedIsNotTriedOnAnotherServer(t *testing.T) {
 func TestImage_BootsOnceAfterAKillAtEachWrite(t *testing.T) {
 	t.Parallel()
 	r := poolRig{newClaimRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})}
-	r.settings = []string{acctest.Patient}
+	r.settings = []string{acctest.LongRequestTimeout}
 	bmcs := r.AddMany(4)
 	r.Register()
 	gate := r.Gate()

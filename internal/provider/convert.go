@@ -29,8 +29,8 @@ func optionalNumber[T int | int64](number T) types.Int64 {
 	return types.Int64Value(int64(number))
 }
 
-// optional is null for "".
-func optional[T ~string](text T) types.String {
+// optionalString is null for "".
+func optionalString[T ~string](text T) types.String {
 	if text == "" {
 		return types.StringNull()
 	}

@@ -99,7 +99,7 @@ func newCrashRig(t *testing.T, place teststores.Place, cases ...string) *crashRi
 	}
 	r.Register()
 
-	before, after := r.Provider(acctest.Patient), r.Provider(acctest.Patient)
+	before, after := r.Provider(acctest.LongRequestTimeout), r.Provider(acctest.LongRequestTimeout)
 	for _, p := range r.points {
 		if p.before != nil {
 			before += p.before(p.Name())

@@ -61,7 +61,7 @@ func TestCrash_CtrlCHandsBackNewServersAndKeepsTheRest(t *testing.T) {
 func TestCrash_OtherSettingsAfterAKillStartAfresh(t *testing.T) {
 	t.Parallel()
 	r := newClaimRig(t, bmcsim.Options{})
-	r.settings = []string{acctest.Patient}
+	r.settings = []string{acctest.LongRequestTimeout}
 	armed, booted, same := r.Add("armed", bmcsim.Machine{}), r.Add("booted", bmcsim.Machine{}), r.Add("same", bmcsim.Machine{})
 	others := r.AddMany(2)
 	on := func(claim, server, revision string) string {

@@ -15,7 +15,7 @@ type healthDataSource struct{ fleetDataSource }
 
 type healthModel struct {
 	subjectModel
-	liveModel
+	observedModel
 	Healthy  types.Bool      `tfsdk:"healthy"`
 	Problems []string        `tfsdk:"problems"`
 	Sensors  []sensorModel   `tfsdk:"sensors"`
@@ -42,7 +42,7 @@ func (d *healthDataSource) Metadata(_ context.Context, req datasource.MetadataRe
 
 func (d *healthDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = dataSourceSchema("Reads a machine's health live from its BMC. An unreachable BMC is an answer, not an error, so this suits `check` blocks.",
-		subjectAttributes(false), liveAttributes(), attributes{
+		subjectAttributes(false), observedAttributes(), attributes{
 			"healthy":  computedBool("Whether the BMC answered, `health` is `ok` and there are no `problems`. Some BMCs say `ok` of a machine with a failing part."),
 			"problems": computedStrings("Sentences that name each failing part. A shared part, such as an enclosure's fan, can be here while `health` is `ok`."),
 			"sensors": computedList("The sensors' readings.", attributes{
@@ -65,17 +65,17 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	if !d.begin(ctx, req, resp, &model) {
 		return
 	}
-	checkup, err := d.fleet.Health(ctx, model.subject())
+	health, err := d.fleet.Health(ctx, model.subject())
 	if !report(&resp.Diagnostics, nil, err) {
 		return
 	}
-	model.liveModel, model.Healthy = liveOf(checkup.Live), types.BoolValue(checkup.Health == hardware.HealthOK && len(checkup.Problems) == 0)
-	model.Problems = append([]string{}, checkup.Problems...)
-	model.Sensors = listOf(checkup.Sensors, func(s bmc.Sensor) sensorModel {
-		return sensorModel{Name: s.Name, Kind: s.Kind, Value: s.Value, Unit: optional(s.Unit), Health: s.Health}
+	model.observedModel, model.Healthy = observedOf(health.Observed), types.BoolValue(health.Health == hardware.HealthOK && len(health.Problems) == 0)
+	model.Problems = append([]string{}, health.Problems...)
+	model.Sensors = listOf(health.Sensors, func(s bmc.Sensor) sensorModel {
+		return sensorModel{Name: s.Name, Kind: s.Kind, Value: s.Value, Unit: optionalString(s.Unit), Health: s.Health}
 	})
-	model.Events = listOf(checkup.Events, func(e bmc.LogEntry) logEntryModel {
-		return logEntryModel{Time: optional(e.Time), Severity: e.Severity, Message: e.Message}
+	model.Events = listOf(health.Events, func(e bmc.LogEntry) logEntryModel {
+		return logEntryModel{Time: optionalString(e.Time), Severity: e.Severity, Message: e.Message}
 	})
 	resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 }

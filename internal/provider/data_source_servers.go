@@ -104,11 +104,11 @@ func (d *serversDataSource) Read(ctx context.Context, req datasource.ReadRequest
 func listedServerOf(server *store.Server) listedServerModel {
 	declared := server.Declared
 	return listedServerModel{
-		Name: server.Name, BMC: bmcModel{Address: text(declared.Address), Credentials: text(declared.Credentials)}, Host: optional(declared.Host),
+		Name: server.Name, BMC: bmcModel{Address: text(declared.Address), Credentials: text(declared.Credentials)}, Host: optionalString(declared.Host),
 		Labels: orEmpty(declared.Labels), Metadata: orEmpty(declared.Metadata), Cordoned: declared.Cordoned,
 		Taints: append([]taintModel{}, taintsOf(declared.Taints)...), Hardware: hardwareOf(server.Facts.Hardware), phaseModel: phaseOf(server),
 		Events: listOf(server.Events, func(e store.Event) eventModel {
-			return eventModel{Time: e.Time.Format(time.RFC3339), Kind: e.Kind, Reason: e.Reason, Claim: optional(e.Claim), Workspace: e.Workspace}
+			return eventModel{Time: e.Time.Format(time.RFC3339), Kind: e.Kind, Reason: e.Reason, Claim: optionalString(e.Claim), Workspace: e.Workspace}
 		}),
 	}
 }

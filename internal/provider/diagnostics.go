@@ -46,8 +46,8 @@ var faultHeadings = map[bmc.Fault]string{
 	bmc.ImageRefused: "The BMC refused the image",
 }
 
-// mostErrors keeps a failure of a whole pool readable.
-const mostErrors = 10
+// maxErrors keeps a failure of a whole pool readable.
+const maxErrors = 10
 
 // report turns an outcome into diagnostics, and tells whether it was a success.
 func report(diags *diag.Diagnostics, warnings *fleet.Warnings, err error) bool {
@@ -56,7 +56,7 @@ func report(diags *diag.Diagnostics, warnings *fleet.Warnings, err error) bool {
 	}
 	failures := split(err)
 	for i, failure := range failures {
-		if i == mostErrors {
+		if i == maxErrors {
 			diags.AddError("More servers failed", detail(errors.Join(failures[i:]...)))
 			break
 		}

@@ -72,9 +72,9 @@ func (csvFunction) Run(ctx context.Context, req function.RunRequest, resp *funct
 	for _, s := range servers {
 		rows[s.Name] = csvRow{
 			Name: s.Name, BMC: csvBMC{Address: s.Address, Credentials: s.Credentials}, Host: s.Host, Labels: s.Labels, Metadata: s.Metadata,
-			Username: optional(s.Username), Password: optional(s.Password),
-			MAC: optional(s.MAC), IPAddress: optional(s.IPAddress), Netmask: optional(s.Netmask), Gateway: optional(s.Gateway),
-			Nameservers: append([]string{}, s.Nameservers...), Disk: optional(s.Disk), VLANID: optional(s.VLANID),
+			Username: optionalString(s.Username), Password: optionalString(s.Password),
+			MAC: optionalString(s.MAC), IPAddress: optionalString(s.IPAddress), Netmask: optionalString(s.Netmask), Gateway: optionalString(s.Gateway),
+			Nameservers: append([]string{}, s.Nameservers...), Disk: optionalString(s.Disk), VLANID: optionalString(s.VLANID),
 		}
 	}
 	resp.Error = resp.Result.Set(ctx, rows)

@@ -34,12 +34,12 @@ func (r *serverResource) ImportState(ctx context.Context, req resource.ImportSta
 	})
 }
 
-func (r *holdingResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (r *baseClaimResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	model := r.newModel()
 	r.importInto(ctx, resp, model, func() error {
 		ref, settings, err := r.fleet.FindClaim(ctx, importedName(req), model.isPool())
-		model.shared().showShared(fleet.Holding{Ref: ref})
-		model.showSettings(settings)
+		model.shared().fromSharedStatus(fleet.ClaimStatus{Ref: ref})
+		model.fromSettings(settings)
 		return err
 	})
 }
@@ -55,7 +55,7 @@ func (r *powerStateResource) ImportState(ctx context.Context, req resource.Impor
 			return err
 		}
 		access, err := r.fleet.FindAccess(ctx, req.ID)
-		model.ServerName, model.ClaimID, model.StoreID = text(req.ID), optional(access.ClaimID), text(access.Grant.StoreID)
+		model.ServerName, model.ClaimID, model.StoreID = text(req.ID), optionalString(access.ClaimID), text(access.Grant.StoreID)
 		return err
 	})
 }

@@ -15,19 +15,19 @@ type memberModel struct {
 	Metadata   map[string]string `tfsdk:"metadata"`
 	Hardware   *hardwareModel    `tfsdk:"hardware"`
 	Ready      *bool             `tfsdk:"ready"`
-	liveModel
+	observedModel
 	provisioningModel
 }
 
 // The attributes of a member that change with its power, with a boot, and with another server.
 var (
-	poweredFields = slices.Concat(liveFields, []string{"ready"})
+	poweredFields = slices.Concat(observedFields, []string{"ready"})
 	bootedFields  = slices.Concat(poweredFields, provisioningFields)
 	memberFields  = slices.Concat(bootedFields, []string{"server_name", "host", "labels", "metadata", "hardware"})
 )
 
 func memberAttributes() attributes {
-	return merged(liveAttributes(), provisioningAttributes(), attributes{
+	return merged(observedAttributes(), provisioningAttributes(), attributes{
 		"server_name": computedString("The server's name."),
 		"host":        computedString("The server's `host`."),
 		"labels":      computedMap("The server's `labels`."),
@@ -41,18 +41,18 @@ func memberAttributes() attributes {
 func memberOf(member fleet.Member, last memberModel) memberModel {
 	if member.Progress != fleet.ProgressLost || orZero(last.ServerName) != member.Name {
 		last = memberModel{
-			ServerName: &member.Name, Host: optional(member.Host).ValueStringPointer(),
+			ServerName: &member.Name, Host: optionalString(member.Host).ValueStringPointer(),
 			Labels: orEmpty(member.Labels), Metadata: orEmpty(member.Metadata), Hardware: hardwareOf(member.Hardware),
 		}
 	}
-	last.Ready, last.liveModel, last.provisioningModel = &member.Ready, liveOf(member.Live), provisioningOf(member.Provisioning)
+	last.Ready, last.observedModel, last.provisioningModel = &member.Ready, observedOf(member.Observed), provisioningOf(member.Provisioning)
 	return last
 }
 
 func (m memberModel) member() fleet.Member {
 	return fleet.Member{
 		Name: orZero(m.ServerName), Host: orZero(m.Host), Labels: m.Labels, Metadata: m.Metadata, Hardware: m.Hardware.hardware(),
-		Live: m.live(), Provisioning: m.provisioning(), Ready: orZero(m.Ready),
+		Observed: m.observed(), Provisioning: m.provisioning(), Ready: orZero(m.Ready),
 	}
 }
 

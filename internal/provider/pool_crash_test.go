@@ -56,7 +56,7 @@ func (c poolCrash) config(name string, changed bool) string {
 func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {
 	t.Parallel()
 	r := poolRig{newClaimRig(t, bmcsim.Options{})}
-	r.settings = []string{acctest.Patient}
+	r.settings = []string{acctest.LongRequestTimeout}
 	machines := map[string][]*bmcsim.BMC{}
 	var before, after []string
 	for name, c := range poolCrashes {

@@ -10,16 +10,16 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// liveModel is what a look at a BMC found.
-type liveModel struct {
+// observedModel is what a look at a BMC found.
+type observedModel struct {
 	PowerState *hardware.PowerState `tfsdk:"power_state"`
 	Health     *hardware.Health     `tfsdk:"health"`
 	Reachable  *bool                `tfsdk:"reachable"`
 }
 
-var liveFields = []string{"power_state", "health", "reachable"}
+var observedFields = []string{"power_state", "health", "reachable"}
 
-func liveAttributes() attributes {
+func observedAttributes() attributes {
 	return attributes{
 		"power_state": computedString("`on`, `off`, `powering_on`, `powering_off` or `unknown`."),
 		"health":      computedString("`ok`, `warning`, `critical` or `unknown`."),
@@ -27,12 +27,12 @@ func liveAttributes() attributes {
 	}
 }
 
-func liveOf(live fleet.Live) liveModel {
-	return liveModel{PowerState: &live.Power, Health: &live.Health, Reachable: &live.Reachable}
+func observedOf(observed fleet.Observed) observedModel {
+	return observedModel{PowerState: &observed.Power, Health: &observed.Health, Reachable: &observed.Reachable}
 }
 
-func (m liveModel) live() fleet.Live {
-	return fleet.Live{Power: orZero(m.PowerState), Health: orZero(m.Health), Reachable: orZero(m.Reachable)}
+func (m observedModel) observed() fleet.Observed {
+	return fleet.Observed{Power: orZero(m.PowerState), Health: orZero(m.Health), Reachable: orZero(m.Reachable)}
 }
 
 // powerWaitsModel bounds power changes.

@@ -128,8 +128,8 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 func (p *Provider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		func() resource.Resource { return &serverResource{} },
-		newClaimResource,
-		newPoolResource,
+		newServerClaimResource,
+		newServerPoolResource,
 		func() resource.Resource { return &powerStateResource{} },
 	}
 }
@@ -138,8 +138,8 @@ func (p *Provider) Resources(context.Context) []func() resource.Resource {
 func (p *Provider) ListResources(context.Context) []func() list.ListResource {
 	return []func() list.ListResource{
 		func() list.ListResource { return &serverResource{} },
-		func() list.ListResource { return newClaimResource().(*claimResource) },
-		func() list.ListResource { return newPoolResource().(*poolResource) },
+		func() list.ListResource { return newServerClaimResource().(*serverClaimResource) },
+		func() list.ListResource { return newServerPoolResource().(*serverPoolResource) },
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 )
 
-func (r *holdingResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+func (r *baseClaimResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
 	kind := "claims"
 	if r.newModel().isPool() {
 		kind = "pools"
@@ -25,11 +25,11 @@ func (r *holdingResource) ListResourceConfigSchema(_ context.Context, _ list.Lis
 	})
 }
 
-func (r *holdingResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+func (r *baseClaimResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	var filters struct {
 		Workspace types.String `tfsdk:"workspace"`
 	}
-	stream.Results = listing[fleet.Importable, holdingView]{
+	stream.Results = listing[fleet.Importable, claimModel]{
 		filters: &filters,
 		find: func() ([]fleet.Importable, error) {
 			return r.fleet.Importables(ctx, r.newModel().isPool(), filters.Workspace.ValueString())
@@ -38,11 +38,11 @@ func (r *holdingResource) List(ctx context.Context, req list.ListRequest, stream
 			return claim.Ref.Name, "owned by " + strconv.Quote(claim.Workspace)
 		},
 		newModel: r.newModel,
-		fill: func(claim fleet.Importable, model holdingView) error {
+		fill: func(claim fleet.Importable, model claimModel) error {
 			members, err := r.fleet.StoredMembers(ctx, claim)
-			model.shared().showRef(claim.Ref)
-			model.showSettings(claim.Settings)
-			model.showStored(ctx, listOf(members, storedMemberOf))
+			model.shared().fromRef(claim.Ref)
+			model.fromSettings(claim.Settings)
+			model.fromStore(ctx, listOf(members, storedMemberOf))
 			return err
 		},
 	}.results(ctx, &r.fleetResource, req)
@@ -51,16 +51,16 @@ func (r *holdingResource) List(ctx context.Context, req list.ListRequest, stream
 // storedMemberOf leaves null what only a look at the BMC can tell.
 func storedMemberOf(member fleet.Member) memberModel {
 	m := memberOf(member, memberModel{})
-	m.Ready, m.liveModel = nil, liveModel{}
+	m.Ready, m.observedModel = nil, observedModel{}
 	return m
 }
 
-func (m *claimModel) showStored(_ context.Context, members []memberModel) {
+func (m *serverClaimModel) fromStore(_ context.Context, members []memberModel) {
 	if len(members) > 0 {
 		m.memberModel = members[0]
 	}
 }
 
-func (m *poolModel) showStored(ctx context.Context, members []memberModel) {
+func (m *serverPoolModel) fromStore(ctx context.Context, members []memberModel) {
 	membersOf(ctx).reply = encodeWire(members)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// holdingModel is what a claim and a pool have in common.
-type holdingModel struct {
+// baseClaimModel is what a claim and a pool have in common.
+type baseClaimModel struct {
 	Name            types.String         `tfsdk:"name"`
 	Selector        *selectorModel       `tfsdk:"selector"`
 	Tolerations     []string             `tfsdk:"tolerations"`
@@ -42,7 +42,7 @@ type conditionModel struct {
 	Message string `tfsdk:"message"`
 }
 
-func holdingAttributes(ctx context.Context) attributes {
+func baseClaimAttributes(ctx context.Context) attributes {
 	token := computedString("Shows that this workspace owns the claim. An import takes a new one.")
 	token.Sensitive = true
 	return merged(powerWaitsAttributes(), attributes{
@@ -80,9 +80,9 @@ func holdingAttributes(ctx context.Context) attributes {
 	})
 }
 
-func (m *holdingModel) shared() *holdingModel { return m }
+func (m *baseClaimModel) shared() *baseClaimModel { return m }
 
-func (m *holdingModel) sharedSettings() store.Settings {
+func (m *baseClaimModel) sharedSettings() store.Settings {
 	settings := store.Settings{
 		Selector: m.Selector.selector(), Tolerations: m.Tolerations, WaitForCapacity: duration(m.WaitForCapacity),
 		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(),
@@ -97,35 +97,35 @@ func (m *holdingModel) sharedSettings() store.Settings {
 	return settings
 }
 
-func (m *holdingModel) showSharedSettings(s store.Settings) {
+func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.Selector, m.Tolerations, m.WaitForCapacity = selectorOf(s.Selector), s.Tolerations, durationOf(s.WaitForCapacity)
 	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot)
 	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
 	if check := s.ReadyCheck; check != nil {
 		m.ReadyCheck = &readyCheckModel{
-			Scheme: text(check.Scheme), Port: types.Int64Value(int64(check.Port)), Path: optional(check.Path), Timeout: durationOf(check.Timeout),
+			Scheme: text(check.Scheme), Port: types.Int64Value(int64(check.Port)), Path: optionalString(check.Path), Timeout: durationOf(check.Timeout),
 		}
 	}
 }
 
-func (m *holdingModel) ref() fleet.ClaimRef {
+func (m *baseClaimModel) ref() fleet.ClaimRef {
 	return fleet.ClaimRef{StoreID: m.StoreID.ValueString(), Name: m.Name.ValueString(), ID: m.ID.ValueString(), Token: m.OwnerToken.ValueString()}
 }
 
-func (m *holdingModel) holdingWith(members []memberModel) fleet.Holding {
+func (m *baseClaimModel) statusWith(members []memberModel) fleet.ClaimStatus {
 	conditions := map[string]fleet.Condition{}
 	for name, condition := range m.Conditions {
 		conditions[name] = fleet.Condition(condition)
 	}
-	return fleet.Holding{Ref: m.ref(), Standing: fleet.Standing(m.Standing.ValueString()), Members: mapEach(members, memberModel.member), Conditions: conditions}
+	return fleet.ClaimStatus{Ref: m.ref(), Standing: fleet.Standing(m.Standing.ValueString()), Members: mapEach(members, memberModel.member), Conditions: conditions}
 }
 
-func (m *holdingModel) showRef(ref fleet.ClaimRef) {
-	m.Name, m.ID, m.StoreID, m.OwnerToken = text(ref.Name), text(ref.ID), text(ref.StoreID), optional(ref.Token)
+func (m *baseClaimModel) fromRef(ref fleet.ClaimRef) {
+	m.Name, m.ID, m.StoreID, m.OwnerToken = text(ref.Name), text(ref.ID), text(ref.StoreID), optionalString(ref.Token)
 }
 
-func (m *holdingModel) showShared(h fleet.Holding) {
-	m.showRef(h.Ref)
+func (m *baseClaimModel) fromSharedStatus(h fleet.ClaimStatus) {
+	m.fromRef(h.Ref)
 	m.Standing, m.Conditions = text(h.Standing), map[string]conditionModel{}
 	for name, condition := range h.Conditions {
 		m.Conditions[name] = conditionModel(condition)

@@ -16,7 +16,7 @@ import (
 type plannedUpdate struct {
 	planned, prior object
 	plan           fleet.Plan
-	held           fleet.Holding
+	held           fleet.ClaimStatus
 }
 
 // changedAt names the attributes that may change for the member at an index.
@@ -35,7 +35,7 @@ func (u plannedUpdate) changedAt(index int) []string {
 	return changed
 }
 
-func (r *holdingResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *baseClaimResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	switch {
 	case req.Plan.Raw.IsNull():
 	case req.State.Raw.IsNull():
@@ -47,7 +47,7 @@ func (r *holdingResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 }
 
-func (r *holdingResource) planCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	model := r.newModel()
 	if !readPlan(ctx, req.Plan, req.State.Raw, model, &resp.Diagnostics) {
 		return
@@ -59,7 +59,7 @@ func (r *holdingResource) planCreate(ctx context.Context, req resource.ModifyPla
 }
 
 // checkable returns the settings without the versions if any is unknown. They are then checked at apply.
-func (u plannedUpdate) checkable(model holdingView) store.Settings {
+func (u plannedUpdate) checkable(model claimModel) store.Settings {
 	settings := model.settings()
 	if !u.planned.known("kubernetes") {
 		settings.Kubernetes = nil
@@ -70,20 +70,20 @@ func (u plannedUpdate) checkable(model holdingView) store.Settings {
 	return settings
 }
 
-func (r *holdingResource) preflight(ctx context.Context, change fleet.Change, diags *diag.Diagnostics) {
+func (r *baseClaimResource) preflight(ctx context.Context, change fleet.Change, diags *diag.Diagnostics) {
 	var warnings fleet.Warnings
 	err := r.fleet.Preflight(ctx, change, &warnings)
 	report(diags, &warnings, err)
 }
 
 // planUpdate decides from prior state and configuration alone, so that it gives the same answer again at apply.
-func (r *holdingResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	before, after := r.newModel(), r.newModel()
 	if !readState(ctx, req.State, before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
 		return
 	}
 	after.configured(openObject(req.Config.Raw))
-	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw), held: before.holding(ctx)}
+	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw), held: before.status(ctx)}
 	change := fleet.Change{Name: update.held.Ref.Name, Before: before.settings(), After: update.checkable(after), Held: update.held}
 	if r.preflight(ctx, change, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
@@ -106,10 +106,10 @@ func (r *holdingResource) planUpdate(ctx context.Context, req resource.ModifyPla
 	update.planned.keep(update.prior, "id", "store_id", "owner_token", "standing")
 	update.planConditions()
 	if update.held.Ref.Token == "" {
-		update.planned.forget("owner_token")
+		update.planned.setUnknown("owner_token")
 	}
 	if update.held.Standing != fleet.StandingSettled {
-		update.planned.forget("standing")
+		update.planned.setUnknown("standing")
 	}
 	after.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()
@@ -123,7 +123,7 @@ func (u plannedUpdate) planConditions() {
 	for name, value := range conditions {
 		if name != fleet.ConditionPreflight || !checksNothing(u.prior) || !checksNothing(u.planned) {
 			condition := openObject(value)
-			condition.forget("ok", "reason", "message")
+			condition.setUnknown("ok", "reason", "message")
 			conditions[name] = condition.value()
 		}
 	}
@@ -138,9 +138,9 @@ func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics)
 }
 
 // warnOfReplacement is for the plan's first pass; the second has no prior state to name servers from.
-func (r *holdingResource) warnOfReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *baseClaimResource) warnOfReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	before := r.newModel()
 	if readState(ctx, req.State, before, &resp.Diagnostics) {
-		warn(&resp.Diagnostics, fleet.PlanRelease(before.settings(), before.holding(ctx)).Warnings)
+		warn(&resp.Diagnostics, fleet.PlanRelease(before.settings(), before.status(ctx)).Warnings)
 	}
 }

@@ -50,9 +50,9 @@ func (r *powerStateResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if action == fleet.Stay && (!before.settings().Unpinned() || before.Revoked.ValueBool()) && req.Plan.Raw.Equal(req.State.Raw) {
 		return
 	}
-	planned.forget(liveFields...)
-	planned.forget(provisioningFields...)
-	planned.forget("revoked", "claim_owner")
+	planned.setUnknown(observedFields...)
+	planned.setUnknown(provisioningFields...)
+	planned.setUnknown("revoked", "claim_owner")
 	planned.keep(prior, "store_id")
 	if planned.same(prior, "bmc") {
 		planned.keep(prior, "id")
@@ -71,7 +71,7 @@ func (r *powerStateResource) Create(ctx context.Context, req resource.CreateRequ
 	status, err := r.fleet.HoldPower(bounded, model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, model.BMC.endpoint(), status.Login)...)
-		model.show(status)
+		model.fromAPI(status)
 		saveApplied(ctx, req.Plan, &model, &resp.State, &resp.Diagnostics)
 	}
 }
@@ -86,7 +86,7 @@ func (r *powerStateResource) Read(ctx context.Context, req resource.ReadRequest,
 	if errors.Is(err, fleet.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
-		model.show(status)
+		model.fromAPI(status)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }
@@ -102,7 +102,7 @@ func (r *powerStateResource) Update(ctx context.Context, req resource.UpdateRequ
 	status, err := r.fleet.UpdatePower(bounded, before.settings(), withLogin(ctx, req.Private, after.settings()), before.status(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, after.BMC.endpoint(), status.Login)...)
-		after.show(status)
+		after.fromAPI(status)
 		saveApplied(ctx, req.Plan, &after, &resp.State, &resp.Diagnostics)
 	}
 }

@@ -27,7 +27,7 @@ type powerStateModel struct {
 	StoreID    types.String `tfsdk:"store_id"`
 	ClaimOwner types.String `tfsdk:"claim_owner"`
 	Revoked    types.Bool   `tfsdk:"revoked"`
-	liveModel
+	observedModel
 	provisioningModel
 }
 
@@ -44,7 +44,7 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 	boot.Validators = append(boot.Validators, objectvalidator.AlsoRequires(path.MatchRoot("claim_id")))
 	return schema.Schema{
 		MarkdownDescription: "Holds one machine's power state. With `claim_id` it can also boot a claimed server once, after other resources have prepared for it.",
-		Attributes: merged(subjectAttributes(true), powerWaitsAttributes(), liveAttributes(), provisioningAttributes(), attributes{
+		Attributes: merged(subjectAttributes(true), powerWaitsAttributes(), observedAttributes(), provisioningAttributes(), attributes{
 			"claim_id": schema.StringAttribute{
 				MarkdownDescription: claimIDDescription,
 				Optional:            true,
@@ -72,19 +72,19 @@ func (m *powerStateModel) settings() fleet.PowerSettings {
 
 func (m *powerStateModel) status() fleet.PowerStatus {
 	return fleet.PowerStatus{
-		Grant: fleet.Grant{StoreID: m.StoreID.ValueString(), Owner: m.ClaimOwner.ValueString()},
-		Live:  m.live(), Provisioning: m.provisioning(), Revoked: m.Revoked.ValueBool(),
+		Grant:    fleet.Grant{StoreID: m.StoreID.ValueString(), Owner: m.ClaimOwner.ValueString()},
+		Observed: m.observed(), Provisioning: m.provisioning(), Revoked: m.Revoked.ValueBool(),
 	}
 }
 
-func (m *powerStateModel) show(status fleet.PowerStatus) {
+func (m *powerStateModel) fromAPI(status fleet.PowerStatus) {
 	m.ID = m.ServerName
 	if m.BMC != nil {
 		m.ID = m.BMC.Address
 	}
-	m.StoreID, m.ClaimOwner, m.Revoked = optional(status.Grant.StoreID), optional(status.Grant.Owner), types.BoolValue(status.Revoked)
+	m.StoreID, m.ClaimOwner, m.Revoked = optionalString(status.Grant.StoreID), optionalString(status.Grant.Owner), types.BoolValue(status.Revoked)
 	if m.Power.IsNull() {
-		m.Power = optional(fleet.PowerToHold(status.Power))
+		m.Power = optionalString(fleet.PowerToHold(status.Power))
 	}
-	m.liveModel, m.provisioningModel = liveOf(status.Live), provisioningOf(status.Provisioning)
+	m.observedModel, m.provisioningModel = observedOf(status.Observed), provisioningOf(status.Provisioning)
 }

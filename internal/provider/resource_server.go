@@ -36,10 +36,10 @@ func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		return
 	}
 	planned.keep(prior, "id", "store_id", "hardware")
-	planned.forget(liveFields...)
-	planned.forget("phase", "claimed_by", "quarantine_reason", "hardware_changed")
+	planned.setUnknown(observedFields...)
+	planned.setUnknown("phase", "claimed_by", "quarantine_reason", "hardware_changed")
 	if !planned.known("bmc", "revision") || fleet.RereadsHardware(before.declared(), after.declared(), changed) {
-		planned.forget("hardware")
+		planned.setUnknown("hardware")
 	}
 	resp.Plan.Raw = planned.value()
 }
@@ -53,7 +53,7 @@ func (r *serverResource) Create(ctx context.Context, req resource.CreateRequest,
 	defer cancel()
 	registration, err := r.fleet.Register(bounded, model.Name.ValueString(), model.declared())
 	if report(&resp.Diagnostics, nil, err) {
-		model.show(registration)
+		model.fromAPI(registration)
 		saveApplied(ctx, req.Plan, &model, &resp.State, &resp.Diagnostics)
 		identify(resp.Identity, resp.State.Raw)
 	}
@@ -70,7 +70,7 @@ func (r *serverResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if errors.Is(err, fleet.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
-		model.show(registration)
+		model.fromAPI(registration)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }
@@ -86,7 +86,7 @@ func (r *serverResource) Update(ctx context.Context, req resource.UpdateRequest,
 	var warnings fleet.Warnings
 	registration, err := r.fleet.UpdateServer(bounded, before.ref(), before.declared(), after.declared(), before.HardwareChanged.ValueBool(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
-		after.show(registration)
+		after.fromAPI(registration)
 		saveApplied(ctx, req.Plan, &after, &resp.State, &resp.Diagnostics)
 	}
 }

@@ -11,22 +11,22 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-type claimResource struct{ holdingResource }
+type serverClaimResource struct{ baseClaimResource }
 
-func newClaimResource() resource.Resource {
-	return &claimResource{holdingResource{newModel: func() holdingView { return &claimModel{} }}}
+func newServerClaimResource() resource.Resource {
+	return &serverClaimResource{baseClaimResource{newModel: func() claimModel { return &serverClaimModel{} }}}
 }
 
-var _ resource.ResourceWithModifyPlan = (*claimResource)(nil)
+var _ resource.ResourceWithModifyPlan = (*serverClaimResource)(nil)
 
-func (r *claimResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (r *serverClaimResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_server_claim"
 }
 
-func (r *claimResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *serverClaimResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Claims one registered server by label and hardware, boots it once, holds its power state, and releases it on destroy.",
-		Attributes: merged(holdingAttributes(ctx), memberAttributes(), attributes{
+		Attributes: merged(baseClaimAttributes(ctx), memberAttributes(), attributes{
 			"server_name": schema.StringAttribute{
 				MarkdownDescription: "Asks for one server; asking for another replaces the claim. If omitted, it is the one that was bound.",
 				Optional:            true,
@@ -38,11 +38,11 @@ func (r *claimResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 }
 
 // ModifyPlan adds the one rule that a pool lacks: asking for another server replaces the claim.
-func (r *claimResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *serverClaimResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	config, prior := openObject(req.Config.Raw), openObject(req.State.Raw)
 	switch {
 	case req.Plan.Raw.IsNull(), req.State.Raw.IsNull(), !config.same(prior, "name"), config.fields["server_name"].IsNull(), config.same(prior, "server_name"):
-		r.holdingResource.ModifyPlan(ctx, req, resp)
+		r.baseClaimResource.ModifyPlan(ctx, req, resp)
 	case !config.known("server_name"):
 		resp.Diagnostics.AddAttributeError(path.Root("server_name"), "The server is not known yet",
 			"`server_name` is unknown until apply, so the plan cannot tell whether this claim keeps its server or gives it up. "+
@@ -53,43 +53,43 @@ func (r *claimResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	}
 }
 
-type claimModel struct {
-	holdingModel
+type serverClaimModel struct {
+	baseClaimModel
 	memberModel
 }
 
-func (m *claimModel) isPool() bool { return false }
+func (m *serverClaimModel) isPool() bool { return false }
 
-func (m *claimModel) settings() store.Settings {
+func (m *serverClaimModel) settings() store.Settings {
 	settings := m.sharedSettings()
 	settings.Replicas, settings.MaxUnavailable, settings.ServerName = 1, 1, orZero(m.ServerName)
 	return settings
 }
 
-func (m *claimModel) showSettings(settings store.Settings) { m.showSharedSettings(settings) }
+func (m *serverClaimModel) fromSettings(settings store.Settings) { m.fromSharedSettings(settings) }
 
-func (m *claimModel) configured(config object) {
+func (m *serverClaimModel) configured(config object) {
 	if config.fields["server_name"].IsNull() {
 		m.ServerName = nil
 	}
 }
 
-func (m *claimModel) holding(context.Context) fleet.Holding {
-	return m.holdingWith([]memberModel{m.memberModel})
+func (m *serverClaimModel) status(context.Context) fleet.ClaimStatus {
+	return m.statusWith([]memberModel{m.memberModel})
 }
 
-func (m *claimModel) show(_ context.Context, h fleet.Holding) {
-	m.showShared(h)
+func (m *serverClaimModel) fromAPI(_ context.Context, h fleet.ClaimStatus) {
+	m.fromSharedStatus(h)
 	m.memberModel = memberOf(h.Members[0], m.memberModel)
 }
 
-func (m *claimModel) planMembers(_ context.Context, update plannedUpdate) {
+func (m *serverClaimModel) planMembers(_ context.Context, update plannedUpdate) {
 	if update.held.Members == nil {
 		return
 	}
 	update.planned.keep(update.prior, memberFields...)
-	update.planned.forget(poweredFields...)
-	update.planned.forget(update.changedAt(0)...)
+	update.planned.setUnknown(poweredFields...)
+	update.planned.setUnknown(update.changedAt(0)...)
 	if m.ServerName != nil {
 		update.planned.keep(update.prior, "server_name")
 	}

@@ -25,8 +25,8 @@ func (r *serverResource) List(ctx context.Context, req list.ListRequest, stream 
 		},
 		newModel: func() *serverModel { return &serverModel{} },
 		fill: func(server fleet.Registration, model *serverModel) error {
-			model.show(server)
-			model.liveModel, model.HardwareChanged = liveModel{}, types.BoolNull()
+			model.fromAPI(server)
+			model.observedModel, model.HardwareChanged = observedModel{}, types.BoolNull()
 			return nil
 		},
 	}.results(ctx, &r.fleetResource, req)

@@ -30,7 +30,7 @@ type serverModel struct {
 	StoreID         types.String   `tfsdk:"store_id"`
 	Hardware        *hardwareModel `tfsdk:"hardware"`
 	HardwareChanged types.Bool     `tfsdk:"hardware_changed"`
-	liveModel
+	observedModel
 	phaseModel
 }
 
@@ -68,7 +68,7 @@ func phaseOf(server *store.Server) phaseModel {
 func serverSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Registers a physical server in the store, so that claims can take it. It reads the hardware and never changes power.",
-		Attributes: merged(liveAttributes(), phaseAttributes(), attributes{
+		Attributes: merged(observedAttributes(), phaseAttributes(), attributes{
 			"name": nameAttribute("The server's name in the store."),
 			"bmc": schema.SingleNestedAttribute{
 				MarkdownDescription: "How to reach its BMC. A new address must lead to the same machine.", Required: true, Attributes: bmcFields(true),
@@ -87,7 +87,7 @@ func serverSchema(ctx context.Context) schema.Schema {
 			"taints": schema.ListNestedAttribute{
 				MarkdownDescription: "Keeps away new claims that do not list each key in their `tolerations`.",
 				Optional:            true,
-				Validators:          []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(mostLabels)},
+				Validators:          []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(maxLabels)},
 				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 					"key":   schema.StringAttribute{MarkdownDescription: "What a claim must tolerate.", Required: true, Validators: validLabelKey()},
 					"value": schema.StringAttribute{MarkdownDescription: "A note for people.", Optional: true},
@@ -124,17 +124,17 @@ func (m *serverModel) declared() store.Declared {
 }
 
 func taintsOf(taints []store.Taint) []taintModel {
-	return mapEach(taints, func(t store.Taint) taintModel { return taintModel{Key: text(t.Key), Value: optional(t.Value)} })
+	return mapEach(taints, func(t store.Taint) taintModel { return taintModel{Key: text(t.Key), Value: optionalString(t.Value)} })
 }
 
-// show puts a registration in the model. A declared value that means the same keeps its spelling, such as {} for null.
-func (m *serverModel) show(r fleet.Registration) {
+// fromAPI puts a registration in the model. A declared value that means the same keeps its spelling, such as {} for null.
+func (m *serverModel) fromAPI(r fleet.Registration) {
 	ours, stored := m.declared(), r.Record.Declared
 	m.Name, m.Cordoned = text(r.Ref.Name), types.BoolValue(stored.Cordoned)
 	m.BMC = &bmcModel{Address: text(stored.Address), Credentials: text(stored.Credentials)}
-	m.Host = optional(stored.Host)
+	m.Host = optionalString(stored.Host)
 	if ours.Revision != stored.Revision {
-		m.Revision = optional(stored.Revision)
+		m.Revision = optionalString(stored.Revision)
 	}
 	if !maps.Equal(ours.Labels, stored.Labels) {
 		m.Labels = stored.Labels
@@ -147,5 +147,5 @@ func (m *serverModel) show(r fleet.Registration) {
 	}
 	m.ID, m.StoreID = text(r.Ref.ID), text(r.Ref.StoreID)
 	m.Hardware, m.HardwareChanged = hardwareOf(r.Record.Facts.Hardware), types.BoolValue(r.HardwareChanged)
-	m.liveModel, m.phaseModel = liveOf(r.Live), phaseOf(r.Record)
+	m.observedModel, m.phaseModel = observedOf(r.Observed), phaseOf(r.Record)
 }

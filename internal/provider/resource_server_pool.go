@@ -6,25 +6,25 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 )
 
-type poolResource struct{ holdingResource }
+type serverPoolResource struct{ baseClaimResource }
 
-func newPoolResource() resource.Resource {
-	return &poolResource{holdingResource{newModel: func() holdingView { return &poolModel{} }}}
+func newServerPoolResource() resource.Resource {
+	return &serverPoolResource{baseClaimResource{newModel: func() claimModel { return &serverPoolModel{} }}}
 }
 
-var _ resource.ResourceWithModifyPlan = (*poolResource)(nil)
+var _ resource.ResourceWithModifyPlan = (*serverPoolResource)(nil)
 
-func (r *poolResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (r *serverPoolResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = poolType
 }
 
-func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *serverPoolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = poolSchema(ctx)
 }
 
 // planMembers leaves known all that will not change, so that what is built on the other members shows no diff.
-func (m *poolModel) planMembers(ctx context.Context, update plannedUpdate) {
-	update.planned.forget("ready_replicas")
+func (m *serverPoolModel) planMembers(ctx context.Context, update plannedUpdate) {
+	update.planned.setUnknown("ready_replicas")
 	list, replicas := membersOf(ctx), int(m.Replicas.ValueInt64())
 	switch {
 	case !update.planned.known("replicas"):

@@ -15,11 +15,11 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// mostReplicas keeps a pool's record, which names every member, inside what every store takes.
-const mostReplicas = 4000
+// maxReplicas keeps a pool's record, which names every member, inside what every store takes.
+const maxReplicas = 4000
 
-type poolModel struct {
-	holdingModel
+type serverPoolModel struct {
+	baseClaimModel
 	Replicas         types.Int64          `tfsdk:"replicas"`
 	Spread           *spreadModel         `tfsdk:"spread"`
 	MaxUnavailable   types.Int64          `tfsdk:"max_unavailable"`
@@ -38,13 +38,13 @@ type spreadModel struct {
 }
 
 func poolSchema(ctx context.Context) schema.Schema {
-	positive := []validator.Int64{int64validator.Between(1, mostReplicas)}
+	positive := []validator.Int64{int64validator.Between(1, maxReplicas)}
 	return schema.Schema{
 		MarkdownDescription: "Claims a number of servers at once, all or nothing, spreads them over racks, and rolls a new image through them.",
-		Attributes: merged(holdingAttributes(ctx), attributes{
+		Attributes: merged(baseClaimAttributes(ctx), attributes{
 			"replicas": schema.Int64Attribute{
 				MarkdownDescription: "How many servers, from 0 to 4,000. No BMC is written to until the whole set is bound. Scaling down drops the highest indexes.",
-				Required:            true, Validators: []validator.Int64{int64validator.Between(0, mostReplicas)},
+				Required:            true, Validators: []validator.Int64{int64validator.Between(0, maxReplicas)},
 			},
 			"spread": schema.SingleNestedAttribute{
 				MarkdownDescription: "Shares new members out over a label's values, as evenly as the free servers allow. It never moves a member.",
@@ -64,7 +64,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 				"Never for a BMC that is only unreachable, nor when over half are critical."),
 			"exclude": schema.ListAttribute{
 				MarkdownDescription: "The names of servers that it must not hold. A member named here is swapped at its index.",
-				Optional:            true, ElementType: types.StringType, Validators: append(eachOf(validName()), listvalidator.SizeAtMost(mostReplicas)),
+				Optional:            true, ElementType: types.StringType, Validators: append(eachOf(validName()), listvalidator.SizeAtMost(maxReplicas)),
 			},
 			"power_on_interval": durationAttribute("A pause between power-ons, for racks that cannot take the inrush.", 0, 0),
 
@@ -74,9 +74,9 @@ func poolSchema(ctx context.Context) schema.Schema {
 	}
 }
 
-func (m *poolModel) isPool() bool { return true }
+func (m *serverPoolModel) isPool() bool { return true }
 
-func (m *poolModel) settings() store.Settings {
+func (m *serverPoolModel) settings() store.Settings {
 	s := m.sharedSettings()
 	s.Replicas, s.MaxUnavailable = int(m.Replicas.ValueInt64()), int(m.MaxUnavailable.ValueInt64())
 	s.ReplaceUnhealthy, s.Exclude, s.PowerOnInterval = m.ReplaceUnhealthy.ValueBool(), m.Exclude, duration(m.PowerOnInterval)
@@ -86,8 +86,8 @@ func (m *poolModel) settings() store.Settings {
 	return s
 }
 
-func (m *poolModel) showSettings(s store.Settings) {
-	m.showSharedSettings(s)
+func (m *serverPoolModel) fromSettings(s store.Settings) {
+	m.fromSharedSettings(s)
 	m.Replicas, m.MaxUnavailable = types.Int64Value(int64(s.Replicas)), types.Int64Value(int64(s.MaxUnavailable))
 	m.ReplaceUnhealthy, m.Exclude, m.PowerOnInterval = types.BoolValue(s.ReplaceUnhealthy), s.Exclude, durationOf(s.PowerOnInterval)
 	if s.Spread != nil {
@@ -95,14 +95,14 @@ func (m *poolModel) showSettings(s store.Settings) {
 	}
 }
 
-func (m *poolModel) configured(object) {}
+func (m *serverPoolModel) configured(object) {}
 
-func (m *poolModel) holding(ctx context.Context) fleet.Holding {
-	return m.holdingWith(membersOf(ctx).prior)
+func (m *serverPoolModel) status(ctx context.Context) fleet.ClaimStatus {
+	return m.statusWith(membersOf(ctx).prior)
 }
 
-func (m *poolModel) show(ctx context.Context, h fleet.Holding) {
-	m.showShared(h)
+func (m *serverPoolModel) fromAPI(ctx context.Context, h fleet.ClaimStatus) {
+	m.fromSharedStatus(h)
 	list, members := membersOf(ctx), make([]memberModel, len(h.Members))
 	copy(members, list.prior)
 	for i, member := range h.Members {

@@ -71,9 +71,9 @@ func selectorOf(s store.Selector) *selectorModel {
 		return nil
 	}
 	return &selectorModel{
-		MatchLabels: s.MatchLabels, LabelQuery: optional(s.LabelQuery),
+		MatchLabels: s.MatchLabels, LabelQuery: optionalString(s.LabelQuery),
 		MinCPUCores: optionalNumber(s.MinCPUCores), MinMemoryGiB: optionalNumber(s.MinMemoryGiB),
 		MinDrives: optionalNumber(s.MinDrives), MinDriveGiB: optionalNumber(s.MinDriveGiB), MinGPUs: optionalNumber(s.MinGPUs),
-		Manufacturer: optional(s.Manufacturer), Model: optional(s.Model),
+		Manufacturer: optionalString(s.Manufacturer), Model: optionalString(s.Model),
 	}
 }

@@ -24,7 +24,7 @@ func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 			name := fmt.Sprintf("team%d", i)
 			starter := r.Add(name, bmcsim.Machine{})
 			gate.Hold(starter, 1)
-			workspaces[name] = acctest.NewWorkspace(t).Config(r.Provider(acctest.Patient),
+			workspaces[name] = acctest.NewWorkspace(t).Config(r.Provider(acctest.LongRequestTimeout),
 				acctest.Resource("power_state", "starter", bmcAt(starter.Address()), `power = "on"`),
 				acctest.Claim(name, claimPXE, claimNoWait, "depends_on = [baremetal_power_state.starter]"))
 			applies[name] = workspaces[name].StartApply()
@@ -55,7 +55,7 @@ func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 func TestSharing_LiveApplyIsNotTakenOverByItsNamesake(t *testing.T) {
 	t.Parallel()
 	r := newClaimRig(t, bmcsim.Options{})
-	r.settings = []string{acctest.Patient, `workspace = "first"`}
+	r.settings = []string{acctest.LongRequestTimeout, `workspace = "first"`}
 	b, spare := r.Add("n1", bmcsim.Machine{MemoryGiB: 64}), r.Add("spare", bmcsim.Machine{MemoryGiB: 512})
 	gate := r.Gate().Hold(b, 1)
 	first := r.db(claimPXE).StartApply()

@@ -107,21 +107,21 @@ func validName() []validator.String     { return follows("Invalid name", fieldru
 func validHost() []validator.String     { return follows("Invalid host", fieldrules.Host) }
 func validLabelKey() []validator.String { return follows("Invalid label key", fieldrules.LabelKey) }
 
-const mostLabels = fieldrules.MostEntries
+const maxLabels = fieldrules.MaxEntries
 
 func validLabels() []validator.Map {
 	values := follows("Invalid label value", fieldrules.LabelValue)
 	return []validator.Map{
-		mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(mostLabels),
+		mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(maxLabels),
 		mapvalidator.KeysAre(validLabelKey()...), mapvalidator.ValueStringsAre(values...),
 	}
 }
 
 func validMetadata() []validator.Map {
 	return []validator.Map{
-		mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(mostLabels),
-		mapvalidator.KeysAre(stringvalidator.LengthAtMost(fieldrules.MostMetadataKeyBytes)),
-		mapvalidator.ValueStringsAre(stringvalidator.LengthAtMost(fieldrules.MostMetadataBytes)),
+		mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(maxLabels),
+		mapvalidator.KeysAre(stringvalidator.LengthAtMost(fieldrules.MaxMetadataKeyBytes)),
+		mapvalidator.ValueStringsAre(stringvalidator.LengthAtMost(fieldrules.MaxMetadataBytes)),
 	}
 }
 

@@ -36,8 +36,8 @@ func entries(value tftypes.Value) (all map[string]tftypes.Value) {
 
 func (o object) value() tftypes.Value { return tftypes.NewValue(o.typ, o.fields) }
 
-// forget plans the fields as unknown.
-func (o object) forget(names ...string) {
+// setUnknown plans the fields as unknown.
+func (o object) setUnknown(names ...string) {
 	for _, name := range names {
 		o.fields[name] = tftypes.NewValue(o.typ.AttributeTypes[name], tftypes.UnknownValue)
 	}
@@ -61,8 +61,8 @@ func (o object) known(names ...string) bool {
 
 func (o object) same(other object, name string) bool { return o.fields[name].Equal(other.fields[name]) }
 
-// assume replaces what is unknown in value by what prior has in its place.
-func assume(value, prior tftypes.Value) tftypes.Value {
+// fillUnknown replaces what is unknown in value by what prior has in its place.
+func fillUnknown(value, prior tftypes.Value) tftypes.Value {
 	if value.IsFullyKnown() {
 		return value
 	}
@@ -71,13 +71,13 @@ func assume(value, prior tftypes.Value) tftypes.Value {
 	}
 	o, earlier := openObject(value), openObject(prior)
 	for name, field := range o.fields {
-		o.fields[name] = assume(field, earlier.fields[name])
+		o.fields[name] = fillUnknown(field, earlier.fields[name])
 	}
 	return o.value()
 }
 
-// fillIn returns planned with its unknowns taken from result: an apply must return every known planned value unchanged.
-func fillIn(planned, result tftypes.Value) tftypes.Value {
+// fillFromResult returns planned with its unknowns taken from result: an apply must return every known planned value unchanged.
+func fillFromResult(planned, result tftypes.Value) tftypes.Value {
 	switch {
 	case planned.IsFullyKnown():
 		return planned
@@ -86,14 +86,14 @@ func fillIn(planned, result tftypes.Value) tftypes.Value {
 	}
 	filled, found := entries(planned), entries(result)
 	for name, value := range filled {
-		filled[name] = fillIn(value, found[name])
+		filled[name] = fillFromResult(value, found[name])
 	}
 	return tftypes.NewValue(planned.Type(), filled)
 }
 
 // readPlan reads a plan into a model, with prior values, or else nulls, for what is unknown.
 func readPlan(ctx context.Context, plan tfsdk.Plan, prior tftypes.Value, model any, diags *diag.Diagnostics) bool {
-	plan.Raw = assume(plan.Raw, prior)
+	plan.Raw = fillUnknown(plan.Raw, prior)
 	diags.Append(plan.Get(ctx, model)...)
 	return !diags.HasError()
 }
@@ -106,6 +106,6 @@ func readState(ctx context.Context, state tfsdk.State, model any, diags *diag.Di
 // saveApplied writes a model as the outcome of a plan.
 func saveApplied(ctx context.Context, plan tfsdk.Plan, model any, state *tfsdk.State, diags *diag.Diagnostics) {
 	if diags.Append(state.Set(ctx, model)...); !diags.HasError() {
-		state.Raw = fillIn(plan.Raw, state.Raw)
+		state.Raw = fillFromResult(plan.Raw, state.Raw)
 	}
 }

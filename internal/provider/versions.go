@@ -33,7 +33,7 @@ func kubernetesAttribute() schema.Attribute {
 			},
 			"control_plane_versions": schema.ListAttribute{
 				MarkdownDescription: "The versions of the control plane's nodes. Without it, they are read from the store by `cluster`.",
-				Optional:            true, ElementType: types.StringType, Validators: append(eachOf(validVersion), listvalidator.SizeAtMost(mostLabels)),
+				Optional:            true, ElementType: types.StringType, Validators: append(eachOf(validVersion), listvalidator.SizeAtMost(maxLabels)),
 			},
 			"bootstrap": schema.StringAttribute{
 				MarkdownDescription: "What joins the nodes, in lower case. `kubeadm` adds a check; others, such as `talos` or `k3s`, add none.",
@@ -68,8 +68,8 @@ func kubernetesOf(k *store.Kubernetes) *kubernetesModel {
 		return nil
 	}
 	return &kubernetesModel{
-		Version: text(k.Version), ControlPlaneVersions: k.ControlPlaneVersions, Bootstrap: optional(k.Bootstrap),
-		Role: text(k.Role), Cluster: optional(k.Cluster), Mode: text(k.Mode), SkipChecks: k.SkipChecks,
+		Version: text(k.Version), ControlPlaneVersions: k.ControlPlaneVersions, Bootstrap: optionalString(k.Bootstrap),
+		Role: text(k.Role), Cluster: optionalString(k.Cluster), Mode: text(k.Mode), SkipChecks: k.SkipChecks,
 	}
 }
 
@@ -104,5 +104,5 @@ func firmwareOf(f *store.Firmware) *firmwareModel {
 	if f == nil {
 		return nil
 	}
-	return &firmwareModel{MinBIOSVersion: optional(f.MinBIOSVersion), MinBMCVersion: optional(f.MinBMCVersion)}
+	return &firmwareModel{MinBIOSVersion: optionalString(f.MinBIOSVersion), MinBMCVersion: optionalString(f.MinBMCVersion)}
 }

@@ -23,7 +23,7 @@ type DB struct {
 
 // NewDB reads and writes typed records in s.
 func NewDB(s Store) *DB {
-	db := &DB{store: patient{Store: s, patience: defaultPatience}}
+	db := &DB{store: retryingStore{Store: s, timeout: outageTimeout}}
 	db.Servers = Table[Server, *Server]{db, KindServer}
 	db.Claims = Table[Claim, *Claim]{db, KindClaim}
 	db.Locks = Table[Lock, *Lock]{db, KindIdentity}

@@ -49,7 +49,7 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	}
 	var needed []string
 	for _, server := range holder.Servers {
-		if !holder.FateOf(server).Untouched {
+		if !holder.ReleasePlanFor(server).Untouched {
 			needed = append(needed, server.Declared.Credentials)
 		}
 	}
@@ -108,17 +108,17 @@ func showRelease(c *console, holder fleet.Holder) error {
 		return nil
 	}
 	return writeTable(c.stderr, []string{"SERVER", "HOST", "WILL BE"}, holder.Servers, func(s *store.Server) []string {
-		return []string{s.Name, s.Declared.Host, describeFate(holder.FateOf(s))}
+		return []string{s.Name, s.Declared.Host, describeRelease(holder.ReleasePlanFor(s))}
 	})
 }
 
-func describeFate(fate fleet.Fate) string {
+func describeRelease(plan fleet.ReleasePlan) string {
 	switch {
-	case fate.Untouched:
+	case plan.Untouched:
 		return "freed untouched"
-	case fate.Leaving == store.ReleaseKeepRunning:
+	case plan.Leaving == store.ReleaseKeepRunning:
 		return "freed with its power as it is"
-	case fate.Leaving == store.ReleaseQuarantine:
+	case plan.Leaving == store.ReleaseQuarantine:
 		return "POWERED OFF and quarantined"
 	}
 	return "POWERED OFF and freed"

@@ -52,7 +52,7 @@ func settings(server string, onRelease store.OnRelease) store.Settings {
 	}
 }
 
-func (r *rig) claim(name, server string, onRelease store.OnRelease) fleet.Holding {
+func (r *rig) claim(name, server string, onRelease store.OnRelease) fleet.ClaimStatus {
 	r.t.Helper()
 	holding, err := r.fleet.Claim(r.t.Context(), name, false, settings(server, onRelease), &fleet.Warnings{})
 	must(r.t, err)

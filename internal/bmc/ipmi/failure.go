@@ -58,7 +58,7 @@ func isBusy(req request, err error) bool {
 func declined(err error) bool { return codeOf(err) != 0 && bmc.FaultOf(err) != bmc.Unreachable }
 
 func (d *driver) fail(fault bmc.Fault, tried, said, advice string) error {
-	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Tried: tried, Said: said, Advice: advice}
+	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Op: tried, Message: said, Advice: advice}
 }
 
 // explain words how an exchange went. It passes on none of go-ipmi's text, which may quote a request.

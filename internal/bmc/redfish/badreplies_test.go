@@ -131,10 +131,10 @@ func TestReading_RefusesRepliesThatAddUpToTooMuch(t *testing.T) {
 	for name, test := range map[string]struct {
 		key, list, part, mention string
 		health                   bool
-		mostRequests             int32
+		maxRequests              int32
 	}{
-		"many large parts":  {key: "Processors", list: manyParts, part: `{"Oem": "` + strings.Repeat("x", 1<<20) + `"}`, mention: "32 MiB", mostRequests: 50},
-		"many small values": {key: "Storage", list: manyParts, part: `{"Oem": [` + strings.Repeat("0,", 600_000) + `0]}`, mention: "500000 values", health: true, mostRequests: 20},
+		"many large parts":  {key: "Processors", list: manyParts, part: `{"Oem": "` + strings.Repeat("x", 1<<20) + `"}`, mention: "32 MiB", maxRequests: 50},
+		"many small values": {key: "Storage", list: manyParts, part: `{"Oem": [` + strings.Repeat("0,", 600_000) + `0]}`, mention: "500000 values", health: true, maxRequests: 20},
 		"wordy drives": {
 			key: "SimpleStorage", list: `{"Members": [{"Devices": ` + listOf(300, `{"Name": "#`+wordy+`", "Model": "`+wordy+`"}`) + `}]}`, mention: "256 KiB",
 		},
@@ -164,7 +164,7 @@ func TestReading_RefusesRepliesThatAddUpToTooMuch(t *testing.T) {
 			} else {
 				_, err = conn.Describe(t.Context())
 			}
-			if wantFault(t, err, bmc.BadReply, test.mention); requests.Load() > max(test.mostRequests, 10) || len(err.Error()) > 1000 {
+			if wantFault(t, err, bmc.BadReply, test.mention); requests.Load() > max(test.maxRequests, 10) || len(err.Error()) > 1000 {
 				t.Errorf("%d requests, and an error of %d bytes", requests.Load(), len(err.Error()))
 			}
 		})

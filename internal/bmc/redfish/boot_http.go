@@ -30,7 +30,7 @@ func (e *bootEdit) armHTTP(ctx context.Context, armed func(object) bool, changes
 	switch {
 	case !errors.As(err, new(notTakenError)) || !errors.As(err, &failure):
 		return err
-	case image != "" && (strings.Contains(failure.Said, httpURIKey) || namesImage(failure.Said, image)):
+	case image != "" && (strings.Contains(failure.Message, httpURIKey) || namesImage(failure.Message, image)):
 		return notTakenError{e.blameImage(image, reply{}, err)}
 	case armed(e.holder.doc) && !hasImage(e.holder.doc):
 		return notTakenError{e.fail(bmc.Refused, e.tried, "it kept another "+httpURIKey+" than was asked for", bmc.AdviseFirmware)}

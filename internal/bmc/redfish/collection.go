@@ -145,9 +145,9 @@ func pastLimit(link, said string) error { return markedError{unreadable(link, sa
 func unreadable(link, said string) error {
 	path, _, _ := strings.Cut(link, "?")
 	return &bmc.Error{
-		Fault:  bmc.BadReply,
-		Tried:  "read " + bmc.CleanText(path),
-		Said:   said,
-		Advice: bmc.AdviseFirmware,
+		Fault:   bmc.BadReply,
+		Op:      "read " + bmc.CleanText(path),
+		Message: said,
+		Advice:  bmc.AdviseFirmware,
 	}
 }

@@ -120,7 +120,7 @@ func (d *driver) plain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.As(err, &failure):
-		return d.fail(failure.Fault, failure.Tried, failure.Said, failure.Advice)
+		return d.fail(failure.Fault, failure.Op, failure.Message, failure.Advice)
 	}
 	return d.fail(bmc.BadReply, "read the system", d.printable(err.Error()), bmc.AdviseFirmware)
 }

@@ -19,7 +19,7 @@ const (
 )
 
 func (c *client) fail(fault bmc.Fault, tried, said, advice string) error {
-	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Tried: tried, Said: said, Advice: advice}
+	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: tried, Message: said, Advice: advice}
 }
 
 // refusal explains a reply whose status is not a success.

@@ -36,10 +36,10 @@ func (d *driver) blameImage(image string, got reply, err error) error {
 	if !errors.As(err, &failure) || failure.Fault == bmc.Unsupported || failure.Fault == bmc.Unreachable {
 		return err
 	}
-	aboutImage := cannotFetch.MatchString(failure.Said) || namesImage(failure.Said, image)
+	aboutImage := cannotFetch.MatchString(failure.Message) || namesImage(failure.Message, image)
 	plainRefusal := failure.Fault == bmc.Refused && !got.missing() && !got.wantsFreshETag() && got.status != http.StatusConflict
-	if (aboutImage || plainRefusal) && !saysApartFromURLs(ownTrouble, failure.Said) {
-		return d.fail(bmc.ImageRefused, failure.Tried, failure.Said, adviseImage)
+	if (aboutImage || plainRefusal) && !saysApartFromURLs(ownTrouble, failure.Message) {
+		return d.fail(bmc.ImageRefused, failure.Op, failure.Message, adviseImage)
 	}
 	return err
 }

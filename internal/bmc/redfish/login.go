@@ -74,7 +74,7 @@ func (c *client) sendInTurn(ctx context.Context, req request) (got reply, err er
 	if err := c.line.Account.TakeTurn(ctx); err != nil {
 		var outage *bmc.Error
 		if ctx.Err() == nil && errors.As(err, &outage) {
-			return reply{}, c.fail(outage.Fault, req.tried, outage.Said, outage.Advice)
+			return reply{}, c.fail(outage.Fault, req.tried, outage.Message, outage.Advice)
 		}
 		return reply{}, err
 	}

@@ -61,7 +61,7 @@ func (e *bootEdit) readBack(ctx context.Context, change object, sent error) erro
 	err := e.look(ctx)
 	var failure *bmc.Error
 	if !refused && errors.As(err, &failure) && failure.Fault == bmc.Unreachable {
-		return e.fail(bmc.ReplyLost, e.tried, "reading it back failed: "+failure.Said, bmc.AdviseLost)
+		return e.fail(bmc.ReplyLost, e.tried, "reading it back failed: "+failure.Message, bmc.AdviseLost)
 	}
 	e.notTaken = nil
 	if refused {

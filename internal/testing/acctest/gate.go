@@ -18,8 +18,8 @@ type Gate struct {
 	Open func()
 }
 
-// Patient is the provider's setting that keeps a held write from timing out.
-const Patient = `request_timeout = "10m"`
+// LongRequestTimeout is the provider's setting that keeps a held write from timing out.
+const LongRequestTimeout = `request_timeout = "10m"`
 
 // Gate returns a gate that holds nothing yet.
 func (l *Lab) Gate() *Gate {

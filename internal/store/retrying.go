@@ -9,47 +9,47 @@ import (
 )
 
 const (
-	defaultPatience = 30 * time.Second
-	attemptTimeout  = 20 * time.Second
+	outageTimeout  = 30 * time.Second
+	attemptTimeout = 20 * time.Second
 )
 
-// patient rides out a store that drops away for a while, and settles a write whose
+// retryingStore rides out a store that drops away for a while, and settles a write whose
 // reply was lost. Repeating a write is safe, as at most one copy can match the version.
-type patient struct {
+type retryingStore struct {
 	Store
-	patience time.Duration
+	timeout time.Duration
 }
 
-func (p patient) Get(ctx context.Context, kind Kind, name string) (record Record, err error) {
-	_, err = p.retry(ctx, ctx, func(ctx context.Context) (err error) {
-		record, err = p.Store.Get(ctx, kind, name)
+func (s retryingStore) Get(ctx context.Context, kind Kind, name string) (record Record, err error) {
+	_, err = s.retry(ctx, ctx, func(ctx context.Context) (err error) {
+		record, err = s.Store.Get(ctx, kind, name)
 		return err
 	})
 	return record, err
 }
 
-func (p patient) List(ctx context.Context, kind Kind, filter Filter) (records []Record, err error) {
-	_, err = p.retry(ctx, ctx, func(ctx context.Context) (err error) {
-		records, err = p.Store.List(ctx, kind, filter)
+func (s retryingStore) List(ctx context.Context, kind Kind, filter Filter) (records []Record, err error) {
+	_, err = s.retry(ctx, ctx, func(ctx context.Context) (err error) {
+		records, err = s.Store.List(ctx, kind, filter)
 		return err
 	})
 	return records, err
 }
 
-func (p patient) Create(ctx context.Context, record Record) (string, error) {
-	return p.write(ctx, record, p.Store.Create)
+func (s retryingStore) Create(ctx context.Context, record Record) (string, error) {
+	return s.write(ctx, record, s.Store.Create)
 }
 
-func (p patient) Update(ctx context.Context, record Record) (string, error) {
-	return p.write(ctx, record, p.Store.Update)
+func (s retryingStore) Update(ctx context.Context, record Record) (string, error) {
+	return s.write(ctx, record, s.Store.Update)
 }
 
-func (p patient) Delete(ctx context.Context, kind Kind, name, version string) error {
-	inDoubt, err := p.retry(ctx, context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return p.Store.Delete(ctx, kind, name, version)
+func (s retryingStore) Delete(ctx context.Context, kind Kind, name, version string) error {
+	inDoubt, err := s.retry(ctx, context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return s.Store.Delete(ctx, kind, name, version)
 	})
 	if inDoubt && errors.Is(err, ErrConflict) {
-		if _, readErr := p.Get(context.WithoutCancel(ctx), kind, name); errors.Is(readErr, ErrNotFound) {
+		if _, readErr := s.Get(context.WithoutCancel(ctx), kind, name); errors.Is(readErr, ErrNotFound) {
 			return nil
 		}
 	}
@@ -57,8 +57,8 @@ func (p patient) Delete(ctx context.Context, kind Kind, name, version string) er
 }
 
 // write lets an attempt finish even if ctx ends: one abandoned in flight could land after the rollback has looked.
-func (p patient) write(ctx context.Context, record Record, send func(context.Context, Record) (string, error)) (version string, err error) {
-	inDoubt, err := p.retry(ctx, context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
+func (s retryingStore) write(ctx context.Context, record Record, send func(context.Context, Record) (string, error)) (version string, err error) {
+	inDoubt, err := s.retry(ctx, context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
 		version, err = send(ctx, record)
 		return err
 	})
@@ -66,7 +66,7 @@ func (p patient) write(ctx context.Context, record Record, send func(context.Con
 	if !inDoubt || !interrupted && !errors.Is(err, ErrConflict) && !errors.Is(err, ErrExists) {
 		return version, err
 	}
-	stored, readErr := p.Get(context.WithoutCancel(ctx), record.Kind, record.Name)
+	stored, readErr := s.Get(context.WithoutCancel(ctx), record.Kind, record.Name)
 	if readErr != nil && !errors.Is(readErr, ErrNotFound) {
 		return "", readErr
 	}
@@ -77,7 +77,7 @@ func (p patient) write(ctx context.Context, record Record, send func(context.Con
 }
 
 // retry runs attempts under attemptCtx until ctx ends, and reports whether any was left in doubt.
-func (p patient) retry(ctx, attemptCtx context.Context, attempt func(context.Context) error) (inDoubt bool, err error) {
+func (s retryingStore) retry(ctx, attemptCtx context.Context, attempt func(context.Context) error) (inDoubt bool, err error) {
 	start := time.Now()
 	for failures := 0; ; failures++ {
 		if ctx.Err() != nil {
@@ -93,8 +93,8 @@ func (p patient) retry(ctx, attemptCtx context.Context, attempt func(context.Con
 			return inDoubt, err
 		}
 		inDoubt = true
-		if time.Since(start) >= p.patience {
-			return true, &OutageError{Where: p.String(), Waited: p.patience, Last: err}
+		if time.Since(start) >= s.timeout {
+			return true, &OutageError{Where: s.String(), Waited: s.timeout, Last: err}
 		}
 		if err := backOff(ctx, failures, 50*time.Millisecond, 2*time.Second); err != nil {
 			return true, err
