@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -35,7 +36,7 @@ func (p purpose) check(server *store.Server, claim *store.Claim) error {
 	case p == toRestart:
 		return restartable(server, claim)
 	case p == toHoldPower && claim.Settings.Power != store.PowerIgnore:
-		return refuse(PowerNotIgnored, "server %s is held by claim %s with power = %q. Give the claim `power = \"ignore\"`, so that the two do not fight.",
+		return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = %q. Give the claim `power = \"ignore\"`, so that the two do not fight.",
 			server.Name, claim.Name, claim.Settings.Power)
 	}
 	return nil
@@ -62,20 +63,20 @@ func (a Access) permit(ctx context.Context, db *store.DB, server *store.Server) 
 	case binding == nil && a.ClaimID == "":
 		return nil, nil
 	case binding == nil:
-		return nil, refuse(NotHolder, "server %s is not held by the claim that `claim_id` names; no claim holds it.", server.Name)
+		return nil, problem.Errorf(problem.NotHolder, "server %s is not held by the claim that `claim_id` names; no claim holds it.", server.Name)
 	case a.ClaimID == "" && a.purpose != toHoldPower:
-		return nil, refuse(ServerHeld, "server %s is held by claim %s. Set `claim_id` to that claim's `id`.", server.Name, binding.ClaimName)
+		return nil, problem.Errorf(problem.ServerHeld, "server %s is held by claim %s. Set `claim_id` to that claim's `id`.", server.Name, binding.ClaimName)
 	case a.ClaimID == "":
-		return nil, refuse(ServerHeld, "server %s is held by claim %s. Set `claim_id` to that claim's `id`, and give the claim `power = \"ignore\"`.",
+		return nil, problem.Errorf(problem.ServerHeld, "server %s is held by claim %s. Set `claim_id` to that claim's `id`, and give the claim `power = \"ignore\"`.",
 			server.Name, binding.ClaimName)
 	case a.ClaimID != binding.ClaimID:
-		return nil, refuse(NotHolder, "server %s is held by claim %s, which is not the claim that `claim_id` names. "+
+		return nil, problem.Errorf(problem.NotHolder, "server %s is held by claim %s, which is not the claim that `claim_id` names. "+
 			"A claim that is released and made again has a new `id`, even under the same name.", server.Name, binding.ClaimName)
 	}
 	claim, err := db.Claims.Get(ctx, binding.ClaimName)
 	switch {
 	case errors.Is(err, store.ErrNotFound), err == nil && (claim.ID != a.ClaimID || binding.Leaving != "" && claim.Operation != nil):
-		return nil, refuse(NotHolder, "server %s is being released by claim %s.", server.Name, binding.ClaimName)
+		return nil, problem.Errorf(problem.NotHolder, "server %s is being released by claim %s.", server.Name, binding.ClaimName)
 	case err != nil:
 		return nil, err
 	case !a.Grant.covers(claim):
@@ -88,8 +89,8 @@ func (a Access) permit(ctx context.Context, db *store.DB, server *store.Server) 
 }
 
 func forbidden(err error) bool {
-	problem := ProblemOf(err)
-	return problem == NotHolder || problem == ServerHeld || problem == Superseded || problem == PowerNotIgnored
+	kind := problem.Of(err)
+	return kind == problem.NotHolder || kind == problem.ServerHeld || kind == problem.Superseded || kind == problem.PowerNotIgnored
 }
 
 // enter returns the machine, ready to be written to under this access, and its holder, if any.
@@ -125,6 +126,6 @@ func (f *Fleet) enterToWrite(ctx context.Context, access *Access) (*machine, *st
 }
 
 func importedElsewhere(server *store.Server, claim *store.Claim) error {
-	return refuse(Superseded, "server %s is held by claim %s, which has since been imported into workspace %s. Only that workspace can power it now.",
+	return problem.Errorf(problem.Superseded, "server %s is held by claim %s, which has since been imported into workspace %s. Only that workspace can power it now.",
 		server.Name, claim.Name, claim.Workspace)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -70,7 +71,7 @@ func (f *Fleet) Clear(ctx context.Context, name string) (*store.Quarantine, erro
 
 func unlisted(err error, db *store.DB, name string) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return refuse(NoSuchServer, "no server %q is registered in %s. `baremetalctl servers` lists those that are.", name, db)
+		return problem.Errorf(problem.NoSuchServer, "no server %q is registered in %s. `baremetalctl servers` lists those that are.", name, db)
 	}
 	return err
 }

@@ -3,12 +3,13 @@ package fleet
 import (
 	"fmt"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // announce says by name what will happen to which server.
-func (p Plan) announce(settings store.Settings, held ClaimStatus, warnings *Warnings) {
+func (p Plan) announce(settings store.Settings, held ClaimStatus, warnings *problem.Warnings) {
 	names := map[Action][]string{}
 	var lost, unhealthy, misfits, deferred, started []string
 	selector, selectorErr := newMatcher(settings.Selector)
@@ -46,13 +47,13 @@ func (p Plan) announce(settings store.Settings, held ClaimStatus, warnings *Warn
 	say := func(servers []string, summary, detail string) {
 		if servers != nil {
 			// Terraform shows only one of the warnings that share a heading.
-			warnings.add(summary+" ("+held.Ref.Name+")", "In %s: %s. %s", held.Ref.Name, allOf(servers), detail)
+			warnings.Add(summary+" ("+held.Ref.Name+")", "In %s: %s. %s", held.Ref.Name, allOf(servers), detail)
 		}
 	}
 	leaving := fmt.Sprintf("on_release is %q.", settings.OnRelease)
 	say(names[Reinstall], WillReinstall, reinstallDetail(settings, len(names[Reinstall])))
 	say(names[Provision], WillProvision, ProvisionDetail)
-	say(started, string(StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
+	say(started, string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
 	say(names[Swap], "Servers will be swapped", "They are excluded. Each is released once another is ready at its index; "+leaving)
 	say(unhealthy, "Unhealthy servers will be swapped", "Each is powered off and quarantined once another is ready at its index.")
 	say(lost, "Lost servers will be made up for", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
@@ -76,14 +77,14 @@ func powerAction(wanted store.Power, state hardware.PowerState) Action {
 }
 
 // announceLeftovers names the servers that an interrupted operation left bound. They are not members, so no step does.
-func (r roster) announceLeftovers(claim string, warnings *Warnings) {
+func (r roster) announceLeftovers(claim string, warnings *problem.Warnings) {
 	say := func(machines []*machine, summary, detail string) {
 		var names []string
 		for _, m := range machines {
 			names = append(names, m.server.Name)
 		}
 		if names != nil {
-			warnings.add(summary+" ("+claim+")", "In %s: %s. %s", claim, allOf(names), detail)
+			warnings.Add(summary+" ("+claim+")", "In %s: %s. %s", claim, allOf(names), detail)
 		}
 	}
 	say(r.leaving, "An unfinished release will be finished", "An earlier apply took them out of the claim. "+

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -195,7 +196,7 @@ func (b *binder) bind(ctx context.Context, name string, index int) (*machine, er
 	b.op.fleet.logf(ctx, "%s: bound to claim %s", name, claim.Name)
 
 	m := b.op.machine(server)
-	if err := m.read(ctx); err != nil && !machineFailed(err) {
+	if err := m.read(ctx); err != nil && !problem.IsMachineFault(err) {
 		return m, err
 	}
 	objection := b.objection(m)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -34,7 +34,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 		if _, err := f.Register(t.Context(), "n1", store.Declared{Address: sim.Address(), Credentials: "lab", Revision: step.revision}); err != nil {
 			t.Fatal(err)
 		}
-		status, err := f.Claim(t.Context(), "db", false, settings, &fleet.Warnings{})
+		status, err := f.Claim(t.Context(), "db", false, settings, &problem.Warnings{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 				t.Errorf("revision %s: booted with the flags %#x, want EFI %t", step.revision, flags, step.efi)
 			}
 		})
-		if err := f.Release(t.Context(), status.Ref, settings, &fleet.Warnings{}); err != nil {
+		if err := f.Release(t.Context(), status.Ref, settings, &problem.Warnings{}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -106,9 +107,9 @@ func doubt(seen store.LastSeen) int64 {
 // objection returns why a live look rules a server out, or nil.
 func (c criteria) objection(m *machine) *reason {
 	switch {
-	case userMustFix(m.unseen):
+	case problem.IsLogin(m.unseen):
 		return being("impossible to log in to")
-	case ProblemOf(m.unseen) == OtherMachine:
+	case problem.Of(m.unseen) == problem.OtherMachine:
 		return being("not the machine that was registered")
 	case m.unseen != nil:
 		return being("unreachable")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -52,7 +53,7 @@ func (op *operation) checkPlan(plan Plan, held roster) error {
 		if m == nil && !step.Action.keeps() || m == nil && i >= op.settings.Replicas || m != nil && m.server.Name == step.Server && !empty {
 			continue
 		}
-		return refuse(NotHolder, "the members of claim %s have changed since the plan was made, so nothing was done. Run `terraform plan` again.", op.claim.Name)
+		return problem.Errorf(problem.NotHolder, "the members of claim %s have changed since the plan was made, so nothing was done. Run `terraform plan` again.", op.claim.Name)
 	}
 	return nil
 }
@@ -90,7 +91,7 @@ func (op *operation) recruit(ctx context.Context, plan Plan, held roster) (recru
 		}
 	}
 	gathered, err := b.gather(ctx, missing, op.settings.WaitForCapacity)
-	if ProblemOf(err) == NoCapacity && op.settings.Replicas <= len(op.claim.Members) {
+	if problem.Of(err) == problem.NoCapacity && op.settings.Replicas <= len(op.claim.Members) {
 		return recruits, err, b.announce(ctx, false)
 	}
 	maps.Copy(recruits.machines, gathered)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -18,7 +19,7 @@ func (r Reporter) tell(m *machine, format string, args ...any) {
 func (m *machine) title() string { return cmp.Or(m.server.Name, m.server.Declared.Address) }
 
 // PowerCycle powers a machine off, starts it from its disk, and waits for its holder's ready check.
-func (f *Fleet) PowerCycle(ctx context.Context, access Access, waits store.PowerWaits, progress Reporter, warnings *Warnings) error {
+func (f *Fleet) PowerCycle(ctx context.Context, access Access, waits store.PowerWaits, progress Reporter, warnings *problem.Warnings) error {
 	access.purpose = toRestart
 	m, claim, err := f.enterToWrite(ctx, &access)
 	if err != nil {
@@ -44,7 +45,7 @@ func (f *Fleet) PowerCycle(ctx context.Context, access Access, waits store.Power
 		}
 		return m.cutShort(ctx, err, "The machine is off. Invoke the action again to power it on.")
 	}
-	warnings.poweredOn(m.server)
+	warnings.PoweredOn(m.server)
 	if claim == nil || claim.Settings.ReadyCheck == nil {
 		progress.tell(m, "on")
 		return nil
@@ -60,7 +61,7 @@ func (f *Fleet) PowerCycle(ctx context.Context, access Access, waits store.Power
 // cutShort adds to an error how it leaves the machine.
 func (m *machine) cutShort(ctx context.Context, err error, left string) error {
 	if ctx.Err() != nil {
-		return refuse(RestartInterrupted, "the restart of %s was stopped before it was done. %s", m.title(), left)
+		return problem.Errorf(problem.RestartInterrupted, "the restart of %s was stopped before it was done. %s", m.title(), left)
 	}
 	return fmt.Errorf("%w\n\n%s", err, left)
 }
@@ -70,18 +71,18 @@ func restartable(server *store.Server, claim *store.Claim) error {
 	a := server.Annotations
 	switch {
 	case claim.Operation != nil:
-		return refuse(ClaimBusy, "server %s is held by claim %s, on which an apply is working, in workspace %s. "+
+		return problem.Errorf(problem.ClaimBusy, "server %s is held by claim %s, on which an apply is working, in workspace %s. "+
 			"Wait for it to end. If it was killed, apply there again first.", server.Name, claim.Name, claim.Workspace)
 	case server.Binding.Leaving != "":
-		return refuse(NotHolder, "server %s is being released by claim %s.", server.Name, claim.Name)
+		return problem.Errorf(problem.NotHolder, "server %s is being released by claim %s.", server.Name, claim.Name)
 	case claim.Settings.Power == store.PowerOff:
-		return refuse(PowerNotIgnored, "server %s is held by claim %s with power = \"off\", and a restart would leave it on. "+
+		return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = \"off\", and a restart would leave it on. "+
 			"To start it, change the claim's `power`.", server.Name, claim.Name)
 	case a.Stage == store.StageArmed || a.Stage == store.StageResetSent || a.AwaitingReady:
-		return refuse(BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
+		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
 			"Apply that claim's configuration to finish the boot first.", server.Name, claim.Name)
 	case bootDue(claim.Settings.Boot, a.Provisioned, a.Revision):
-		return refuse(BootUnfinished, "server %s has yet to get the boot that claim %s asks for, and a restart would start whatever its disk holds. "+
+		return problem.Errorf(problem.BootUnfinished, "server %s has yet to get the boot that claim %s asks for, and a restart would start whatever its disk holds. "+
 			"Apply that claim's configuration first.", server.Name, claim.Name)
 	}
 	return nil

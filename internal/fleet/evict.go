@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -83,7 +84,7 @@ func (h Holder) ReleasePlanFor(server *store.Server) ReleasePlan {
 
 // Evict releases a claim for a workspace that is gone, by its stored settings. It does
 // nothing unless the claim is still as it was shown, and never takes over a live apply.
-func (f *Fleet) Evict(ctx context.Context, shown Holder, warnings *Warnings) error {
+func (f *Fleet) Evict(ctx context.Context, shown Holder, warnings *problem.Warnings) error {
 	db, storeID, err := f.open(ctx, shown.storeID)
 	if err != nil {
 		return err
@@ -94,17 +95,17 @@ func (f *Fleet) Evict(ctx context.Context, shown Holder, warnings *Warnings) err
 	op := f.newOperation(db, storeID, shown.Record.Settings, warnings)
 	err = op.acquire(ctx, shown.Name, func(c *store.Claim) error {
 		if c.ID != shown.ID {
-			return ErrGone
+			return problem.ErrGone
 		}
 		before, now := shown.Record.Operation, c.Operation
 		if c.Epoch != shown.Record.Epoch || (before == nil) != (now == nil) || now != nil && now.Heartbeat != before.Heartbeat {
-			return refuse(ClaimBusy, "an apply in workspace %s is working on claim %s, or has just done so. Nothing was changed. "+
+			return problem.Errorf(problem.ClaimBusy, "an apply in workspace %s is working on claim %s, or has just done so. Nothing was changed. "+
 				"Release the claim with `terraform destroy` there.", c.Workspace, c.Name)
 		}
 		return nil
 	})
-	if errors.Is(err, ErrGone) {
-		return refuse(NoSuchClaim, "claim %s with ID %s has been released meanwhile. Nothing was changed.", shown.Name, shown.ID)
+	if errors.Is(err, problem.ErrGone) {
+		return problem.Errorf(problem.NoSuchClaim, "claim %s with ID %s has been released meanwhile. Nothing was changed.", shown.Name, shown.ID)
 	}
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func (op *operation) holdsOnly(ctx context.Context, shown []*store.Server) error
 	}
 	for _, server := range held {
 		if !names[server.Name] {
-			return refuse(ClaimBusy, "claim %s has just gained server %s, so nothing was released. Look at it again.", op.claim.Name, server.Name)
+			return problem.Errorf(problem.ClaimBusy, "claim %s has just gained server %s, so nothing was released. Look at it again.", op.claim.Name, server.Name)
 		}
 	}
 	return err

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -127,7 +128,7 @@ func (f *Fleet) credentials(name string) (bmc.Credentials, error) {
 	if name == DefaultCredentials {
 		advice = "Add it to the provider's `credentials`, or set BAREMETAL_USERNAME and BAREMETAL_PASSWORD."
 	}
-	return bmc.Credentials{}, refuse(NoCredentials, "there is no credential set named %q (the provider has: %s). %s", name, known, advice)
+	return bmc.Credentials{}, problem.Errorf(problem.NoCredentials, "there is no credential set named %q (the provider has: %s). %s", name, known, advice)
 }
 
 // DefaultCredentials names the set that is used when none is named.

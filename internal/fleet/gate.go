@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -19,7 +20,7 @@ type Change struct {
 }
 
 // Preflight checks a change at plan time, and writes nothing. A nil Fleet checks what needs no store.
-func (f *Fleet) Preflight(ctx context.Context, change Change, warnings *Warnings) (err error) {
+func (f *Fleet) Preflight(ctx context.Context, change Change, warnings *problem.Warnings) (err error) {
 	var peers cluster
 	if f != nil {
 		if peers, err = f.readCluster(ctx, change.Name, change.After.Kubernetes); err != nil {
@@ -41,29 +42,29 @@ func (c Change) judge(peers cluster) verdicts {
 }
 
 // gate refuses a change that a failed check forbids, and otherwise warns.
-func (c Change) gate(v verdicts, warnings *Warnings) error {
+func (c Change) gate(v verdicts, warnings *problem.Warnings) error {
 	k := c.After.Kubernetes
 	if v.unguarded && c.movesVersion() {
-		warnings.add("The version of "+c.Name+" cannot be checked", "No control plane is known for it. Set `kubernetes.control_plane_versions`, "+
+		warnings.Add("The version of "+c.Name+" cannot be checked", "No control plane is known for it. Set `kubernetes.control_plane_versions`, "+
 			"or a `cluster` that an applied claim or pool with role = \"control_plane\" has too.")
 	}
 	if len(v.firmware) > 0 {
-		warnings.add("Members of "+c.Name+" have old firmware", "%s", joinFailures(v.firmware, "\n\n"))
+		warnings.Add("Members of "+c.Name+" have old firmware", "%s", joinFailures(v.firmware, "\n\n"))
 	}
 	if len(v.skew) == 0 {
 		return nil
 	}
 	failures := joinFailures(v.skew, "\n\n")
 	if k.Mode == store.ModeWarn {
-		warnings.add(string(VersionSkew)+" for "+c.Name, "%s\n\nIts `mode` is \"warn\", so nothing is held back.", failures)
+		warnings.Add(string(problem.VersionSkew)+" for "+c.Name, "%s\n\nIts `mode` is \"warn\", so nothing is held back.", failures)
 		return nil
 	}
 	if c.movesVersion() || PlanUpdate(c.Before, c.After, c.Held).installs() {
-		return refuse(VersionSkew, "claim %s was stopped before any BMC was written to.\n\n%s\n\n"+
+		return problem.Errorf(problem.VersionSkew, "claim %s was stopped before any BMC was written to.\n\n%s\n\n"+
 			"To go on regardless, name the check in `kubernetes.skip_checks`, or set `mode = \"warn\"`. "+
 			"If this is a destroy, run it with -refresh=false.", c.Name, failures)
 	}
-	warnings.add(string(VersionSkew)+" for "+c.Name, "%s\n\nIts members are left as they are. It can shrink and be destroyed, "+
+	warnings.Add(string(problem.VersionSkew)+" for "+c.Name, "%s\n\nIts members are left as they are. It can shrink and be destroyed, "+
 		"but no server is added, replaced or reinstalled until this passes.", failures)
 	return nil
 }
@@ -141,7 +142,7 @@ func (op *operation) preflight(ctx context.Context, change Change) error {
 		op.peers = peers
 		v := change.judge(peers)
 		// The plan has given the warnings.
-		err = errors.Join(change.gate(v, &Warnings{}), op.recordFailures(ctx, slices.Concat(v.skew, v.firmware)))
+		err = errors.Join(change.gate(v, &problem.Warnings{}), op.recordFailures(ctx, slices.Concat(v.skew, v.firmware)))
 	}
 	if err != nil && announce {
 		err = errors.Join(err, op.edit(context.WithoutCancel(ctx), func(c *store.Claim) error { c.Pending = pending; return nil }))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -137,7 +138,7 @@ func dropUnusedLocks(ctx context.Context, db *store.DB, name string, keys []stri
 }
 
 func alreadyRegistered(server, other *store.Server) error {
-	return refuse(AlreadyRegistered, "server %s: the machine at %s (%s) is already registered as %s, at %s. One machine can have only one name. "+
+	return problem.Errorf(problem.AlreadyRegistered, "server %s: the machine at %s (%s) is already registered as %s, at %s. One machine can have only one name. "+
 		"Correct the address, or remove %s first.",
 		server.Name, server.Declared.Address, describeIdentity(server.Facts.Identity), other.Name, other.Declared.Address, other.Name)
 }

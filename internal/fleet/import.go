@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -28,13 +29,13 @@ func (f *Fleet) FindClaim(ctx context.Context, name string, pool bool) (ClaimRef
 	claim, err := db.Claims.Get(ctx, name)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		err = refuse(NoSuchClaim, "there is no claim %q in %s. An import takes the claim's `name`; `baremetalctl claims` lists them.", name, db)
+		err = problem.Errorf(problem.NoSuchClaim, "there is no claim %q in %s. An import takes the claim's `name`; `baremetalctl claims` lists them.", name, db)
 	case err != nil:
 	case !claim.Finished:
-		err = refuse(NotImportable, "the creation of claim %s has not finished, in workspace %s. "+
+		err = problem.Errorf(problem.NotImportable, "the creation of claim %s has not finished, in workspace %s. "+
 			"If that apply was killed, apply the resource with no import: it takes the claim over.", name, claim.Workspace)
 	case claim.Pool != pool:
-		err = refuse(NotImportable, "claim %s is a %s. Import it as one.", name, resourceOf(claim))
+		err = problem.Errorf(problem.NotImportable, "claim %s is a %s. Import it as one.", name, resourceOf(claim))
 	default:
 		return ClaimRef{StoreID: storeID, Name: name, ID: claim.ID}, claim.Settings, nil
 	}

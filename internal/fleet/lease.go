@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -26,7 +27,7 @@ func (ref ClaimRef) superseded(claim *store.Claim) bool {
 	return ref.Token != "" && ref.Token != claim.Token
 }
 
-func (f *Fleet) newOperation(db *store.DB, storeID string, settings store.Settings, warnings *Warnings) *operation {
+func (f *Fleet) newOperation(db *store.DB, storeID string, settings store.Settings, warnings *problem.Warnings) *operation {
 	f.applying.Store(true)
 	return &operation{fleet: f, db: db, storeID: storeID, settings: settings, warnings: warnings, pacer: newPacer(settings.PowerOnInterval)}
 }
@@ -36,7 +37,7 @@ func (op *operation) newLease() *store.Operation {
 }
 
 // begin creates a claim's record, or takes over an unfinished claim of that name.
-func (f *Fleet) begin(ctx context.Context, name string, pool bool, settings store.Settings, warnings *Warnings) (*operation, error) {
+func (f *Fleet) begin(ctx context.Context, name string, pool bool, settings store.Settings, warnings *problem.Warnings) (*operation, error) {
 	db, storeID, err := f.openToCreate(ctx)
 	if err != nil {
 		return nil, err
@@ -59,14 +60,14 @@ func (f *Fleet) begin(ctx context.Context, name string, pool bool, settings stor
 			c.Pool, c.Settings = pool, settings
 			return nil
 		})
-		if !errors.Is(err, ErrGone) {
+		if !errors.Is(err, problem.ErrGone) {
 			return op, err
 		}
 	}
 }
 
 // resume starts an operation on a workspace's own claim.
-func (f *Fleet) resume(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *Warnings) (*operation, error) {
+func (f *Fleet) resume(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *problem.Warnings) (*operation, error) {
 	db, storeID, err := f.open(ctx, ref.StoreID)
 	if err != nil {
 		return nil, err
@@ -75,9 +76,9 @@ func (f *Fleet) resume(ctx context.Context, ref ClaimRef, settings store.Setting
 	return op, op.acquire(ctx, ref.Name, func(c *store.Claim) error {
 		switch {
 		case c.ID != ref.ID:
-			return ErrGone
+			return problem.ErrGone
 		case ref.superseded(c):
-			return refuse(Superseded, "%s", supersededDetail(c))
+			return problem.Errorf(problem.Superseded, "%s", supersededDetail(c))
 		case ref.Token == "":
 			c.Former = formerAfter(c, f.opts.Workspace)
 			op.takeOwnership(c)
@@ -115,7 +116,7 @@ func (op *operation) acquire(ctx context.Context, name string, admit func(*store
 				watched, since = other, time.Now()
 				return errWatching
 			case other.ID != watched.ID || other.Heartbeat != watched.Heartbeat:
-				return refuse(ClaimBusy, "claim %s is in use by an apply that is still running, in workspace %s. "+
+				return problem.Errorf(problem.ClaimBusy, "claim %s is in use by an apply that is still running, in workspace %s. "+
 					"Wait for it to end. If that is another configuration, give this claim another `name`.", name, workspace)
 			case asked.Sub(since) < patience:
 				return errWatching
@@ -129,7 +130,7 @@ func (op *operation) acquire(ctx context.Context, name string, admit func(*store
 			return nil
 		})
 		if errors.Is(err, store.ErrNotFound) {
-			return ErrGone
+			return problem.ErrGone
 		}
 		if !errors.Is(err, errWatching) {
 			op.claim = claim
@@ -163,7 +164,7 @@ func nameTaken(c *store.Claim, here string) error {
 		advice = "That is this workspace. If another resource here has it, choose another `name` (create_before_destroy needs a new one too). " +
 			"If it is missing from the state, as after a killed apply, take it back. To do so"
 	}
-	return refuse(NameTaken, "claim %s already exists; workspace %s has it. %s without touching its servers, add this block with your resource's address:\n\n"+
+	return problem.Errorf(problem.NameTaken, "claim %s already exists; workspace %s has it. %s without touching its servers, add this block with your resource's address:\n\n"+
 		"  import {\n    to = %s.this\n    id = %q\n  }", c.Name, c.Workspace, advice, resourceOf(c), c.Name)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
@@ -33,7 +34,7 @@ func (m *machine) look(ctx context.Context, wait time.Duration) error {
 		err := m.read(ctx)
 		return !m.status.Power.InTransition(), err
 	})
-	if errors.Is(err, bmc.ErrWaitOver) || machineFailed(err) {
+	if errors.Is(err, bmc.ErrWaitOver) || problem.IsMachineFault(err) {
 		return nil
 	}
 	return err
@@ -51,7 +52,7 @@ type sharedLook struct {
 
 // refresh is look for a refresh. A server and its claim are refreshed one after the other, so
 // they share the look: one request a server, one timeout for one that hangs, and one warning.
-func (m *machine) refresh(ctx context.Context, wait time.Duration, warnings *Warnings) error {
+func (m *machine) refresh(ctx context.Context, wait time.Duration, warnings *problem.Warnings) error {
 	defer m.close(ctx)
 	key := [...]string{m.server.Declared.Address, m.server.Declared.Credentials, m.server.Version()}
 	entry, _ := m.fleet.refreshed.LoadOrStore(key, &sharedLook{})
@@ -67,7 +68,7 @@ func (m *machine) refresh(ctx context.Context, wait time.Duration, warnings *War
 	}
 	shared.at, shared.status, shared.unseen = time.Now(), m.status, m.unseen
 	if m.unseen != nil {
-		warnings.unseen(m.unseen)
+		warnings.Unreachable(m.unseen)
 	}
 	return nil
 }

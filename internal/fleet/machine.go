@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -23,7 +24,7 @@ type machine struct {
 	pacer *pacer
 	// checksReady means that a boot is not over until a ready check has passed.
 	checksReady bool
-	warnings    *Warnings
+	warnings    *problem.Warnings
 	// mayPin lets trust on first use accept a certificate that no record names.
 	mayPin bool
 
@@ -116,7 +117,7 @@ func (m *machine) recognise(found hardware.Identity) error {
 	if !known.Contradicts(found) {
 		return nil
 	}
-	return refuse(OtherMachine, "%s answers as %s, but was registered as %s. Every power action is refused. "+
+	return problem.Errorf(problem.OtherMachine, "%s answers as %s, but was registered as %s. Every power action is refused. "+
 		"Correct the address or, if the hardware was replaced, change the server's `revision`.",
 		m.server.Declared.Address, describeIdentity(found), describeIdentity(known))
 }
@@ -157,7 +158,7 @@ func (m *machine) note(ctx context.Context, edit func(*store.Server)) error {
 // remember writes down the latest look, for later claims to order their candidates by.
 func (m *machine) remember(server *store.Server) {
 	switch {
-	case machineFailed(m.unseen):
+	case problem.IsMachineFault(m.unseen):
 		server.LastSeen = store.LastSeen{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 	case m.status.Power != "":
 		server.LastSeen = store.LastSeen{Power: m.status.Power, Health: m.status.Health}
@@ -166,7 +167,7 @@ func (m *machine) remember(server *store.Server) {
 
 func (m *machine) vanished(err error) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return refuse(NotHolder, "it is no longer registered.")
+		return problem.Errorf(problem.NotHolder, "it is no longer registered.")
 	}
 	return err
 }

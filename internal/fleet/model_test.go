@@ -15,6 +15,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -89,12 +90,12 @@ func (w *world) recoverAndRelease(names []string) {
 			settings.Power, settings.WaitForCapacity = store.PowerOn, 0
 			status, err := w.job("recovery").update(w.imported(name), claim.Settings, settings)
 			// A frozen process's one late write can start a member that waits for its first boot. That must be refused.
-			startedLate := fleet.ProblemOf(err) == fleet.StartedRunning && slices.ContainsFunc(claim.Members, func(name string) bool {
+			startedLate := problem.Of(err) == problem.StartedRunning && slices.ContainsFunc(claim.Members, func(name string) bool {
 				return w.audit().disturbed[name] && strings.Contains(err.Error(), "server "+name+":")
 			})
 			if startedLate {
 				w.t.Logf("recovering %s after a late write: %v", name, err)
-			} else if err != nil && fleet.ProblemOf(err) != fleet.NoCapacity {
+			} else if err != nil && problem.Of(err) != problem.NoCapacity {
 				w.t.Errorf("recovering %s: %v", name, err)
 			}
 			for _, member := range status.Members {
@@ -106,7 +107,7 @@ func (w *world) recoverAndRelease(names []string) {
 		w.must(w.job("recovery").release(w.imported(name)))
 	}
 	// A claim that runs short frees what a frozen process bound to a claim that was gone.
-	if _, err := w.job("recovery").claim("too-many", pxe(len(w.nodes)+1, "")); fleet.ProblemOf(err) != fleet.NoCapacity {
+	if _, err := w.job("recovery").claim("too-many", pxe(len(w.nodes)+1, "")); problem.Of(err) != problem.NoCapacity {
 		w.t.Errorf("claiming more than there is: %v", err)
 	}
 }
@@ -215,13 +216,13 @@ func (ws *workspace) apply() {
 	select {
 	case <-frozen.Done():
 	case err := <-done:
-		switch problem := fleet.ProblemOf(err); {
+		switch kind := problem.Of(err); {
 		case j.killed.Load():
 		case err == nil:
 			ws.ref, ws.applied, ws.failed = status.Ref, wanted, false
-		case problem == fleet.NameTaken:
+		case kind == problem.NameTaken:
 			ws.ref, ws.applied = ws.w.imported(ws.name), wanted
-		case problem == fleet.Superseded, problem == fleet.NoSuchClaim, errors.Is(err, fleet.ErrGone):
+		case kind == problem.Superseded, kind == problem.NoSuchClaim, errors.Is(err, problem.ErrGone):
 			ws.ref = fleet.ClaimRef{}
 		case status.Ref.ID != "":
 			ws.ref = status.Ref

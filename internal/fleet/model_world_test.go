@@ -15,6 +15,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
@@ -170,28 +171,28 @@ func (j *job) fleet() *fleet.Fleet {
 
 func (j *job) claim(name string, settings store.Settings) (fleet.ClaimStatus, error) {
 	j.settings = settings
-	return j.fleet().Claim(j.ctx, name, true, settings, &fleet.Warnings{})
+	return j.fleet().Claim(j.ctx, name, true, settings, &problem.Warnings{})
 }
 
 // update refreshes first, as Terraform does.
 func (j *job) update(ref fleet.ClaimRef, before, after store.Settings) (fleet.ClaimStatus, error) {
 	j.settings = after
 	f := j.fleet()
-	held, err := f.Observe(j.ctx, ref, before, 0, &fleet.Warnings{})
+	held, err := f.Observe(j.ctx, ref, before, 0, &problem.Warnings{})
 	if err != nil {
 		return fleet.ClaimStatus{Ref: ref}, err
 	}
-	return f.Update(j.ctx, before, after, held, &fleet.Warnings{})
+	return f.Update(j.ctx, before, after, held, &problem.Warnings{})
 }
 
 func (j *job) release(ref fleet.ClaimRef) error {
 	j.settings, j.releases = pxe(0, ""), true
-	return j.fleet().Release(j.ctx, ref, j.settings, &fleet.Warnings{})
+	return j.fleet().Release(j.ctx, ref, j.settings, &problem.Warnings{})
 }
 
 func (j *job) relabel(n *node, edition int) error {
 	j.relabels = true
-	_, err := j.fleet().UpdateServer(j.ctx, n.ref, n.declared(edition-1), n.declared(edition), false, &fleet.Warnings{})
+	_, err := j.fleet().UpdateServer(j.ctx, n.ref, n.declared(edition-1), n.declared(edition), false, &problem.Warnings{})
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 // newcomers are the servers that an operation adds, by index.
@@ -38,7 +39,7 @@ func (n *newcomers) bringUpAt(ctx context.Context, index int, m *machine) error 
 			return m.awaitReady(ctx, g.readyCheck)
 		}
 		// What the configuration causes would fail on the next server too.
-		if ctx.Err() != nil || !machineFailed(failure) || userMustFix(failure) || bmc.FaultOf(failure) == bmc.ImageRefused {
+		if ctx.Err() != nil || !problem.IsMachineFault(failure) || problem.IsLogin(failure) || bmc.FaultOf(failure) == bmc.ImageRefused {
 			return failure
 		}
 		next, err := n.swap(ctx, index, m, failure)
@@ -67,13 +68,13 @@ func (n *newcomers) swap(ctx context.Context, index int, failed *machine, failur
 		return nil, err
 	}
 	next, err := n.gather(ctx, []int{index}, 0)
-	if ProblemOf(err) == NoCapacity {
+	if problem.Of(err) == problem.NoCapacity {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	n.op.warnings.add("A server failed and was swapped", "%v\n\nClaim %s took %s instead.", failure, n.claimName, next[index].server.Name)
+	n.op.warnings.Add("A server failed and was swapped", "%v\n\nClaim %s took %s instead.", failure, n.claimName, next[index].server.Name)
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	n.machines[index] = next[index]

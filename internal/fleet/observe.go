@@ -7,24 +7,25 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // Observe looks at a claim and its members, and changes nothing. It waits out
 // power transitions for at most wait, and returns ErrGone if the claim was released.
-func (f *Fleet) Observe(ctx context.Context, ref ClaimRef, settings store.Settings, wait time.Duration, warnings *Warnings) (ClaimStatus, error) {
+func (f *Fleet) Observe(ctx context.Context, ref ClaimRef, settings store.Settings, wait time.Duration, warnings *problem.Warnings) (ClaimStatus, error) {
 	return f.observe(ctx, ref, settings, warnings, func(m *machine) error { return m.refresh(ctx, wait, warnings) })
 }
 
-func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *Warnings, look func(*machine) error) (ClaimStatus, error) {
+func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *problem.Warnings, look func(*machine) error) (ClaimStatus, error) {
 	db, _, err := f.open(ctx, ref.StoreID)
 	if err != nil {
 		return ClaimStatus{}, err
 	}
 	claim, err := db.Claims.Get(ctx, ref.Name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && claim.ID != ref.ID {
-		return ClaimStatus{}, ErrGone
+		return ClaimStatus{}, problem.ErrGone
 	}
 	if err != nil {
 		return ClaimStatus{}, err
@@ -46,14 +47,14 @@ func (f *Fleet) observe(ctx context.Context, ref ClaimRef, settings store.Settin
 	switch {
 	case ref.superseded(claim):
 		holding.Standing = StandingSuperseded
-		warnings.add(string(Superseded), "%s", supersededDetail(claim))
+		warnings.Add(string(problem.Superseded), "%s", supersededDetail(claim))
 	case claim.Operation != nil || len(held.joining)+len(held.leaving)+len(claim.Pending) > 0:
 		holding.Standing = StandingInterrupted
 		held.announceLeftovers(claim.Name, warnings)
 	}
 	for _, m := range held.present() {
 		if why := withheld(m.server, settings.Tolerations); why != nil {
-			warnings.add(noLongerFits, "Server %s %s. It stays in claim %s: cordons and taints govern only the choice of new servers.", m.server.Name, why.one, claim.Name)
+			warnings.Add(noLongerFits, "Server %s %s. It stays in claim %s: cordons and taints govern only the choice of new servers.", m.server.Name, why.one, claim.Name)
 		}
 	}
 	return holding, nil

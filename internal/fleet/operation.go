@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -16,7 +17,7 @@ type operation struct {
 	db       *store.DB
 	storeID  string
 	settings store.Settings
-	warnings *Warnings
+	warnings *problem.Warnings
 	pacer    *pacer
 
 	// claim is the record as the operation found it, with its own lease in it.
@@ -52,7 +53,7 @@ func (op *operation) run(ctx context.Context, work func(context.Context) error) 
 	stopBeating()
 	heart.Wait()
 
-	if op.ended || op.untidy || ProblemOf(err) == Fenced || errors.Is(err, store.ErrUnavailable) {
+	if op.ended || op.untidy || problem.Of(err) == problem.Fenced || errors.Is(err, store.ErrUnavailable) {
 		return err
 	}
 	return errors.Join(err, op.finish(ctx, func(*store.Claim) {}))
@@ -61,7 +62,7 @@ func (op *operation) run(ctx context.Context, work func(context.Context) error) 
 func (op *operation) beat(ctx context.Context, fenced context.CancelCauseFunc) {
 	for bmc.Pause(ctx, op.fleet.opts.LeaseDuration/5) == nil {
 		err := op.edit(ctx, func(c *store.Claim) error { c.Operation.Heartbeat++; return nil })
-		if ProblemOf(err) == Fenced {
+		if problem.Of(err) == problem.Fenced {
 			fenced(err)
 			return
 		}
@@ -78,7 +79,7 @@ func (op *operation) fenceOutPredecessor(ctx context.Context) error {
 	if err == nil {
 		err = sideBySide(held.all(), func(_ int, m *machine) error {
 			err := m.note(ctx, func(*store.Server) {})
-			if ProblemOf(err) == NotHolder {
+			if problem.Of(err) == problem.NotHolder {
 				return nil
 			}
 			return err
@@ -120,7 +121,7 @@ func (op *operation) deleteClaim(ctx context.Context) error {
 }
 
 func (op *operation) fencedOut() error {
-	return refuse(Fenced, "another apply took over claim %s while this one made no progress. "+
+	return problem.Errorf(problem.Fenced, "another apply took over claim %s while this one made no progress. "+
 		"This one has stopped and rolled nothing back. Run `terraform plan` to see where things stand.", op.claim.Name)
 }
 
@@ -128,7 +129,7 @@ func (op *operation) fencedOut() error {
 // so that a record which this operation has written is closed to older ones.
 func (op *operation) holds(_ context.Context, server *store.Server) error {
 	if server.Binding == nil || server.Binding.ClaimID != op.claim.ID {
-		return refuse(NotHolder, "claim %s no longer holds it, so it was left alone. Run `terraform plan` to see where things stand.", op.claim.Name)
+		return problem.Errorf(problem.NotHolder, "claim %s no longer holds it, so it was left alone. Run `terraform plan` to see where things stand.", op.claim.Name)
 	}
 	if server.Binding.Epoch > op.claim.Epoch {
 		return op.fencedOut()

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -56,7 +57,7 @@ func (b *binder) peek(ctx context.Context, free []*store.Server) {
 	for _, server := range free {
 		v := b.passed.get(server.Name)
 		// Accounts lock, so a refused login is not tried again just because time has passed.
-		old := time.Since(v.at) > b.op.fleet.opts.LeaseDuration/2 && !userMustFix(v.err)
+		old := time.Since(v.at) > b.op.fleet.opts.LeaseDuration/2 && !problem.IsLogin(v.err)
 		if v.why == nil || v.final || v.peeking || !old && v.version == server.Version() {
 			continue
 		}
@@ -66,7 +67,7 @@ func (b *binder) peek(ctx context.Context, free []*store.Server) {
 		b.passed.peeks.Go(func() {
 			m := b.op.fleet.readOnly(server)
 			defer m.close(ctx)
-			if err := m.read(ctx); err != nil && !machineFailed(err) {
+			if err := m.read(ctx); err != nil && !problem.IsMachineFault(err) {
 				b.passed.put(server.Name, &v)
 				return
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
@@ -53,7 +53,7 @@ func TestPin_OnlyANewRevisionRenewsIt(t *testing.T) {
 			if test.lostState {
 				_, err = f.Register(t.Context(), "n1", after)
 			} else {
-				_, err = f.UpdateServer(t.Context(), first.Ref, before, after, test.newHardware, &fleet.Warnings{})
+				_, err = f.UpdateServer(t.Context(), first.Ref, before, after, test.newHardware, &problem.Warnings{})
 			}
 			if test.renews || test.credentials == "unverified" {
 				if err != nil {
@@ -66,7 +66,7 @@ func TestPin_OnlyANewRevisionRenewsIt(t *testing.T) {
 			if test.renews {
 				want, _ = sim.CertificateSHA256()
 			}
-			now, err := f.ObserveServer(t.Context(), first.Ref, 0, &fleet.Warnings{})
+			now, err := f.ObserveServer(t.Context(), first.Ref, 0, &problem.Warnings{})
 			if err != nil || now.Record.Facts.Profile.CertificateSHA256 != want {
 				t.Errorf("got %+v, %v, want the pin %s", now.Record, err, want)
 			}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -49,7 +50,7 @@ type Plan struct {
 	Steps []Step
 	// Tidy means that the claim's own record needs an operation, whatever the steps.
 	Tidy     bool
-	Warnings []Warning
+	Warnings []problem.Warning
 }
 
 // Empty reports whether there is nothing to do.
@@ -73,7 +74,7 @@ func PlanUpdate(before, after store.Settings, held ClaimStatus) Plan {
 	}
 	plan.Tidy = held.Standing == StandingInterrupted || held.Ref.Token == ""
 
-	var warnings Warnings
+	var warnings problem.Warnings
 	excluded := setOf(after.Exclude)
 	replace := after.ReplaceUnhealthy && mayReplaceUnhealthy(held, &warnings)
 	for i := range plan.Steps {
@@ -93,7 +94,7 @@ func PlanUpdate(before, after store.Settings, held ClaimStatus) Plan {
 	}
 	if skewed(before, after, held) {
 		if waiting := plan.holdBack(before, after, held.Members); waiting != nil {
-			warnings.add("Work on "+held.Ref.Name+" is held back", "While a version check fails, these are not replaced or booted: %s.", allOf(waiting))
+			warnings.Add("Work on "+held.Ref.Name+" is held back", "While a version check fails, these are not replaced or booted: %s.", allOf(waiting))
 		}
 	}
 	plan.announce(after, held, &warnings)
@@ -109,7 +110,7 @@ func PlanRelease(settings store.Settings, held ClaimStatus) Plan {
 }
 
 // mayReplaceUnhealthy holds back when most members are critical: the cause is then likely outside them.
-func mayReplaceUnhealthy(held ClaimStatus, warnings *Warnings) bool {
+func mayReplaceUnhealthy(held ClaimStatus, warnings *problem.Warnings) bool {
 	var critical []string
 	for _, member := range held.Members {
 		if member.Health == hardware.HealthCritical {
@@ -119,7 +120,7 @@ func mayReplaceUnhealthy(held ClaimStatus, warnings *Warnings) bool {
 	if 2*len(critical) <= len(held.Members) {
 		return true
 	}
-	warnings.add("Unhealthy members are not being replaced ("+held.Ref.Name+")", "%d of the %d members of %s are in critical health (%s). With over half, "+
+	warnings.Add("Unhealthy members are not being replaced ("+held.Ref.Name+")", "%d of the %d members of %s are in critical health (%s). With over half, "+
 		"replace_unhealthy does nothing. Look for a shared cause, or name the ones to swap in `exclude`.",
 		len(critical), len(held.Members), held.Ref.Name, someOf(critical))
 	return false

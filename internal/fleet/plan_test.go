@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -99,7 +100,7 @@ func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 				Members:    []Member{{Name: "n1", Observed: c.live, Provisioning: c.history}, {Name: "n2", Observed: up, Provisioning: at1}},
 				Conditions: map[string]Condition{ConditionPreflight: {Reason: "KubernetesVersionSkew"}},
 			})
-			said := slices.ContainsFunc(plan.Warnings, func(w Warning) bool {
+			said := slices.ContainsFunc(plan.Warnings, func(w problem.Warning) bool {
 				return strings.Contains(fmt.Sprint(w), c.says) && strings.Contains(fmt.Sprint(w), "n1")
 			})
 			if got := plan.Steps[0].Action; got != c.want || !said {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -26,7 +27,7 @@ func (m *machine) settleTime() time.Duration { return min(longestSettle, m.waits
 func (m *machine) watch(ctx context.Context, limit time.Duration, done func(hardware.PowerState) bool) (bool, error) {
 	err := bmc.Poll(ctx, limit, func() (bool, error) {
 		err := m.read(ctx)
-		if silent(err) {
+		if problem.IsUnreachable(err) {
 			return false, nil
 		}
 		return err == nil && done(m.status.Power), err
@@ -55,7 +56,7 @@ func (m *machine) await(ctx context.Context, limit time.Duration, wanted string,
 	if reached || err != nil {
 		return err
 	}
-	return m.named(refuse(PowerTimedOut, "waited %s for it to be %s, and %s still reports %s. "+
+	return m.named(problem.Errorf(problem.PowerTimedOut, "waited %s for it to be %s, and %s still reports %s. "+
 		"Look at the machine's console and power supply, or raise `power_timeout`.",
 		m.waits.PowerTimeout, wanted, m.server.Declared.Address, m.status.Power))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -33,17 +34,17 @@ func (m *machine) powerStatus(grant Grant) PowerStatus {
 	return PowerStatus{Grant: grant, Observed: m.live(), Provisioning: provisioningOf(m.server.Annotations)}
 }
 
-func revoked(grant Grant, why error, warnings *Warnings) PowerStatus {
-	warnings.add("This resource no longer powers its server", "%v\n\nNothing is written to it from here. If that is as it should be, remove this resource.", why)
+func revoked(grant Grant, why error, warnings *problem.Warnings) PowerStatus {
+	warnings.Add("This resource no longer powers its server", "%v\n\nNothing is written to it from here. If that is as it should be, remove this resource.", why)
 	return PowerStatus{Grant: grant, Observed: notSeen, Provisioning: Provisioning{Progress: ProgressSettled}, Revoked: true}
 }
 
 // ObservePower looks at one machine's power and changes nothing. It returns ErrGone if the server is no longer registered.
-func (f *Fleet) ObservePower(ctx context.Context, access Access, wait time.Duration, warnings *Warnings) (PowerStatus, error) {
+func (f *Fleet) ObservePower(ctx context.Context, access Access, wait time.Duration, warnings *problem.Warnings) (PowerStatus, error) {
 	grant := access.Grant
 	m, _, err := f.enter(ctx, &access)
-	if ProblemOf(err) == NoSuchServer {
-		return PowerStatus{}, ErrGone
+	if problem.Of(err) == problem.NoSuchServer {
+		return PowerStatus{}, problem.ErrGone
 	}
 	if err != nil && !forbidden(err) {
 		return PowerStatus{}, err
@@ -60,7 +61,7 @@ func (f *Fleet) ObservePower(ctx context.Context, access Access, wait time.Durat
 }
 
 // PlanPower decides, from prior state and configuration alone, what an update of one machine's power does.
-func PlanPower(before, after PowerSettings, seen PowerStatus) (Action, []Warning) {
+func PlanPower(before, after PowerSettings, seen PowerStatus) (Action, []problem.Warning) {
 	if before.ClaimID != after.ClaimID {
 		return firstPowerAction(after), BootWarning(after)
 	}
@@ -68,12 +69,12 @@ func PlanPower(before, after PowerSettings, seen PowerStatus) (Action, []Warning
 		return Stay, nil
 	}
 	action := memberAction(before.goal(), after.goal(), seen.Observed, seen.Provisioning)
-	var warnings Warnings
+	var warnings problem.Warnings
 	if action == Reinstall {
-		warnings.add(WillReinstall+" ("+after.ServerName+")", "Server %s: %s", after.ServerName, reinstallDetail(store.Settings{Boot: after.Boot, MaxUnavailable: 1}, 1))
+		warnings.Add(WillReinstall+" ("+after.ServerName+")", "Server %s: %s", after.ServerName, reinstallDetail(store.Settings{Boot: after.Boot, MaxUnavailable: 1}, 1))
 	}
 	if action == Provision {
-		warnings.add(WillProvision+" ("+after.ServerName+")", "Server %s. %s", after.ServerName, ProvisionDetail)
+		warnings.Add(WillProvision+" ("+after.ServerName+")", "Server %s. %s", after.ServerName, ProvisionDetail)
 	}
 	return action, warnings.List()
 }
@@ -91,19 +92,19 @@ func firstPowerAction(settings PowerSettings) Action {
 }
 
 // BootWarning announces the boot that a first use of these settings may bring.
-func BootWarning(settings PowerSettings) []Warning {
+func BootWarning(settings PowerSettings) []problem.Warning {
 	if firstPowerAction(settings) != Provision || settings.ServerName == "" {
 		return nil
 	}
-	return []Warning{{WillProvision + " (" + settings.ServerName + ")", fmt.Sprintf("Server %s, unless this claim has already provisioned it. %s", settings.ServerName, ProvisionDetail)}}
+	return []problem.Warning{{Summary: WillProvision + " (" + settings.ServerName + ")", Detail: fmt.Sprintf("Server %s, unless this claim has already provisioned it. %s", settings.ServerName, ProvisionDetail)}}
 }
 
 // HoldPower brings one machine to its power state for the first time.
-func (f *Fleet) HoldPower(ctx context.Context, settings PowerSettings, warnings *Warnings) (PowerStatus, error) {
+func (f *Fleet) HoldPower(ctx context.Context, settings PowerSettings, warnings *problem.Warnings) (PowerStatus, error) {
 	settings.Grant = Grant{}
 	return f.applyPower(ctx, settings, func(m *machine, g goal) error {
 		if settings.Power == store.PowerOn {
-			warnings.poweredOn(m.server)
+			warnings.PoweredOn(m.server)
 		}
 		action := firstPowerAction(settings)
 		if action == Provision && m.server.Annotations.Provisioned {
@@ -114,7 +115,7 @@ func (f *Fleet) HoldPower(ctx context.Context, settings PowerSettings, warnings 
 }
 
 // UpdatePower carries out PlanPower(before, after, seen).
-func (f *Fleet) UpdatePower(ctx context.Context, before, after PowerSettings, seen PowerStatus, warnings *Warnings) (PowerStatus, error) {
+func (f *Fleet) UpdatePower(ctx context.Context, before, after PowerSettings, seen PowerStatus, warnings *problem.Warnings) (PowerStatus, error) {
 	if before.ClaimID != after.ClaimID {
 		return f.HoldPower(ctx, after, warnings)
 	}
@@ -147,11 +148,11 @@ func (f *Fleet) applyPower(ctx context.Context, settings PowerSettings, work fun
 }
 
 // PowerOffOnDestroy powers a machine off, unless it has passed out of this access's hands or its BMC is dead.
-func (f *Fleet) PowerOffOnDestroy(ctx context.Context, settings PowerSettings, warnings *Warnings) error {
+func (f *Fleet) PowerOffOnDestroy(ctx context.Context, settings PowerSettings, warnings *problem.Warnings) error {
 	settings.Power, settings.Boot = store.PowerOff, nil
 	_, err := f.applyPower(ctx, settings, func(m *machine, g goal) error { return m.drive(ctx, PowerOff, g) })
-	if forbidden(err) || silent(err) || ProblemOf(err) == NoSuchServer || ProblemOf(err) == OtherMachine {
-		warnings.add("The server was not powered off", "%v", err)
+	if forbidden(err) || problem.IsUnreachable(err) || problem.Of(err) == problem.NoSuchServer || problem.Of(err) == problem.OtherMachine {
+		warnings.Add("The server was not powered off", "%v", err)
 		return nil
 	}
 	return err

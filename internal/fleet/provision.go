@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -46,7 +47,7 @@ func (m *machine) drive(ctx context.Context, action Action, g goal) error {
 	switch {
 	case due && (action == Reinstall || !a.Provisioned && (action == Add || action == Provision)):
 		if why := cannotBoot(m.server, g.boot); why != nil {
-			return m.named(refuse(CannotBoot, "it %s, so it was left as it is. Choose another `boot.device`. "+
+			return m.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. Choose another `boot.device`. "+
 				"If its BMC has gained the ability since it was registered, change the server's `revision`.", why.one))
 		}
 		if err := m.powerOff(ctx); err != nil {
@@ -111,14 +112,14 @@ func (m *machine) awaitReady(ctx context.Context, check *store.ReadyCheck) error
 			return last == nil, nil
 		})
 		if errors.Is(err, bmc.ErrWaitOver) {
-			return m.named(refuse(NotReady, "it is on, but its ready check did not pass within %s: %v. "+
+			return m.named(problem.Errorf(problem.NotReady, "it is on, but its ready check did not pass within %s: %v. "+
 				"Look at its console, check the server's `host`, or raise `ready_check.timeout`.", check.Timeout, last))
 		}
 		if err == nil {
 			err = m.eject(ctx)
 		}
-		if machineFailed(err) {
-			m.warnings.add("An image was not ejected", "%v\n\nThe server is ready, but its image is still in the drive, where a restart may find it. Apply again.", err)
+		if problem.IsMachineFault(err) {
+			m.warnings.Add("An image was not ejected", "%v\n\nThe server is ready, but its image is still in the drive, where a restart may find it. Apply again.", err)
 			return nil
 		}
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -68,7 +69,7 @@ func (f *Fleet) reachServer(ctx context.Context, name, storeID string) (*machine
 	}
 	server, err := db.Servers.Get(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
-		err = refuse(NoSuchServer, "no server %s is registered in %s. Check the name. If this configuration registers it, "+
+		err = problem.Errorf(problem.NoSuchServer, "no server %s is registered in %s. Check the name. If this configuration registers it, "+
 			"use that baremetal_server's `name` attribute, so that Terraform waits for it.", name, db)
 	}
 	return &machine{fleet: f, db: db, server: server}, storeID, err
@@ -104,7 +105,7 @@ func (f *Fleet) Health(ctx context.Context, subject Subject) (HealthReport, erro
 		}
 		return m.recognise(report.Status.Identity)
 	})
-	if silent(err) || ProblemOf(err) == OtherMachine {
+	if problem.IsUnreachable(err) || problem.Of(err) == problem.OtherMachine {
 		return HealthReport{Observed: notSeen, Report: bmc.Report{Problems: []string{err.Error()}}}, nil
 	}
 	m.status = report.Status

@@ -17,6 +17,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -80,7 +81,7 @@ func (r quirkRun) live() {
 	r.sim.SetFaults(r.switches(true)) // Registering has used up the counted ones.
 	r.sim.SetTransition(r.transition)
 	settings := r.settings(r.name)
-	status, err := r.fleet.Claim(ctx, r.name, false, settings, &fleet.Warnings{})
+	status, err := r.fleet.Claim(ctx, r.name, false, settings, &problem.Warnings{})
 	if err != nil {
 		r.checkFailure(err)
 		// A rollback powers off only what the claim powered on, so one that was found running may run on.
@@ -94,7 +95,7 @@ func (r quirkRun) live() {
 	again := r.switches(true)
 	again.SlowMedia = 0 // The image has been mounted by now.
 	r.sim.SetFaults(again)
-	if err := r.fleet.Release(ctx, status.Ref, settings, &fleet.Warnings{}); err != nil {
+	if err := r.fleet.Release(ctx, status.Ref, settings, &problem.Warnings{}); err != nil {
 		r.Fatalf("the release failed: %v", err)
 	}
 	r.checkHandedBack(false)
@@ -117,7 +118,7 @@ func (r quirkRun) checkFailure(err error) {
 		r.Error("it failed, though each of its faults has a remedy")
 	}
 	// A server that cannot boot that way is turned down by its record, with no word to its BMC.
-	contacted := fleet.ProblemOf(err) != fleet.NoCapacity || strings.Contains(text, "could not")
+	contacted := problem.Of(err) != problem.NoCapacity || strings.Contains(text, "could not")
 	if !strings.Contains(text, r.name) || contacted && !strings.Contains(text, r.sim.Address()) || !nextStep.MatchString(text) {
 		r.Error("the error lacks the server, the address or the next step")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -60,7 +61,7 @@ func TestRace_OneOfTwoClaimsGetsTheServer(t *testing.T) {
 	t.Parallel()
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
 		w := newWorld(t, place, 1)
-		if slow, quick := raceForOneServer(w); quick != nil || fleet.ProblemOf(slow) != fleet.NoCapacity {
+		if slow, quick := raceForOneServer(w); quick != nil || problem.Of(slow) != problem.NoCapacity {
 			t.Errorf("the quick claim got %v and the slow one %v", quick, slow)
 		}
 		w.audit().require()
@@ -141,7 +142,7 @@ func TestRace_OneOfTwoPoolsWinsWhole(t *testing.T) {
 			return inBackground(func() error { return errorOf(j.claim(name, pxe(2, ""))) })
 		}
 		a, b := start("a", "n1"), start("b", "n2")
-		if (a() == nil) == (b() == nil) || fleet.ProblemOf(errors.Join(a(), b())) != fleet.NoCapacity {
+		if (a() == nil) == (b() == nil) || problem.Of(errors.Join(a(), b())) != problem.NoCapacity {
 			t.Errorf("got %v and %v, want one winner", a(), b())
 		}
 		for _, n := range w.nodes {

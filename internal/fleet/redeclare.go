@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -20,7 +21,7 @@ func sameAddress(a, b string) bool {
 }
 
 // UpdateServer writes what users declare, and never disturbs a binding or an annotation.
-func (f *Fleet) UpdateServer(ctx context.Context, ref ServerRef, before, after store.Declared, hardwareChanged bool, warnings *Warnings) (Registration, error) {
+func (f *Fleet) UpdateServer(ctx context.Context, ref ServerRef, before, after store.Declared, hardwareChanged bool, warnings *problem.Warnings) (Registration, error) {
 	db, _, err := f.open(ctx, ref.StoreID)
 	if err != nil {
 		return Registration{}, err
@@ -31,8 +32,8 @@ func (f *Fleet) UpdateServer(ctx context.Context, ref ServerRef, before, after s
 	} else {
 		err = f.redeclare(ctx, db, ref, m, warnings)
 	}
-	if errors.Is(err, ErrGone) || errors.Is(err, store.ErrNotFound) {
-		err = refuse(NoSuchServer, "server %s has been removed from the store since the plan was made. Run `terraform plan` again.", ref.Name)
+	if errors.Is(err, problem.ErrGone) || errors.Is(err, store.ErrNotFound) {
+		err = problem.Errorf(problem.NoSuchServer, "server %s has been removed from the store since the plan was made. Run `terraform plan` again.", ref.Name)
 	}
 	if err != nil {
 		return Registration{}, err
@@ -40,11 +41,11 @@ func (f *Fleet) UpdateServer(ctx context.Context, ref ServerRef, before, after s
 	return m.registration(ref.StoreID), nil
 }
 
-func (f *Fleet) redeclare(ctx context.Context, db *store.DB, ref ServerRef, m *machine, warnings *Warnings) (err error) {
+func (f *Fleet) redeclare(ctx context.Context, db *store.DB, ref ServerRef, m *machine, warnings *problem.Warnings) (err error) {
 	declared := m.server.Declared
 	m.server, err = db.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		if s.ID != ref.ID {
-			return ErrGone
+			return problem.ErrGone
 		}
 		s.Declared = declared
 		return nil
@@ -71,11 +72,11 @@ func (f *Fleet) reread(ctx context.Context, db *store.DB, ref ServerRef, m *mach
 	m.server, err = f.rewrite(ctx, db, fresh, renews, func(s *store.Server) error {
 		switch {
 		case s.ID != ref.ID:
-			return ErrGone
+			return problem.ErrGone
 		case repaired:
 			f.liftQuarantine(s, "its revision was changed")
 		case !sameMachine(s, fresh):
-			return refuse(OtherMachine, "server %s was registered as %s, system %s, but %s answers as %s, system %s. "+
+			return problem.Errorf(problem.OtherMachine, "server %s was registered as %s, system %s, but %s answers as %s, system %s. "+
 				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, describeIdentity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, describeIdentity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}

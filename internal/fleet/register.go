@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -82,7 +83,7 @@ func (f *Fleet) Register(ctx context.Context, name string, declared store.Declar
 		if sameMachine(s, fresh) {
 			return nil
 		}
-		return refuse(NameTaken, "server %s is already registered in %s as another machine (%s, at %s). Choose another `name`, "+
+		return problem.Errorf(problem.NameTaken, "server %s is already registered in %s as another machine (%s, at %s). Choose another `name`, "+
 			"or import that server, then change its address and `revision`.", name, db, describeIdentity(s.Facts.Identity), s.Declared.Address)
 	})
 	if err != nil {
@@ -97,7 +98,7 @@ func (f *Fleet) confirmLocks(ctx context.Context, db *store.DB, server *store.Se
 	if err == nil && lock.Server == server.Name {
 		return nil
 	}
-	if err = f.lock(ctx, db, server); ProblemOf(err) == AlreadyRegistered {
+	if err = f.lock(ctx, db, server); problem.Of(err) == problem.AlreadyRegistered {
 		return errors.Join(err, f.unregister(ctx, db, server.Name, server.ID))
 	}
 	return err
@@ -129,14 +130,14 @@ func (f *Fleet) rewrite(ctx context.Context, db *store.DB, fresh *store.Server, 
 }
 
 // ObserveServer looks at a registered server and changes nothing. It returns ErrGone if the record was removed.
-func (f *Fleet) ObserveServer(ctx context.Context, ref ServerRef, wait time.Duration, warnings *Warnings) (Registration, error) {
+func (f *Fleet) ObserveServer(ctx context.Context, ref ServerRef, wait time.Duration, warnings *problem.Warnings) (Registration, error) {
 	db, _, err := f.open(ctx, ref.StoreID)
 	if err != nil {
 		return Registration{}, err
 	}
 	server, err := db.Servers.Get(ctx, ref.Name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && server.ID != ref.ID {
-		return Registration{}, ErrGone
+		return Registration{}, problem.ErrGone
 	}
 	if err != nil {
 		return Registration{}, err

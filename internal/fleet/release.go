@@ -5,17 +5,18 @@ import (
 	"errors"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // Release gives back every server of a claim and deletes it. It can be run again after any failure.
-func (f *Fleet) Release(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *Warnings) error {
+func (f *Fleet) Release(ctx context.Context, ref ClaimRef, settings store.Settings, warnings *problem.Warnings) error {
 	op, err := f.resume(ctx, ref, settings, warnings)
 	switch {
-	case errors.Is(err, ErrGone):
+	case errors.Is(err, problem.ErrGone):
 		return nil
-	case ProblemOf(err) == Superseded:
-		warnings.add("The claim was forgotten, not released", "Claim %s belongs to another workspace now. Its servers were not touched.", ref.Name)
+	case problem.Of(err) == problem.Superseded:
+		warnings.Add("The claim was forgotten, not released", "Claim %s belongs to another workspace now. Its servers were not touched.", ref.Name)
 		return nil
 	case err != nil:
 		return err
@@ -58,7 +59,7 @@ func (op *operation) release(ctx context.Context, m *machine, why string) error 
 	how := m.server.Binding.Leaving
 	err := m.vacate(ctx, func() bool { return how != store.ReleaseKeepRunning })
 	switch {
-	case userMustFix(err):
+	case problem.IsLogin(err):
 		return err
 	case err == nil && how == store.ReleaseQuarantine:
 		return op.unbind(ctx, m, eventQuarantined, why)
@@ -82,13 +83,13 @@ func (op *operation) letGo(ctx context.Context, m *machine, why string, vacating
 	if vacating == nil {
 		return op.unbind(ctx, m, eventReleased, why)
 	}
-	if !machineFailed(vacating) {
+	if !problem.IsMachineFault(vacating) {
 		return vacating
 	}
 	if err := op.unbind(ctx, m, eventQuarantined, vacating.Error()); err != nil {
 		return err
 	}
-	op.warnings.add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. "+
+	op.warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. "+
 		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", vacating, m.server.Name)
 	return nil
 }
@@ -110,7 +111,7 @@ func (m *machine) vacate(ctx context.Context, stop func() bool) error {
 	if err := m.eject(ctx); err != nil || !inDoubt {
 		return err
 	}
-	return m.named(refuse(PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may yet start.", m.server.Declared.Address))
+	return m.named(problem.Errorf(problem.PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may yet start.", m.server.Declared.Address))
 }
 
 func (op *operation) unbind(ctx context.Context, m *machine, outcome, why string) error {
@@ -122,7 +123,7 @@ func (op *operation) unbind(ctx context.Context, m *machine, outcome, why string
 		}
 		s.Binding, s.Annotations = nil, store.Annotations{Media: s.Annotations.Media}
 	})
-	if ProblemOf(err) == NotHolder {
+	if problem.Of(err) == problem.NotHolder {
 		return nil
 	}
 	return err

@@ -3,6 +3,8 @@ package fleet
 import (
 	"cmp"
 	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 // tend does, side by side, all that takes no running member down for a reinstall.
@@ -32,7 +34,7 @@ func (m *machine) reinstallDue(g goal) bool {
 
 // keep carries out a planned action on a server that stays. A BMC that gives no answer is a
 // warning unless a boot was asked of it; one that refuses is an error unless nothing was asked.
-func (m *machine) keep(ctx context.Context, action Action, g goal, warnings *Warnings) error {
+func (m *machine) keep(ctx context.Context, action Action, g goal, warnings *problem.Warnings) error {
 	if action == Adopt {
 		// This needs no BMC, and must not wait for one: left undone, the next plan would boot the server.
 		if err := m.adopt(ctx, g.boot); err != nil {
@@ -45,12 +47,12 @@ func (m *machine) keep(ctx context.Context, action Action, g goal, warnings *War
 	case err == nil && boots:
 		return m.awaitReady(ctx, g.readyCheck)
 	case err == nil && action == PowerOn:
-		if err = m.awaitReady(ctx, g.readyCheck); ProblemOf(err) == NotReady {
-			warnings.add(string(NotReady), "%v", err)
+		if err = m.awaitReady(ctx, g.readyCheck); problem.Of(err) == problem.NotReady {
+			warnings.Add(string(problem.NotReady), "%v", err)
 			return nil
 		}
-	case machineFailed(m.unseen) && !boots && (silent(m.unseen) || action == Stay || action == Adopt):
-		warnings.unseen(m.unseen)
+	case problem.IsMachineFault(m.unseen) && !boots && (problem.IsUnreachable(m.unseen) || action == Stay || action == Adopt):
+		warnings.Unreachable(m.unseen)
 		return nil
 	}
 	return err

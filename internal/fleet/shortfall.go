@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -32,7 +33,7 @@ func (b *binder) shortfall(ctx context.Context, wanted int, waited time.Duration
 		servers = slices.DeleteFunc(servers, func(s *store.Server) bool { return s.Name != b.ServerName })
 	}
 	if len(servers) == 0 {
-		return refuse(NoCapacity, "%s, but %s is registered in %s. Register it with baremetal_server. "+
+		return problem.Errorf(problem.NoCapacity, "%s, but %s is registered in %s. Register it with baremetal_server. "+
 			"If this configuration does that, add `depends_on` for it to the claim.",
 			head, strings.TrimSpace("no server "+b.ServerName), b.op.db)
 	}
@@ -68,9 +69,9 @@ func (b *binder) shortfall(ctx context.Context, wanted int, waited time.Duration
 	}
 	if b.ServerName != "" && usable == 0 {
 		why := slices.Collect(maps.Keys(tally.counts))[0]
-		return refuse(NoCapacity, "%s, but it %s.\n\n%s", head, why.one, tally.advice("Change that, or name another in `server_name`."))
+		return problem.Errorf(problem.NoCapacity, "%s, but it %s.\n\n%s", head, why.one, tally.advice("Change that, or name another in `server_name`."))
 	}
-	return refuse(NoCapacity, "%s. %s: %s.\n\n%s", head, count(len(servers), "server"), tally.String(),
+	return problem.Errorf(problem.NoCapacity, "%s. %s: %s.\n\n%s", head, count(len(servers), "server"), tally.String(),
 		tally.advice("Free or register servers, loosen the claim, or raise `wait_for_capacity`."))
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -39,7 +40,7 @@ func (m *machine) start(ctx context.Context, boot *store.Boot) error {
 	if err == nil {
 		return m.noteStarted(ctx)
 	}
-	if ProblemOf(err) == PowerTimedOut && m.off() {
+	if problem.Of(err) == problem.PowerTimedOut && m.off() {
 		// So long a wait settles it, unless the override shows that something did start.
 		if used, usedErr := m.overrideUsed(ctx); !used && usedErr == nil {
 			return errors.Join(err, m.noteNotStarted(ctx))
@@ -152,6 +153,6 @@ func (m *machine) catchUp(ctx context.Context) (inDoubt bool, err error) {
 }
 
 func (m *machine) startedRunning() error {
-	return m.named(refuse(StartedRunning, "it has started running since it was claimed, and was left alone. Find out who started it. "+
+	return m.named(problem.Errorf(problem.StartedRunning, "it has started running since it was claimed, and was left alone. Find out who started it. "+
 		"Then power it off, or set the claim's `if_running` to \"power_off\" (boot it anyway) or \"adopt\" (count it as provisioned)."))
 }

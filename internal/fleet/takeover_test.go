@@ -8,7 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -48,10 +48,10 @@ func TestTakeover_NeverOfALiveOperation(t *testing.T) {
 			return nothing
 		})
 		w.must(errorOf(live.claim("db", pxe(1, ""))))
-		if fleet.ProblemOf(refusals[0]) != fleet.ClaimBusy || fleet.ProblemOf(refusals[1]) != fleet.ClaimBusy {
+		if problem.Of(refusals[0]) != problem.ClaimBusy || problem.Of(refusals[1]) != problem.ClaimBusy {
 			t.Errorf("the rivals got %v", refusals)
 		}
-		if _, err := rival().claim("db", pxe(1, "")); fleet.ProblemOf(err) != fleet.NameTaken {
+		if _, err := rival().claim("db", pxe(1, "")); problem.Of(err) != problem.NameTaken {
 			t.Errorf("claiming a finished claim's name: %v", err)
 		}
 		w.requireRunningAfter("Pxe")
@@ -120,7 +120,7 @@ func TestTakeover_FencedWriterStopsAndRollsNothingBack(t *testing.T) {
 					writes, version = w.bmcWrites(), w.record("n1").Version()
 					return nothing
 				})
-				if _, err := frozen.claim("db", pxe(1, "")); fleet.ProblemOf(err) != fleet.Fenced {
+				if _, err := frozen.claim("db", pxe(1, "")); problem.Of(err) != problem.Fenced {
 					t.Errorf("the frozen claim got %v", err)
 				}
 				if late := w.bmcWrites() - writes; late > test.lateWrites || w.record("n1").Version() != version || w.imported("db").ID == "" {
@@ -144,7 +144,7 @@ func TestTakeover_FencesAFrozenRelease(t *testing.T) {
 		}
 		return nothing
 	})
-	if err := frozen.release(status.Ref); fleet.ProblemOf(err) != fleet.Fenced {
+	if err := frozen.release(status.Ref); problem.Of(err) != problem.Fenced {
 		t.Errorf("the frozen release got %v", err)
 	}
 	w.requireRunningAfter("Pxe")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -75,7 +76,7 @@ func (w *window) count(ctx context.Context) error {
 		return !stuck(), context.Cause(ctx)
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
-		return refuse(RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and already down: %s. "+
+		return problem.Errorf(problem.RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and already down: %s. "+
 			"Repair them, swap them for free servers with `exclude`, or raise `max_unavailable`. The next apply goes on from here.",
 			w.op.claim.Name, w.op.settings.MaxUnavailable, someOf(w.down))
 	}

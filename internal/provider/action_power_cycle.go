@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 type powerCycleAction struct{ machineAction }
@@ -34,7 +35,7 @@ func (a *powerCycleAction) Invoke(ctx context.Context, req action.InvokeRequest,
 	if model.GracefulShutdownTimeout.IsNull() {
 		model.GracefulShutdownTimeout = durationOf(fleet.DefaultWaits.GracefulShutdownTimeout)
 	}
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	err := a.fleet.PowerCycle(ctx, model.access(), model.waits(), progressTo(resp), &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

@@ -11,27 +11,27 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // atFault names the attribute behind a problem. Where a resource has none of that name, Terraform points at its block.
-var atFault = map[fleet.Problem]string{
-	fleet.NoCredentials:     "bmc",
-	fleet.AlreadyRegistered: "bmc",
-	fleet.OtherMachine:      "bmc",
-	fleet.NoSuchServer:      "server_name",
-	fleet.NameTaken:         "name",
-	fleet.ClaimBusy:         "name",
-	fleet.ServerHeld:        "server_name",
-	fleet.NotHolder:         "claim_id",
-	fleet.PowerNotIgnored:   "claim_id",
-	fleet.NoCapacity:        "selector",
-	fleet.PowerTimedOut:     "power_timeout",
-	fleet.CannotBoot:        "boot",
-	fleet.NotReady:          "ready_check",
-	fleet.VersionSkew:       "kubernetes",
-	fleet.RolloutBlocked:    "max_unavailable",
+var atFault = map[problem.Kind]string{
+	problem.NoCredentials:     "bmc",
+	problem.AlreadyRegistered: "bmc",
+	problem.OtherMachine:      "bmc",
+	problem.NoSuchServer:      "server_name",
+	problem.NameTaken:         "name",
+	problem.ClaimBusy:         "name",
+	problem.ServerHeld:        "server_name",
+	problem.NotHolder:         "claim_id",
+	problem.PowerNotIgnored:   "claim_id",
+	problem.NoCapacity:        "selector",
+	problem.PowerTimedOut:     "power_timeout",
+	problem.CannotBoot:        "boot",
+	problem.NotReady:          "ready_check",
+	problem.VersionSkew:       "kubernetes",
+	problem.RolloutBlocked:    "max_unavailable",
 }
 
 var faultHeadings = map[bmc.Fault]string{
@@ -50,7 +50,7 @@ var faultHeadings = map[bmc.Fault]string{
 const maxErrors = 10
 
 // report turns an outcome into diagnostics, and tells whether it was a success.
-func report(diags *diag.Diagnostics, warnings *fleet.Warnings, err error) bool {
+func report(diags *diag.Diagnostics, warnings *problem.Warnings, err error) bool {
 	if warnings != nil {
 		warn(diags, warnings.List())
 	}
@@ -70,7 +70,7 @@ func report(diags *diag.Diagnostics, warnings *fleet.Warnings, err error) bool {
 	return err == nil
 }
 
-func warn(diags *diag.Diagnostics, warnings []fleet.Warning) {
+func warn(diags *diag.Diagnostics, warnings []problem.Warning) {
 	for _, warning := range warnings {
 		diags.AddWarning(warning.Summary, sentence(warning.Detail))
 	}
@@ -102,9 +102,9 @@ func classify(err error) (heading, attribute string) {
 		moved      *store.MovedError
 		incoming   *store.IncomingError
 	)
-	switch problem, fault := fleet.ProblemOf(err), bmc.FaultOf(err); {
-	case problem != "":
-		return string(problem), atFault[problem]
+	switch kind, fault := problem.Of(err), bmc.FaultOf(err); {
+	case kind != "":
+		return string(kind), atFault[kind]
 	case fault == bmc.ImageRefused:
 		return faultHeadings[fault], "boot"
 	case fault != 0:

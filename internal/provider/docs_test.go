@@ -67,8 +67,8 @@ func TestDocs_DescribeEveryAttributeAndShowAnExampleOfEverything(t *testing.T) {
 
 func TestDocs_ExplainEveryErrorHeading(t *testing.T) {
 	page := fileText(t, "templates/guides/errors.md.tmpl")
-	source := fileText(t, "internal/fleet/errors.go") + fileText(t, "internal/provider/diagnostics.go")
-	headings := regexp.MustCompile(`(?:Problem = |bmc\.\w+: +|\t\treturn )"([A-Z][^"]+)"`).FindAllStringSubmatch(source, -1)
+	source := fileText(t, "internal/fleet/problem/problem.go") + fileText(t, "internal/provider/diagnostics.go")
+	headings := regexp.MustCompile(`(?:Kind = |bmc\.\w+: +|\t\treturn )"([A-Z][^"]+)"`).FindAllStringSubmatch(source, -1)
 	if len(headings) < 30 {
 		t.Fatalf("found only %d headings in the source", len(headings))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
@@ -73,7 +73,7 @@ func TestIPMI_AMachineCannotAlsoBeRegisteredOverRedfish(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := f.Register(t.Context(), "n2", ways[1-first])
-		if fleet.ProblemOf(err) != fleet.AlreadyRegistered || !strings.Contains(err.Error(), "as n1") || lab.Record("n2") != nil {
+		if problem.Of(err) != problem.AlreadyRegistered || !strings.Contains(err.Error(), "as n1") || lab.Record("n2") != nil {
 			t.Errorf("after %s: got %v, want it refused as n1", ways[first].Address, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateReque
 	}
 	bounded, cancel := limited(ctx, model.shared().Timeouts.Create)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.Claim(bounded, model.shared().Name.ValueString(), model.isPool(), model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		model.fromAPI(ctx, status)
@@ -55,9 +56,9 @@ func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, 
 	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, model, &resp.Diagnostics) {
 		return
 	}
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.Observe(ctx, model.shared().ref(), model.settings(), readTimeout(ctx, model.shared().Timeouts), &warnings)
-	if errors.Is(err, fleet.ErrGone) {
+	if errors.Is(err, problem.ErrGone) {
 		resp.Diagnostics.AddWarning("The claim has been released", "Claim "+model.shared().Name.ValueString()+" is in this workspace's state, but the store "+
 			"has released it, and its servers may have other holders now. If it stays in the configuration, the next apply claims and boots afresh. "+
 			"`baremetalctl events SERVER` shows who released it.")
@@ -77,7 +78,7 @@ func (r *baseClaimResource) Update(ctx context.Context, req resource.UpdateReque
 	after.configured(openObject(req.Config.Raw))
 	bounded, cancel := limited(ctx, after.shared().Timeouts.Update)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.Update(bounded, before.settings(), after.settings(), before.status(ctx), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		after.fromAPI(ctx, status)
@@ -96,7 +97,7 @@ func (r *baseClaimResource) Delete(ctx context.Context, req resource.DeleteReque
 	}
 	ctx, cancel := limited(ctx, model.shared().Timeouts.Delete)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	err := r.fleet.Release(ctx, model.shared().ref(), model.settings(), &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

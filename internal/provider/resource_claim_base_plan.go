@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -71,7 +72,7 @@ func (u plannedUpdate) checkable(model claimModel) store.Settings {
 }
 
 func (r *baseClaimResource) preflight(ctx context.Context, change fleet.Change, diags *diag.Diagnostics) {
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	err := r.fleet.Preflight(ctx, change, &warnings)
 	report(diags, &warnings, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 type powerStateResource struct{ fleetResource }
@@ -67,7 +68,7 @@ func (r *powerStateResource) Create(ctx context.Context, req resource.CreateRequ
 	}
 	bounded, cancel := limited(ctx, model.Timeouts.Create)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.HoldPower(bounded, model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, model.BMC.endpoint(), status.Login)...)
@@ -81,9 +82,9 @@ func (r *powerStateResource) Read(ctx context.Context, req resource.ReadRequest,
 	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, &model, &resp.Diagnostics) {
 		return
 	}
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.ObservePower(ctx, withLogin(ctx, req.Private, model.settings()).Access, readTimeout(ctx, model.Timeouts), &warnings)
-	if errors.Is(err, fleet.ErrGone) {
+	if errors.Is(err, problem.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
 		model.fromAPI(status)
@@ -98,7 +99,7 @@ func (r *powerStateResource) Update(ctx context.Context, req resource.UpdateRequ
 	}
 	bounded, cancel := limited(ctx, after.Timeouts.Update)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	status, err := r.fleet.UpdatePower(bounded, before.settings(), withLogin(ctx, req.Private, after.settings()), before.status(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, after.BMC.endpoint(), status.Login)...)
@@ -114,7 +115,7 @@ func (r *powerStateResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	ctx, cancel := limited(ctx, model.Timeouts.Delete)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	err := r.fleet.PowerOffOnDestroy(ctx, withLogin(ctx, req.Private, model.settings()), &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 type serverResource struct{ namedResource }
@@ -65,9 +66,9 @@ func (r *serverResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, &model, &resp.Diagnostics) {
 		return
 	}
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	registration, err := r.fleet.ObserveServer(ctx, model.ref(), readTimeout(ctx, model.Timeouts), &warnings)
-	if errors.Is(err, fleet.ErrGone) {
+	if errors.Is(err, problem.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
 		model.fromAPI(registration)
@@ -83,7 +84,7 @@ func (r *serverResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 	bounded, cancel := limited(ctx, after.Timeouts.Update)
 	defer cancel()
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	registration, err := r.fleet.UpdateServer(bounded, before.ref(), before.declared(), after.declared(), before.HardwareChanged.ValueBool(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		after.fromAPI(registration)

@@ -17,6 +17,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/sqlstore"
 )
@@ -125,7 +126,7 @@ const (
 
 // runFixtureFleet has the real rules write a store.
 func runFixtureFleet(t *testing.T, path string) {
-	ctx, open, warnings := t.Context(), fixtureWorkspaces(t, path), new(fleet.Warnings)
+	ctx, open, warnings := t.Context(), fixtureWorkspaces(t, path), new(problem.Warnings)
 	staging, f, audit := open("acme/staging"), open("acme/prod"), open(withoutLogins)
 
 	// An import takes a claim from another workspace.

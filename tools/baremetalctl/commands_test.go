@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -38,8 +38,8 @@ func TestEvents_ShowTheFailedCheckOfAClaimThatWasNeverMade(t *testing.T) {
 	r := newRig(t, 1)
 	skewed := settings("n1", store.ReleasePowerOff)
 	skewed.Kubernetes = &store.Kubernetes{Version: "1.35", ControlPlaneVersions: []string{"1.34"}, Role: store.RoleWorker, Mode: store.ModeEnforce}
-	_, err := r.fleet.Claim(t.Context(), "db", false, skewed, &fleet.Warnings{})
-	equal(t, "the refusal", fleet.ProblemOf(err), fleet.VersionSkew)
+	_, err := r.fleet.Claim(t.Context(), "db", false, skewed, &problem.Warnings{})
+	equal(t, "the refusal", problem.Of(err), problem.VersionSkew)
 	r.run("events", "--claim", "db").ends(0, "check_failed db team-a KubernetesVersionSkew: the worker's 1.35")
 	equal(t, "another claim's events", r.run("events", "--claim", "web", "--json").ends(0).stdout, "[]\n")
 }

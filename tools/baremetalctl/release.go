@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
@@ -62,7 +63,7 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	}
 
 	f := c.fleetWith(wiring.Config{Credentials: credentials})
-	var warnings fleet.Warnings
+	var warnings problem.Warnings
 	err = f.Evict(ctx, holder, &warnings)
 	for _, warning := range warnings.List() {
 		c.note("Warning: %s: %s", warning.Summary, warning.Detail)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -76,14 +77,14 @@ func TestRelease_SparesAClaimThatChangedWhileItAsked(t *testing.T) {
 	r := newRig(t, 1)
 	held := r.claim("db", "n1", store.ReleasePowerOff)
 	r.answering(func() string {
-		must(t, r.fleet.Release(t.Context(), held.Ref, settings("n1", store.ReleasePowerOff), &fleet.Warnings{}))
+		must(t, r.fleet.Release(t.Context(), held.Ref, settings("n1", store.ReleasePowerOff), &problem.Warnings{}))
 		held = r.claim("db", "n1", store.ReleaseKeepRunning)
 		return "yes"
 	}, "release", "db", "--insecure").ends(1, "has been released meanwhile")
 	r.untouched(map[string]string{"n1": "db"})
 
 	r.answering(func() string {
-		_, err := r.fleet.Update(t.Context(), settings("n1", store.ReleaseKeepRunning), settings("n1", store.ReleasePowerOff), held, &fleet.Warnings{})
+		_, err := r.fleet.Update(t.Context(), settings("n1", store.ReleaseKeepRunning), settings("n1", store.ReleasePowerOff), held, &problem.Warnings{})
 		must(t, err)
 		return "yes"
 	}, "release", "db", "--insecure").ends(1, "has just done so")
@@ -110,7 +111,7 @@ func TestRelease_NeverTakesOverALiveApply(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() {
-		_, err := r.fleet.Claim(ctx, "db", false, settings("n1", store.ReleasePowerOff), &fleet.Warnings{})
+		_, err := r.fleet.Claim(ctx, "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 		ended <- err
 	}()
 	defer func() { _ = r.fleet.Close(); cancel(); <-ended }()

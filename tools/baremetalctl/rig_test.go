@@ -11,6 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
@@ -54,7 +55,7 @@ func settings(server string, onRelease store.OnRelease) store.Settings {
 
 func (r *rig) claim(name, server string, onRelease store.OnRelease) fleet.ClaimStatus {
 	r.t.Helper()
-	holding, err := r.fleet.Claim(r.t.Context(), name, false, settings(server, onRelease), &fleet.Warnings{})
+	holding, err := r.fleet.Claim(r.t.Context(), name, false, settings(server, onRelease), &problem.Warnings{})
 	must(r.t, err)
 	r.Sim.ResetRecord()
 	return holding

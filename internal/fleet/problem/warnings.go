@@ -1,4 +1,4 @@
-package fleet
+package problem
 
 import (
 	"fmt"
@@ -14,34 +14,35 @@ type Warning struct {
 	Detail  string
 }
 
-// Warnings collects warnings from work that runs side by side. The zero value is ready.
+// Warnings collects warnings from work that runs in parallel. The zero value is ready.
 type Warnings struct {
 	mu   sync.Mutex
 	list []Warning
 }
 
-func (w *Warnings) add(summary, format string, args ...any) {
+// Add adds a warning.
+func (w *Warnings) Add(summary, format string, args ...any) {
 	warning := Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.list = append(w.list, warning)
 }
 
-// unseen warns of a machine that could not be looked at.
-func (w *Warnings) unseen(err error) {
+// Unreachable warns of a machine that could not be polled.
+func (w *Warnings) Unreachable(err error) {
 	summary := "The BMC is unreachable"
-	if problem := ProblemOf(err); problem != "" {
-		summary = string(problem)
-	} else if userMustFix(err) {
+	if kind := Of(err); kind != "" {
+		summary = string(kind)
+	} else if IsLogin(err) {
 		summary = "The BMC cannot be logged in to"
 	}
-	w.add(summary, "%v\n\nIts power is unknown, and is left as it is.", err)
+	w.Add(summary, "%v\n\nIts power is unknown, and is left as it is.", err)
 }
 
-// poweredOn warns if a server that is being powered on is quarantined.
-func (w *Warnings) poweredOn(server *store.Server) {
+// PoweredOn warns if a server that is being powered on is quarantined.
+func (w *Warnings) PoweredOn(server *store.Server) {
 	if server.Quarantine != nil {
-		w.add(string(ServerQuarantined), "Server %s is powered on although it is quarantined: %s", server.Name, server.Quarantine.Reason)
+		w.Add(string(ServerQuarantined), "Server %s is powered on although it is quarantined: %s", server.Name, server.Quarantine.Reason)
 	}
 }
 

@@ -1,0 +1,84 @@
+// Package problem is how the fleet's rules tell users that something is wrong: an error of a known kind, which stops
+// the work, or a warning, which does not. A kind is also the heading under which the manual explains it.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+)
+
+// Kind is a class of errors, worded as its heading.
+type Kind string
+
+// The kinds.
+const (
+	NoCredentials     Kind = "BMC credentials are missing"
+	NoSuchServer      Kind = "No such server"
+	NoSuchClaim       Kind = "No such claim"
+	NotImportable     Kind = "The claim cannot be imported"
+	NameTaken         Kind = "The name is taken"
+	AlreadyRegistered Kind = "The machine is already registered"
+	OtherMachine      Kind = "Another machine answers at the address"
+	ServerHeld        Kind = "The server is held"
+	ServerQuarantined Kind = "The server is quarantined"
+	NotHolder         Kind = "The claim does not hold the server"
+	PowerNotIgnored   Kind = "The claim holds the power state"
+	NoCapacity        Kind = "Not enough servers fit"
+	ClaimBusy         Kind = "Another apply is working on the claim"
+	Fenced            Kind = "Another apply has taken over"
+	Superseded        Kind = "Another workspace owns the claim"
+	PowerTimedOut     Kind = "The power state did not change"
+	CannotBoot        Kind = "The server cannot boot that way"
+	StartedRunning    Kind = "The server has started running"
+	NotReady          Kind = "The server did not become ready"
+	VersionSkew       Kind = "A version check failed"
+	RolloutBlocked    Kind = "Too many members are down"
+
+	BootUnfinished     Kind = "The server's boot is not finished"
+	RestartInterrupted Kind = "The restart was interrupted"
+)
+
+// Error is a failure of a known kind.
+type Error struct {
+	Kind   Kind
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// Errorf returns an error of this kind.
+func Errorf(kind Kind, format string, args ...any) error {
+	return &Error{Kind: kind, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Of returns the kind of err, or "".
+func Of(err error) Kind {
+	var known *Error
+	if errors.As(err, &known) {
+		return known.Kind
+	}
+	return ""
+}
+
+// ErrGone means that the record which a resource stands for no longer exists.
+var ErrGone = errors.New("the record no longer exists")
+
+// IsLogin reports whether err is about credentials or trust, which waiting or swapping does not fix.
+func IsLogin(err error) bool {
+	fault := bmc.FaultOf(err)
+	return fault == bmc.LoginRefused || fault == bmc.Untrusted || Of(err) == NoCredentials
+}
+
+// IsUnreachable reports whether err is a BMC that gives no usable answer.
+func IsUnreachable(err error) bool {
+	fault := bmc.FaultOf(err)
+	return fault == bmc.Unreachable || fault == bmc.BadReply
+}
+
+// IsMachineFault reports whether err is one machine's doing, rather than the store's or an interruption.
+func IsMachineFault(err error) bool {
+	return bmc.FaultOf(err) != 0 || slices.Contains([]Kind{NoCredentials, OtherMachine, PowerTimedOut, StartedRunning}, Of(err))
+}
