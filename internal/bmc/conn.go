@@ -15,7 +15,7 @@ import (
 const bmclibTimeout = 24 * time.Hour
 
 // Conn is the way to one machine, for one goroutine at a time. Its methods fail with an *Error,
-// with the context's cause, or with the error of the target's BeforeWrite.
+// with the context's cause, or with the error of the target's BeforeWrite or CheckIdentity.
 type Conn struct {
 	address Address
 	driver  Driver
@@ -61,24 +61,36 @@ func (c *Conn) SetPower(ctx context.Context, action PowerAction) error {
 // SetBoot sets a one-time boot and reads it back. It is Refused unless the machine is off.
 // For a CD it first replaces whatever is in the virtual drive with the image.
 func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
-	booter, takesImages := c.driver.(ImageBooter)
-	switch {
-	case boot.Device != hardware.BootCD && boot.Device != hardware.BootHTTP:
-	case !takesImages:
-		return c.unsupported("boot from " + string(boot.Device))
-	case boot.Device == hardware.BootHTTP:
-		booter.UseHTTPImage(boot.Image)
-	case boot.Image == "":
-		return &Error{Fault: ImageRefused, Address: c.address.String(), Op: "boot from cd", Message: "no image is given", Advice: "Set image in boot."}
-	default:
-		if err := c.setMedia(ctx, boot.Image); err != nil {
+	switch boot.Device {
+	case hardware.BootCD:
+		if err := c.InsertMedia(ctx, boot.Image); err != nil {
 			return err
 		}
+	case hardware.BootHTTP:
+		booter, ok := c.driver.(ImageBooter)
+		if !ok {
+			return c.unsupported("boot from " + string(boot.Device))
+		}
+		booter.UseHTTPImage(boot.Image)
+	default:
 	}
 	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device))
 }
 
-// EjectMedia empties the virtual drive that SetBoot uses, in any power state.
+// InsertMedia replaces whatever is in the virtual CD drive with the image, and reads it back.
+// It is Refused unless the machine is off.
+func (c *Conn) InsertMedia(ctx context.Context, image string) error {
+	const op = "boot from " + string(hardware.BootCD)
+	if _, ok := c.driver.(ImageBooter); !ok {
+		return c.unsupported(op)
+	}
+	if image == "" {
+		return &Error{Fault: ImageRefused, Address: c.address.String(), Op: op, Message: "no image is given", Advice: "Set image in boot."}
+	}
+	return c.setMedia(ctx, image)
+}
+
+// EjectMedia empties the virtual drive that InsertMedia uses, in any power state.
 // It writes nothing if that is empty, or if there is none.
 func (c *Conn) EjectMedia(ctx context.Context) error {
 	if _, ok := c.driver.(ImageBooter); !ok {

@@ -36,6 +36,9 @@ type Target struct {
 	// BeforeWrite, if set, runs before every request that changes the machine,
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error
+	// CheckIdentity, if set, is given the identity of the machine that a write is about
+	// to reach. Its error stops the write and is returned as it is.
+	CheckIdentity func(hardware.Identity) error
 }
 
 // PowerAction is a request to change power.
