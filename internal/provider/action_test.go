@@ -12,13 +12,13 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-func actionRig(t *testing.T, opts bmcsim.Options) *claimRig {
+func newActionRig(t *testing.T, opts bmcsim.Options) *testRig {
 	t.Helper()
 	acctest.RequireTerraform(t, "1.14")
-	return newClaimRig(t, opts)
+	return newRig(t, opts)
 }
 
-func actionOf(kind, name string, lines ...string) string {
+func actionBlock(kind, name string, lines ...string) string {
 	return acctest.Block(fmt.Sprintf("action \"baremetal_%s\" %q", kind, name), acctest.Block("config", lines...))
 }
 
@@ -39,7 +39,7 @@ func wantProgress(t *testing.T, result acctest.Result, messages ...string) {
 	}
 }
 
-func (r *claimRig) editRecords(name string, edit func(*store.Server, *store.Claim)) {
+func (r *testRig) editRecords(name string, edit func(*store.Server, *store.Claim)) {
 	db := r.DB()
 	_, serverErr := db.Servers.Change(r.t.Context(), name, func(s *store.Server) error { edit(s, &store.Claim{}); return nil })
 	_, claimErr := db.Claims.Change(r.t.Context(), name, func(c *store.Claim) error { edit(&store.Server{Binding: &store.Binding{}}, c); return nil })
@@ -50,7 +50,7 @@ func (r *claimRig) editRecords(name string, edit func(*store.Server, *store.Clai
 
 func TestActions_ObeyTheHolder(t *testing.T) {
 	t.Parallel()
-	r := actionRig(t, bmcsim.Options{})
+	r := newActionRig(t, bmcsim.Options{})
 	r.settings = []string{`workspace = "here"`}
 	busy := func(_ *store.Server, c *store.Claim) { c.Operation = &store.Operation{ID: "another"} }
 	cases := map[string]struct {
@@ -69,7 +69,7 @@ func TestActions_ObeyTheHolder(t *testing.T) {
 		"armed":    {refusal: "armed is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.Stage = store.StageArmed }},
 		"sent":     {refusal: "sent is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.Stage = store.StageResetSent }},
 		"booting":  {refusal: "booting is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.AwaitingReady = true }},
-		"due":      {claim: claimPXE, refusal: "due has yet to get the boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations = store.Annotations{} }},
+		"due":      {claim: bootPXE, refusal: "due has yet to get the boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations = store.Annotations{} }},
 		"overtaken": {refusal: "claim overtaken, on which an apply is working, in workspace here. " +
 			"Wait for it to end. If it was killed, apply there again first.\n\nThe machine is off."},
 	}
@@ -120,7 +120,7 @@ func TestActions_ObeyTheHolder(t *testing.T) {
 
 func TestPowerCycle_RestartsFromTheDiskWhenTriggered(t *testing.T) {
 	t.Parallel()
-	r := actionRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort, Transition: 100 * time.Millisecond, BootDelay: time.Second})
+	r := newActionRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort, Transition: 100 * time.Millisecond, BootDelay: time.Second})
 	held := r.Add("held", bmcsim.Machine{})
 	off := r.Add("off", bmcsim.Machine{})
 	hung := r.Add("hung", bmcsim.Machine{Power: bmcsim.On, Faults: bmcsim.Faults{IgnoresGracefulShutdown: true}})
@@ -139,13 +139,13 @@ func TestPowerCycle_RestartsFromTheDiskWhenTriggered(t *testing.T) {
 	held.SetOverride(bmcsim.Override{Enabled: "Continuous", Target: "Pxe"})
 	r.Sim.ResetRecord()
 
-	w := r.elsewhere(
-		actionOf("power_cycle", "held", `server_name = "held"`, fmt.Sprintf("claim_id = %q", r.Record("held").Binding.ClaimID)),
-		actionOf("power_cycle", "off", `server_name = "off"`),
-		actionOf("power_cycle", "hung", bmcAt(hung.Address()), `graceful_shutdown_timeout = "100ms"`),
-		actionOf("identify", "on", bmcAt(hung.Address())),
-		actionOf("identify", "off", bmcAt(hung.Address()), `state = "off"`),
-		triggerOf("identify.on", "power_cycle.off", "power_cycle.hung", "identify.off", "power_cycle.held"))
+	w := r.newWorkspace(
+		actionBlock("power_cycle", "held", `server_name = "held"`, fmt.Sprintf("claim_id = %q", r.Record("held").Binding.ClaimID)),
+		actionBlock("power_cycle", "off", `server_name = "off"`),
+		actionBlock("power_cycle", "hung", bmcAt(hung.Address()), `graceful_shutdown_timeout = "100ms"`),
+		actionBlock("identify", "on", bmcAt(hung.Address())),
+		actionBlock("identify", "off", bmcAt(hung.Address()), `state = "off"`),
+		actionTrigger("identify.on", "power_cycle.off", "power_cycle.hung", "identify.off", "power_cycle.held"))
 	w.Plan().Quiet()
 	for _, b := range r.Sim.BMCs() {
 		wantWrites(t, b)
@@ -164,18 +164,18 @@ func TestPowerCycle_RestartsFromTheDiskWhenTriggered(t *testing.T) {
 	}
 }
 
-func triggerOf(actions ...string) string {
+func actionTrigger(actions ...string) string {
 	return acctest.Block(`resource "terraform_data" "trigger"`, acctest.Block("lifecycle", acctest.Block("action_trigger",
 		"events = [after_create]", "actions = [action.baremetal_"+strings.Join(actions, ", action.baremetal_")+"]")))
 }
 
 func TestPowerCycle_SaysThatAnInterruptionLeftTheMachineOff(t *testing.T) {
 	t.Parallel()
-	r := actionRig(t, bmcsim.Options{})
+	r := newActionRig(t, bmcsim.Options{})
 	b := r.Add("n1", bmcsim.Machine{Power: bmcsim.On})
 	b.SetOverride(bmcsim.Override{Enabled: "Once", Target: "Pxe"})
 	gate := r.Gate().Hold(b, 2)
-	apply := r.Config(r.Provider(acctest.LongRequestTimeout), actionOf("power_cycle", "it", bmcAt(b.Address()))).StartApply("-invoke=action.baremetal_power_cycle.it")
+	apply := r.Config(r.Provider(acctest.LongRequestTimeout), actionBlock("power_cycle", "it", bmcAt(b.Address()))).StartApply("-invoke=action.baremetal_power_cycle.it")
 	gate.Await()
 	apply.Signal(syscall.SIGINT)
 	apply.Wait().Fails("The restart was interrupted", "The machine is off")
@@ -185,20 +185,20 @@ func TestPowerCycle_SaysThatAnInterruptionLeftTheMachineOff(t *testing.T) {
 
 func TestActions_RefuseBadAttributes(t *testing.T) {
 	t.Parallel()
-	r := actionRig(t, bmcsim.Options{})
+	r := newActionRig(t, bmcsim.Options{})
 	b := r.Add("n1", bmcsim.Machine{})
 	r.Config(r.Provider(),
-		actionOf("identify", "neither"),
-		actionOf("identify", "state", `server_name = "n1"`, `state = "blink"`),
-		actionOf("identify", "address", `bmc = { address = "ftp://127.0.0.1" }`),
-		actionOf("power_cycle", "name", `server_name = "N 1"`),
-		actionOf("power_cycle", "unguarded", bmcAt(b.Address()), `claim_id = "x"`),
-		actionOf("power_cycle", "waits", `server_name = "n1"`, `power_timeout = "0s"`, `graceful_shutdown_timeout = "soon"`),
+		actionBlock("identify", "neither"),
+		actionBlock("identify", "state", `server_name = "n1"`, `state = "blink"`),
+		actionBlock("identify", "address", `bmc = { address = "ftp://127.0.0.1" }`),
+		actionBlock("power_cycle", "name", `server_name = "N 1"`),
+		actionBlock("power_cycle", "unguarded", bmcAt(b.Address()), `claim_id = "x"`),
+		actionBlock("power_cycle", "waits", `server_name = "n1"`, `power_timeout = "0s"`, `graceful_shutdown_timeout = "soon"`),
 	).Run("validate", "-json").Fails("Give `server_name` or `bmc`", `"blink"`, "In bmc.address", "Invalid name", `"claim_id"`, `"0s" is too short`, "soon")
 
 	// A value that the plan did not know is checked too.
-	r.Config(r.Provider(), `resource "terraform_data" "late" {}`, triggerOf("power_cycle.late"),
-		actionOf("power_cycle", "late", bmcAt(b.Address()), `claim_id = terraform_data.late.id`),
+	r.Config(r.Provider(), `resource "terraform_data" "late" {}`, actionTrigger("power_cycle.late"),
+		actionBlock("power_cycle", "late", bmcAt(b.Address()), `claim_id = terraform_data.late.id`),
 	).Apply().Fails(`"claim_id"`, `"bmc"`)
 	wantWrites(t, b)
 }

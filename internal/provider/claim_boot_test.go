@@ -16,12 +16,12 @@ func TestClaim_BootsFromTheNetworkOnlyWhenAsked(t *testing.T) {
 		config, writes lines
 		provisioned    bool
 	}
-	one, two := claimRevision("1"), claimRevision("2")
+	one, two := bootRevision("1"), bootRevision("2")
 	install, reinstall := lines{arm, on}, lines{stop, arm, on}
 	tests := map[string][3]stage{
 		"once-per-revision":    {{lines{one}, install, true}, {lines{two}, reinstall, true}, {lines{two, `power_timeout = "9m"`}, nil, true}},
-		"revision-removed":     {{lines{one}, install, true}, {lines{claimPXE}, nil, true}, {lines{one}, nil, true}},
-		"revision-added":       {{lines{claimPXE}, install, true}, {lines{one}, reinstall, true}, {lines{one}, nil, true}},
+		"revision-removed":     {{lines{one}, install, true}, {lines{bootPXE}, nil, true}, {lines{one}, nil, true}},
+		"revision-added":       {{lines{bootPXE}, install, true}, {lines{one}, reinstall, true}, {lines{one}, nil, true}},
 		"boot-removed":         {{lines{one}, install, true}, {nil, nil, true}, {lines{two}, nil, true}},
 		"boot-added-running":   {{nil, lines{on}, false}, {lines{one}, nil, true}, {lines{two}, reinstall, true}},
 		"boot-added-off":       {{lines{off}, nil, false}, {lines{off, one}, nil, false}, {lines{one}, install, true}},
@@ -33,16 +33,16 @@ func TestClaim_BootsFromTheNetworkOnlyWhenAsked(t *testing.T) {
 		"boot-added-and-off":   {{nil, lines{on}, false}, {lines{off, one}, lines{stop}, true}, {lines{one}, lines{on}, true}},
 		"boot-withdrawn-early": {{lines{off, one}, nil, false}, {nil, lines{on}, false}, {lines{one}, nil, true}},
 	}
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	for name := range tests {
 		r.Add(name, bmcsim.Machine{})
 	}
 	for i := range 3 {
 		var claims []string
 		for name, stages := range tests {
-			claims = append(claims, r.claimOf(name, stages[i].config...))
+			claims = append(claims, r.claimByName(name, stages[i].config...))
 		}
-		r.with(claims...).Apply().OK()
+		r.configureWithServers(claims...).Apply().OK()
 		r.Plan().Empty().Quiet()
 		for _, b := range r.Sim.BMCs() {
 			want := tests[b.Name()][i]
@@ -58,11 +58,11 @@ func TestClaim_BootsFromTheNetworkOnlyWhenAsked(t *testing.T) {
 
 func TestClaim_PlanWarnsOfEveryBoot(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.db(claimRevision("1"), `power = "off"`).Apply().Quiet()
-	r.db(claimRevision("1")).Apply().Warns("will be provisioned", "n1", "may erase its disks")
+	r, n1 := newSingleServerRig(t)
+	r.configureClaim(bootRevision("1"), `power = "off"`).Apply().Quiet()
+	r.configureClaim(bootRevision("1")).Apply().Warns("will be provisioned", "n1", "may erase its disks")
 
-	r.db(claimRevision("2")).Plan().Plans(dbClaim, "update").Warns("will be reinstalled", "n1", `"2"`, "may erase its disks")
+	r.configureClaim(bootRevision("2")).Plan().Plans(dbClaim, "update").Warns("will be reinstalled", "n1", `"2"`, "may erase its disks")
 	wantWrites(t, n1)
 
 	for _, test := range []struct {
@@ -70,7 +70,7 @@ func TestClaim_PlanWarnsOfEveryBoot(t *testing.T) {
 		boots    []string
 	}{{"1", nil}, {"2", []string{"Pxe"}}} {
 		image := acctest.Block(`resource "terraform_data" "image"`, `input = "`+test.revision+`"`)
-		r.with(image, r.claim("db", claimRevision("${terraform_data.image.output}"))).Apply().OK().Warns("may be reinstalled")
+		r.configureWithServers(image, r.claim("db", bootRevision("${terraform_data.image.output}"))).Apply().OK().Warns("may be reinstalled")
 		wantBoots(t, n1, test.boots...)
 	}
 }
@@ -83,18 +83,18 @@ func TestClaim_IfRunning(t *testing.T) {
 		provisioned    bool
 	}{
 		"adopt":          {[]string{`if_running = "adopt"`}, nil, bmcsim.On, true},
-		"adopt-boot":     {[]string{`if_running = "adopt"`, claimRevision("1")}, nil, bmcsim.On, true},
+		"adopt-boot":     {[]string{`if_running = "adopt"`, bootRevision("1")}, nil, bmcsim.On, true},
 		"power-off":      {[]string{`if_running = "power_off"`}, []string{"reset GracefulShutdown", "reset On"}, bmcsim.On, false},
 		"power-off-hold": {[]string{`if_running = "power_off"`, `power = "ignore"`}, []string{"reset GracefulShutdown"}, bmcsim.Off, false},
-		"power-off-boot": {[]string{`if_running = "power_off"`, claimPXE}, []string{"reset GracefulShutdown", "override set Pxe", "reset On"}, bmcsim.On, true},
+		"power-off-boot": {[]string{`if_running = "power_off"`, bootPXE}, []string{"reset GracefulShutdown", "override set Pxe", "reset On"}, bmcsim.On, true},
 	}
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	var claims []string
 	for name, test := range tests {
 		r.Add(name, bmcsim.Machine{Power: bmcsim.On})
-		claims = append(claims, r.claimOf(name, test.config...))
+		claims = append(claims, r.claimByName(name, test.config...))
 	}
-	r.with(claims...).Apply().Quiet()
+	r.configureWithServers(claims...).Apply().Quiet()
 	r.Plan().Empty()
 	for _, b := range r.Sim.BMCs() {
 		test := tests[b.Name()]
@@ -107,17 +107,17 @@ func TestClaim_IfRunning(t *testing.T) {
 
 func TestClaim_DoesNotInstallOverAServerThatSomeoneStarted(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.db(claimPXE, `power = "off"`).Apply().Quiet()
-	r.db(claimPXE).Plan().Plans(dbClaim, "update")
+	r, n1 := newSingleServerRig(t)
+	r.configureClaim(bootPXE, `power = "off"`).Apply().Quiet()
+	r.configureClaim(bootPXE).Plan().Plans(dbClaim, "update")
 	n1.SetPower(bmcsim.On)
 
 	r.Apply("tfplan").Fails("n1", "has started running", "if_running")
 	r.Plan().Plans(dbClaim, "update").Warns("n1", "is running", "if_running")
 	wantWrites(t, n1)
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.wantHolders(map[string]string{"n1": "db"})
 
-	adopted := r.db(claimPXE, `if_running = "adopt"`).Apply().OK()
+	adopted := r.configureClaim(bootPXE, `if_running = "adopt"`).Apply().OK()
 	if len(adopted.Warnings) > 0 {
 		t.Errorf("adopting boots nothing, yet the plan warned:\n%s", adopted)
 	}
@@ -127,11 +127,11 @@ func TestClaim_DoesNotInstallOverAServerThatSomeoneStarted(t *testing.T) {
 
 func TestClaim_PlainBootClearsALeftoverOverride(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
+	r, n1 := newSingleServerRig(t)
 	for _, leftover := range []string{"Once", "Continuous"} {
 		n1.SetPower(bmcsim.Off)
 		n1.SetOverride(bmcsim.Override{Enabled: leftover, Target: "Pxe"})
-		r.db().Apply().OK()
+		r.configureClaim().Apply().OK()
 		wantWrites(t, n1, "override cleared", "reset On")
 		wantBoots(t, n1, bmcsim.Disk)
 	}
@@ -139,15 +139,15 @@ func TestClaim_PlainBootClearsALeftoverOverride(t *testing.T) {
 
 func TestClaim_FailedReinstallKeepsTheServerAndCanBeCalledOff(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.db(claimRevision("1")).Apply().Quiet()
+	r, n1 := newSingleServerRig(t)
+	r.configureClaim(bootRevision("1")).Apply().Quiet()
 	n1.SetPower(bmcsim.Off)
 	n1.SetFaults(bmcsim.Faults{IgnoresResets: true})
 
-	r.db(claimRevision("2"), `power_timeout = "1s"`).Apply().Fails("n1", "power_timeout")
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.configureClaim(bootRevision("2"), `power_timeout = "1s"`).Apply().Fails("n1", "power_timeout")
+	r.wantHolders(map[string]string{"n1": "db"})
 
 	n1.SetFaults(bmcsim.Faults{})
-	r.db(claimRevision("1")).Apply().OK()
+	r.configureClaim(bootRevision("1")).Apply().OK()
 	wantBoots(t, n1, bmcsim.Disk)
 }

@@ -11,21 +11,21 @@ import (
 func TestClaim_OnRealBMCsRecordedReplies(t *testing.T) {
 	t.Parallel()
 	captures := map[string]string{"dell": "dell-r750-idrac9", "supermicro": "supermicro-sys-821ge", "hpe": "hpe-dl385-gen10plus-ilo5"}
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	bmcs := map[string]*bmcsim.BMC{}
 	for name, capture := range captures {
 		bmcs[name] = r.Add(name, bmcsim.Machine{Capture: simtest.Capture(t, capture), Power: bmcsim.Off})
 	}
 	// The HPE fits this, and is smaller than the Supermicro.
 	const large = `selector = { min_memory_gib = 1024, min_cpu_cores = 64 }`
-	r.with(
-		r.claim("r750", claimPXE, `selector = { manufacturer = "dell", model = "R750", min_gpus = 1, min_drives = 3 }`),
-		r.claim("large", claimPXE, large),
+	r.configureWithServers(
+		r.claim("r750", bootPXE, `selector = { manufacturer = "dell", model = "R750", min_gpus = 1, min_drives = 3 }`),
+		r.claim("large", bootPXE, large),
 		acctest.Block(`data "baremetal_health" "hpe"`, `server_name = baremetal_server.hpe.name`),
 	).Apply().Quiet()
 	r.Plan().Empty().Quiet()
 
-	r.wantHeld(map[string]string{"dell": "r750", "supermicro": "large"})
+	r.wantHolders(map[string]string{"dell": "r750", "supermicro": "large"})
 	r.wantState("data.baremetal_health.hpe", map[string]any{"health": "critical", "healthy": false})
 	for address, name := range map[string]string{"server_claim.r750": "dell", "server_claim.large": "supermicro", "server.hpe": "hpe"} {
 		labels := simtest.Expected(t, captures[name])
@@ -40,7 +40,7 @@ func TestClaim_OnRealBMCsRecordedReplies(t *testing.T) {
 		}
 	}
 
-	r.elsewhere(acctest.Claim("last", claimPXE, claimNoWait, large)).Apply().Fails("1 is in critical health (hpe)")
+	r.newWorkspace(acctest.Claim("last", bootPXE, claimNoWait, large)).Apply().Fails("1 is in critical health (hpe)")
 	r.Destroy().Quiet()
 	r.wantNoClaims()
 	wantWrites(t, bmcs["hpe"])

@@ -10,9 +10,9 @@ import (
 
 func TestClaim_FailsAfterPowerTimeoutAndHoldsNothing(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	deaf := r.Add("deaf", bmcsim.Machine{Faults: bmcsim.Faults{IgnoresResets: true}})
-	r.db(claimPXE, `power_timeout = "1s"`).Apply().Fails("deaf", deaf.Address(), "still reports off", "`power_timeout`")
+	r.configureClaim(bootPXE, `power_timeout = "1s"`).Apply().Fails("deaf", deaf.Address(), "still reports off", "`power_timeout`")
 
 	wantWrites(t, deaf, "override set Pxe", "reset On", "override cleared")
 	r.wantNoClaims()
@@ -24,7 +24,7 @@ func TestClaim_FailsAfterPowerTimeoutAndHoldsNothing(t *testing.T) {
 
 func TestClaim_SwapsAServerThatFails(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	// The smallest is tried first.
 	failing := []*bmcsim.BMC{
 		r.Add("deaf", bmcsim.Machine{MemoryGiB: 16, Faults: bmcsim.Faults{IgnoresResets: true}}),
@@ -34,8 +34,8 @@ func TestClaim_SwapsAServerThatFails(t *testing.T) {
 	failing[2].AfterWrite(func(bmcsim.Write) { failing[2].SetFaults(bmcsim.Faults{Dead: true}) })
 	good := r.Add("good", bmcsim.Machine{})
 
-	r.db(claimPXE, `power_timeout = "2s"`).Apply().OK().Warns("swapped", "deaf", "forgetful", "dying", "took good instead")
-	r.wantHeld(map[string]string{"good": "db"})
+	r.configureClaim(bootPXE, `power_timeout = "2s"`).Apply().OK().Warns("swapped", "deaf", "forgetful", "dying", "took good instead")
+	r.wantHolders(map[string]string{"good": "db"})
 	wantBoots(t, good, "Pxe")
 	for _, b := range failing {
 		wantBoots(t, b)
@@ -47,12 +47,12 @@ func TestClaim_SwapsAServerThatFails(t *testing.T) {
 
 func TestClaim_SwapsAtMostThreeTimes(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	for i := range 4 {
 		r.Add(fmt.Sprintf("n%d", i+1), bmcsim.Machine{MemoryGiB: 64, Faults: bmcsim.Faults{FailsWrites: true}})
 	}
 	spare := r.Add("spare", bmcsim.Machine{})
-	r.db(claimPXE).Apply().Fails("swapped 3")
+	r.configureClaim(bootPXE).Apply().Fails("swapped 3")
 	wantWrites(t, spare)
 	r.wantNoClaims()
 }
@@ -66,19 +66,19 @@ func TestClaim_BootsOnceWhenAResetOrItsReplyIsLost(t *testing.T) {
 		config, writes []string
 		boot           string
 	}{
-		"stale":       {stale, 2 * time.Second, []string{claimPXE}, []string{"override set Pxe", "reset On"}, "Pxe"},
+		"stale":       {stale, 2 * time.Second, []string{bootPXE}, []string{"override set Pxe", "reset On"}, "Pxe"},
 		"stale-plain": {stale, 2 * time.Second, nil, []string{"reset On"}, bmcsim.Disk},
 		"never-came": {
-			bmcsim.Faults{LoseResets: 1}, 0, []string{claimPXE, `power_timeout = "4s"`}, []string{"override set Pxe", "reset On", "reset On"}, "Pxe",
+			bmcsim.Faults{LoseResets: 1}, 0, []string{bootPXE, `power_timeout = "4s"`}, []string{"override set Pxe", "reset On", "reset On"}, "Pxe",
 		},
 	}
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	var claims []string
 	for name, test := range tests {
 		r.Add(name, bmcsim.Machine{Faults: test.faults}).SetTransition(test.transition)
-		claims = append(claims, r.claimOf(name, test.config...))
+		claims = append(claims, r.claimByName(name, test.config...))
 	}
-	r.with(claims...).Apply().Quiet()
+	r.configureWithServers(claims...).Apply().Quiet()
 	for _, b := range r.Sim.BMCs() {
 		wantWrites(t, b, tests[b.Name()].writes...)
 		wantBoots(t, b, tests[b.Name()].boot)
@@ -88,12 +88,12 @@ func TestClaim_BootsOnceWhenAResetOrItsReplyIsLost(t *testing.T) {
 
 func TestClaim_QuarantinesAServerWhosePowerOnIsStillInDoubt(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	r.Add("lossy", bmcsim.Machine{Faults: bmcsim.Faults{LoseResets: 100}})
 	// This one is starting, though its BMC shows off for longer than the claim waits.
 	r.Add("slow", bmcsim.Machine{Faults: bmcsim.Faults{LoseResetReplies: 1, StalePower: true}}).SetTransition(time.Hour)
 
-	r.with(r.claimOf("lossy", claimPXE, `power_timeout = "1s"`), r.claimOf("slow", `power_timeout = "1s"`)).Apply().
+	r.configureWithServers(r.claimByName("lossy", bootPXE, `power_timeout = "1s"`), r.claimByName("slow", `power_timeout = "1s"`)).Apply().
 		Fails("lossy", "slow").Warns("quarantined", "may yet start")
 	r.wantNoClaims()
 	r.wantQuarantined("lossy", true)

@@ -29,18 +29,18 @@ func wantImageBoot(t *testing.T, b *bmcsim.BMC, device, file string) {
 
 func TestImage_BootsOnceAndIsEjectedWhenReady(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})}
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})
 	bmcs := r.AddMany(2)
 	r.Register()
-	r.web(2, bootImage("cd", "{name}.iso", `revision = "1"`), r.readyCheck("1m")).Apply().Quiet()
+	r.configurePool(2, bootImage("cd", "{name}.iso", `revision = "1"`), r.readyCheck("1m")).Apply().Quiet()
 	for _, b := range bmcs {
 		wantWrites(t, b, writeInsert, writeArmCD, writeOn, writeEject)
 		wantImageBoot(t, b, "Cd", b.Name()+".iso")
 	}
 
-	r.web(2, bootImage("http", "{name}.efi", `revision = "1"`), r.readyCheck("1m")).Apply().Quiet()
-	r.wantUntouched(bmcs...)
-	r.web(2, bootImage("http", "{name}.efi", `revision = "2"`), r.readyCheck("1m")).Apply().OK()
+	r.configurePool(2, bootImage("http", "{name}.efi", `revision = "1"`), r.readyCheck("1m")).Apply().Quiet()
+	r.wantNoWrites(bmcs...)
+	r.configurePool(2, bootImage("http", "{name}.efi", `revision = "2"`), r.readyCheck("1m")).Apply().OK()
 	for _, b := range bmcs {
 		wantImageBoot(t, b, "UefiHttp", b.Name()+".efi")
 	}
@@ -49,16 +49,16 @@ func TestImage_BootsOnceAndIsEjectedWhenReady(t *testing.T) {
 
 func TestImage_IsEjectedBeforeAPlainBootAndAtRelease(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{})}
+	r := newRig(t, bmcsim.Options{})
 	drifted, released := r.Add("drifted", bmcsim.Machine{}), r.Add("released", bmcsim.Machine{})
 	r.Register()
-	r.holding(acctest.Claim("a", `server_name = "drifted"`, bootImage("cd", "a.iso")),
-		acctest.Claim("b", `server_name = "released"`, `power = "ignore"`), powerUnder("b", "b", `power = "on"`, bootImage("cd", "{name}.iso"))).Apply().OK()
+	r.configure(acctest.Claim("a", `server_name = "drifted"`, bootImage("cd", "a.iso")),
+		acctest.Claim("b", `server_name = "released"`, `power = "ignore"`), powerStateForClaim("b", "b", `power = "on"`, bootImage("cd", "{name}.iso"))).Apply().OK()
 	wantWrites(t, drifted, writeInsert, writeArmCD, writeOn)
 	wantImageBoot(t, released, "Cd", "released.iso")
 
 	drifted.SetPower(bmcsim.Off)
-	r.holding(acctest.Claim("a", `server_name = "drifted"`, bootImage("cd", "a.iso"))).Apply().OK()
+	r.configure(acctest.Claim("a", `server_name = "drifted"`, bootImage("cd", "a.iso"))).Apply().OK()
 	wantWrites(t, drifted, writeEject, writeOn)
 	wantBoots(t, drifted, bmcsim.Disk)
 	wantWrites(t, released, writeShutDown, writeEject)
@@ -66,39 +66,39 @@ func TestImage_IsEjectedBeforeAPlainBootAndAtRelease(t *testing.T) {
 
 func TestImage_ServersThatCannotBootItAreNotTaken(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{})}
+	r := newRig(t, bmcsim.Options{})
 	r.Add("bare", bmcsim.Machine{NoMedia: true, NoHTTPBoot: true})
 	dhcp := r.Add("dhcp", bmcsim.Machine{NoMedia: true, NoHTTPBootURI: true})
 	r.Register()
-	r.holding(acctest.Claim("a", claimNoWait, bootImage("cd", "a.iso")), acctest.Claim("b", claimNoWait, bootImage("http", "a.efi"))).Apply().
+	r.configure(acctest.Claim("a", claimNoWait, bootImage("cd", "a.iso")), acctest.Claim("b", claimNoWait, bootImage("http", "a.efi"))).Apply().
 		Fails("2 are unable to boot from cd", "1 is unable to boot from http (bare)", "1 is unable to take an image's URL for an http boot (dhcp)")
-	r.wantUntouched(r.Sim.BMCs()...)
+	r.wantNoWrites(r.Sim.BMCs()...)
 
-	r.holding(acctest.Claim("db", `boot = { device = "http", revision = "1" }`)).Apply().Quiet()
+	r.configure(acctest.Claim("db", `boot = { device = "http", revision = "1" }`)).Apply().Quiet()
 	wantBoots(t, dhcp, "UefiHttp")
-	r.holding(acctest.Claim("db", bootImage("cd", "a.iso", `revision = "2"`))).Apply().Fails("dhcp", "unable to boot from cd", "left as it is")
-	r.wantUntouched(dhcp)
+	r.configure(acctest.Claim("db", bootImage("cd", "a.iso", `revision = "2"`))).Apply().Fails("dhcp", "unable to boot from cd", "left as it is")
+	r.wantNoWrites(dhcp)
 }
 
 func TestImage_ThatIsRefusedIsNotTriedOnAnotherServer(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{})}
+	r := newRig(t, bmcsim.Options{})
 	first := r.Add("first", bmcsim.Machine{MemoryGiB: 16, Faults: bmcsim.Faults{RefusesImages: true}})
 	spare := r.Add("spare", bmcsim.Machine{})
 	r.Register()
-	result := r.holding(acctest.Claim("db", bootImage("cd", "a.iso?token=sesame"))).Apply().Fails("refused the image", "first")
+	result := r.configure(acctest.Claim("db", bootImage("cd", "a.iso?token=sesame"))).Apply().Fails("refused the image", "first")
 	if strings.Contains(result.Errors[0].Detail, "sesame") {
 		t.Errorf("the error shows the image's token: %s", result)
 	}
 	wantBoots(t, first)
-	r.wantUntouched(spare)
+	r.wantNoWrites(spare)
 	r.wantNoClaims()
 	r.wantQuarantined("first", false)
 }
 
 func TestImage_BootsOnceAfterAKillAtEachWrite(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})}
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})
 	r.settings = []string{acctest.LongRequestTimeout}
 	bmcs := r.AddMany(4)
 	r.Register()
@@ -108,7 +108,7 @@ func TestImage_BootsOnceAfterAKillAtEachWrite(t *testing.T) {
 		gate.Hold(b, i+1)
 		claims = append(claims, acctest.Claim(b.Name(), fmt.Sprintf("server_name = %q", b.Name()), bootImage("cd", "a.iso"), r.readyCheck("1m")))
 	}
-	apply := r.holding(claims...).StartApply()
+	apply := r.configure(claims...).StartApply()
 	gate.Await()
 	apply.Kill()
 	gate.Open()

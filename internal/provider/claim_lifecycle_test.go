@@ -17,10 +17,10 @@ import (
 
 func TestClaim_BootsOnceHoldsPowerAndReleases(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{Transition: time.Second})
+	r := newRig(t, bmcsim.Options{Transition: time.Second})
 	n1 := r.Add("n1", bmcsim.Machine{})
 	config := func(revision string) string {
-		return r.Provider() + acctest.Server(n1, `metadata = { disk = "sda" }`) + r.claim("db", claimRevision(revision))
+		return r.Provider() + acctest.Server(n1, `metadata = { disk = "sda" }`) + r.claim("db", bootRevision(revision))
 	}
 	inPlace := resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(dbClaim, plancheck.ResourceActionUpdate)}}
 	ranAfter := func(boot string, writes ...string) resource.TestCheckFunc {
@@ -29,13 +29,13 @@ func TestClaim_BootsOnceHoldsPowerAndReleases(t *testing.T) {
 			wantWrites(t, n1, writes...)
 			wantBoots(t, n1, boot)
 			r.wantArmedOnlyWhileOff(n1)
-			r.wantHeld(map[string]string{"n1": "db"})
+			r.wantHolders(map[string]string{"n1": "db"})
 			n1.ResetRecord()
 			return nil
 		}
 	}
 
-	steps(t,
+	runAccTest(t,
 		resource.TestStep{
 			Config: config("1"),
 			Check:  ranAfter("Pxe", "override set Pxe", "reset On"),
@@ -69,50 +69,50 @@ func TestClaim_BootsOnceHoldsPowerAndReleases(t *testing.T) {
 
 func TestClaim_NewServerNameOrNameReplacesIt(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
+	r, n1 := newSingleServerRig(t)
 	n2 := r.Add("n2", bmcsim.Machine{MemoryGiB: 256})
-	r.db(claimPXE).Apply().Quiet()
-	r.db(claimPXE, `server_name = "n1"`).Plan().Empty()
+	r.configureClaim(bootPXE).Apply().Quiet()
+	r.configureClaim(bootPXE, `server_name = "n1"`).Plan().Empty()
 
-	r.db(claimPXE, `server_name = "n2"`).Apply().Plans(dbClaim, "replace").Warns("will be released", "n1")
+	r.configureClaim(bootPXE, `server_name = "n2"`).Apply().Plans(dbClaim, "replace").Warns("will be released", "n1")
 	wantWrites(t, n1, "reset GracefulShutdown")
 	wantBoots(t, n2, "Pxe")
-	r.wantHeld(map[string]string{"n2": "db"})
+	r.wantHolders(map[string]string{"n2": "db"})
 
-	r.db(claimPXE).Plan().Empty()
-	r.with(acctest.Resource("server_claim", "db", `name = "other"`, claimPXE)).Plan().Plans(dbClaim, "replace").Warns("will be released", "n2")
+	r.configureClaim(bootPXE).Plan().Empty()
+	r.configureWithServers(acctest.Resource("server_claim", "db", `name = "other"`, bootPXE)).Plan().Plans(dbClaim, "replace").Warns("will be released", "n2")
 }
 
 func TestClaim_UnknownServerNameIsAnErrorOnlyOnceItHoldsAServer(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
+	r, n1 := newSingleServerRig(t)
 	config := func(trigger string) *acctest.Workspace {
 		choice := acctest.Block(`resource "terraform_data" "choice"`, `input = "n1"`, `triggers_replace = "`+trigger+`"`)
-		return r.with(choice, r.claim("db", `server_name = terraform_data.choice.output`))
+		return r.configureWithServers(choice, r.claim("db", `server_name = terraform_data.choice.output`))
 	}
 	config("1").Apply().Quiet()
 
 	config("2").Apply().Fails("`server_name` is unknown", "-target")
 	wantWrites(t, n1)
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.wantHolders(map[string]string{"n1": "db"})
 }
 
 func TestClaim_TakenNameIsAnErrorThatShowsTheImportBlock(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
+	r, n1 := newSingleServerRig(t)
 	n2 := r.Add("n2", bmcsim.Machine{MemoryGiB: 256})
-	r.db(claimPXE).Apply().Quiet()
+	r.configureClaim(bootPXE).Apply().Quiet()
 	r.Sim.ResetRecord()
 
-	other := r.elsewhere(acctest.Claim("db", claimPXE))
+	other := r.newWorkspace(acctest.Claim("db", bootPXE))
 	other.Apply().Fails("db already exists", "import {", `id = "db"`)
 	if state := other.State(dbClaim); state != nil {
 		t.Errorf("the second workspace has the claim in its state: %v", state)
 	}
 	r.Plan().Empty()
 
-	r.db(claimPXE, `server_name = "n2"`, `lifecycle { create_before_destroy = true }`).Apply().Fails("create_before_destroy")
+	r.configureClaim(bootPXE, `server_name = "n2"`, `lifecycle { create_before_destroy = true }`).Apply().Fails("create_before_destroy")
 	wantWrites(t, n1)
 	wantWrites(t, n2)
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.wantHolders(map[string]string{"n1": "db"})
 }

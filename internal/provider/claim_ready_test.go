@@ -14,12 +14,12 @@ func claimReadyCheck(port int, more string) string {
 
 func TestClaim_WaitsForItsReadyCheck(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort, BootDelay: 2 * time.Second})
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort, BootDelay: 2 * time.Second})
 	var claims []string
 	for name, check := range map[string]string{"tcp": ``, "http": `scheme = "http", path = "/healthz"`} {
-		claims = append(claims, r.claimOf(name, claimPXE, claimReadyCheck(r.Add(name, bmcsim.Machine{}).OSPort(), check)))
+		claims = append(claims, r.claimByName(name, bootPXE, claimReadyCheck(r.Add(name, bmcsim.Machine{}).OSPort(), check)))
 	}
-	r.with(claims...).Apply().Quiet()
+	r.configureWithServers(claims...).Apply().Quiet()
 	for _, b := range r.Sim.BMCs() {
 		if !b.OSUp() {
 			t.Errorf("the apply returned before the operating system of %s was up", b.Name())
@@ -30,14 +30,14 @@ func TestClaim_WaitsForItsReadyCheck(t *testing.T) {
 
 func TestClaim_ReadyCheckThatNeverPassesIsNotSwapped(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort})
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort})
 	n1 := r.Add("n1", bmcsim.Machine{Faults: bmcsim.Faults{OSNeverUp: true}})
 	spare := r.Add("spare", bmcsim.Machine{MemoryGiB: 256})
 	adopted := r.Add("adopted", bmcsim.Machine{Power: bmcsim.On, Faults: bmcsim.Faults{OSNeverUp: true}})
 
-	r.with(
-		r.claim("db", claimPXE, claimReadyCheck(n1.OSPort(), `timeout = "1s"`)),
-		r.claimOf("adopted", `if_running = "adopt"`, claimReadyCheck(adopted.OSPort(), `timeout = "1s"`)),
+	r.configureWithServers(
+		r.claim("db", bootPXE, claimReadyCheck(n1.OSPort(), `timeout = "1s"`)),
+		r.claimByName("adopted", `if_running = "adopt"`, claimReadyCheck(adopted.OSPort(), `timeout = "1s"`)),
 	).Apply().Fails("n1", "adopted", "did not pass within 1s", "`ready_check.timeout`")
 	wantWrites(t, n1, "override set Pxe", "reset On", "reset GracefulShutdown")
 	wantWrites(t, spare)
@@ -47,17 +47,17 @@ func TestClaim_ReadyCheckThatNeverPassesIsNotSwapped(t *testing.T) {
 
 func TestClaim_ReinstallThatWasNotReadyIsNotBootedAgain(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort})
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort})
 	n1 := r.Add("n1", bmcsim.Machine{})
-	r.db(claimRevision("1")).Apply().Quiet()
+	r.configureClaim(bootRevision("1")).Apply().Quiet()
 	n1.SetFaults(bmcsim.Faults{OSNeverUp: true})
-	r.db(claimRevision("2"), claimReadyCheck(n1.OSPort(), `timeout = "1s"`)).Apply().Fails("did not become ready")
+	r.configureClaim(bootRevision("2"), claimReadyCheck(n1.OSPort(), `timeout = "1s"`)).Apply().Fails("did not become ready")
 	wantBoots(t, n1, "Pxe")
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.wantHolders(map[string]string{"n1": "db"})
 
 	n1.SetFaults(bmcsim.Faults{})
 	n1.SetPower(bmcsim.Off)
-	r.db(claimRevision("2"), claimReadyCheck(n1.OSPort(), `timeout = "1m"`)).Apply().OK()
+	r.configureClaim(bootRevision("2"), claimReadyCheck(n1.OSPort(), `timeout = "1m"`)).Apply().OK()
 	wantBoots(t, n1, bmcsim.Disk)
 	r.Plan().Empty().Quiet()
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // versions changes with every write to a server's or a claim's record.
-func (r *claimRig) versions() map[string]string {
+func (r *testRig) versions() map[string]string {
 	versions := map[string]string{}
 	for _, b := range r.Sim.BMCs() {
 		versions["server "+b.Name()] = r.Record(b.Name()).Version()
@@ -21,16 +21,16 @@ func (r *claimRig) versions() map[string]string {
 
 func TestClaim_PlanSeesDriftInOneRequestAndWritesNothing(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	bmcs := r.AddMany(4)
-	claims := []string{r.claimOf("n1", claimPXE), r.claimOf("n2", `power = "off"`), r.claimOf("n3", claimPXE, `power = "ignore"`)}
-	r.with(claims...).Apply().Quiet()
+	claims := []string{r.claimByName("n1", bootPXE), r.claimByName("n2", `power = "off"`), r.claimByName("n3", bootPXE, `power = "ignore"`)}
+	r.configureWithServers(claims...).Apply().Quiet()
 	for i, drift := range []bmcsim.PowerState{bmcsim.Off, bmcsim.On, bmcsim.Off, bmcsim.On} {
 		bmcs[i].SetPower(drift)
 	}
 	before := r.versions()
 
-	plan := r.with(append(claims, r.claim("new", claimPXE))...).Plan().Warns("will be powered on", "will be powered off")
+	plan := r.configureWithServers(append(claims, r.claim("new", bootPXE))...).Plan().Warns("will be powered on", "will be powered off")
 	want := map[string]string{"baremetal_server_claim.n1": "update", "baremetal_server_claim.n2": "update", "baremetal_server_claim.new": "create"}
 	if !maps.Equal(plan.Changes, want) {
 		t.Errorf("the plan is %v, want %v", plan.Changes, want)
@@ -45,7 +45,7 @@ func TestClaim_PlanSeesDriftInOneRequestAndWritesNothing(t *testing.T) {
 		t.Errorf("the plan changed the store's versions from %v to %v", before, after)
 	}
 
-	r.with(claims...).Apply().OK()
+	r.configureWithServers(claims...).Apply().OK()
 	wantWrites(t, bmcs[0], "reset On")
 	wantBoots(t, bmcs[0], bmcsim.Disk)
 	wantWrites(t, bmcs[1], "reset GracefulShutdown")
@@ -57,15 +57,15 @@ func TestClaim_PlanSeesDriftInOneRequestAndWritesNothing(t *testing.T) {
 
 func TestClaim_RefreshWaitsOutATransition(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.with().Apply().Quiet()
-	w := r.elsewhere(`resource "baremetal_server_claim" "db" { name = "db" }`)
+	r, n1 := newSingleServerRig(t)
+	r.configureWithServers().Apply().Quiet()
+	w := r.newWorkspace(`resource "baremetal_server_claim" "db" { name = "db" }`)
 	w.Apply().Quiet()
 	refreshWhile := func(transition, end bmcsim.PowerState) map[string]string {
 		n1.SetPower(transition)
 		n1.ResetRecord()
 		plan := w.Start("plan", "-json")
-		r.until("the refresh looks again", func() bool { return n1.RequestCount() >= 2 })
+		r.waitFor("the refresh looks again", func() bool { return n1.RequestCount() >= 2 })
 		n1.SetPower(end)
 		defer wantWrites(t, n1)
 		return plan.Wait().OK().Changes
@@ -80,23 +80,23 @@ func TestClaim_RefreshWaitsOutATransition(t *testing.T) {
 
 func TestClaim_RefreshGivesUpOnATransitionAtItsReadTimeout(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
+	r, n1 := newSingleServerRig(t)
 	const brief = `timeouts = { read = "1s" }`
 	r.declared["n1"] = []string{brief}
-	r.db(brief).Apply().Quiet()
+	r.configureClaim(brief).Apply().Quiet()
 	n1.SetPower(bmcsim.PoweringOff)
 
-	r.db(brief).Apply("-refresh-only").OK()
+	r.configureClaim(brief).Apply("-refresh-only").OK()
 	r.wantState(dbClaim, map[string]any{"power_state": "powering_off", "ready": false})
 	wantWrites(t, n1)
 }
 
 func TestClaim_PutsOffAReinstallWhileItsBMCIsDead(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.db(claimRevision("1")).Apply().Quiet()
+	r, n1 := newSingleServerRig(t)
+	r.configureClaim(bootRevision("1")).Apply().Quiet()
 	n1.SetFaults(bmcsim.Faults{Dead: true})
-	r.db(claimRevision("2")).Apply().OK().Warns("is put off", "unreachable")
+	r.configureClaim(bootRevision("2")).Apply().OK().Warns("is put off", "unreachable")
 	r.wantState(dbClaim, map[string]any{"reachable": false, "power_state": "unknown", "provisioned": true})
 
 	n1.SetFaults(bmcsim.Faults{})
@@ -106,22 +106,22 @@ func TestClaim_PutsOffAReinstallWhileItsBMCIsDead(t *testing.T) {
 
 func TestClaim_NeverPowersAnotherMachineAtTheSameAddress(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	bmcs := r.AddMany(3)
-	r.with(r.claimOf("n1", claimPXE), r.claimOf("n2")).Apply().Quiet()
+	r.configureWithServers(r.claimByName("n1", bootPXE), r.claimByName("n2")).Apply().Quiet()
 	for _, b := range bmcs {
 		b.SetIdentity("NEW-"+b.Name(), "")
 	}
 
-	r.with(r.claimOf("n1", claimPXE, `power = "off"`), r.claimOf("n3", claimNoWait)).Apply().
+	r.configureWithServers(r.claimByName("n1", bootPXE, `power = "off"`), r.claimByName("n3", claimNoWait)).Apply().
 		Fails(`"NEW-n1"`, "`revision`", "server n3, but it is not the machine that was registered").Warns("quarantined", `"NEW-n2"`)
 	for _, b := range bmcs {
 		wantWrites(t, b)
 	}
-	r.wantHeld(map[string]string{"n1": "n1"})
+	r.wantHolders(map[string]string{"n1": "n1"})
 	r.wantQuarantined("n2", true)
 
 	r.declared["n1"] = []string{`revision = "new-board"`}
-	r.with(r.claimOf("n1", claimPXE, `power = "off"`)).Apply().OK()
+	r.configureWithServers(r.claimByName("n1", bootPXE, `power = "off"`)).Apply().OK()
 	wantWrites(t, bmcs[0], "reset GracefulShutdown")
 }

@@ -33,15 +33,15 @@ func TestClaim_Release(t *testing.T) {
 			writes: lines{graceful, forced}, power: bmcsim.On, quarantined: true,
 		},
 	}
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	for name := range tests {
 		r.Add(name, bmcsim.Machine{})
 	}
 	var claims []string
 	for name, test := range tests {
-		claims = append(claims, r.claimOf(name, append(test.config, claimPXE)...))
+		claims = append(claims, r.claimByName(name, append(test.config, bootPXE)...))
 	}
-	r.with(claims...).Apply().Quiet()
+	r.configureWithServers(claims...).Apply().Quiet()
 	for _, b := range r.Sim.BMCs() {
 		b.SetFaults(tests[b.Name()].faults)
 		if tests[b.Name()].armed {
@@ -49,7 +49,7 @@ func TestClaim_Release(t *testing.T) {
 		}
 	}
 
-	r.with().Apply().OK().Warns("quarantined", "never-off", "still reports on")
+	r.configureWithServers().Apply().OK().Warns("quarantined", "never-off", "still reports on")
 	r.wantNoClaims()
 	for _, b := range r.Sim.BMCs() {
 		test := tests[b.Name()]
@@ -64,14 +64,14 @@ func TestClaim_Release(t *testing.T) {
 
 func TestClaim_TakesAQuarantinedServerOnlyAfterItsRevisionChanges(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.with(r.claim("old", claimPXE, `on_release = "quarantine"`)).Apply().Quiet()
-	r.with().Apply().OK()
-	r.db(claimPXE, claimNoWait).Apply().Fails("1 is quarantined (n1)", "`revision`")
+	r, n1 := newSingleServerRig(t)
+	r.configureWithServers(r.claim("old", bootPXE, `on_release = "quarantine"`)).Apply().Quiet()
+	r.configureWithServers().Apply().OK()
+	r.configureClaim(bootPXE, claimNoWait).Apply().Fails("1 is quarantined (n1)", "`revision`")
 	wantWrites(t, n1)
 
 	r.declared["n1"] = []string{`revision = "wiped"`}
-	r.db(claimPXE, claimNoWait).Apply().OK()
+	r.configureClaim(bootPXE, claimNoWait).Apply().OK()
 	wantBoots(t, n1, "Pxe")
 }
 
@@ -80,12 +80,12 @@ func TestClaim_SilentBMCBlocksNeitherPlanNorDestroy(t *testing.T) {
 	for name, faults := range map[string]bmcsim.Faults{"dead": {Dead: true}, "hanging": {Hangs: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, n1 := oneServerRig(t)
-			r.db(claimPXE).Apply().Quiet()
+			r, n1 := newSingleServerRig(t)
+			r.configureClaim(bootPXE).Apply().Quiet()
 			n1.SetFaults(faults)
 			r.settings = []string{`request_timeout = "500ms"`}
 
-			r.db(claimPXE).Plan().Empty().Warns("unreachable", "n1", n1.Address())
+			r.configureClaim(bootPXE).Plan().Empty().Warns("unreachable", "n1", n1.Address())
 			r.Destroy("-target="+dbClaim).OK().Warns("quarantined", "n1", "`revision`")
 			r.wantNoClaims()
 			r.wantQuarantined("n1", true)
@@ -95,12 +95,12 @@ func TestClaim_SilentBMCBlocksNeitherPlanNorDestroy(t *testing.T) {
 
 func TestClaim_WrongPasswordFailsTheDestroyAndKeepsTheClaim(t *testing.T) {
 	t.Parallel()
-	r, n1 := oneServerRig(t)
-	r.db(claimPXE).Apply().Quiet()
+	r, n1 := newSingleServerRig(t)
+	r.configureClaim(bootPXE).Apply().Quiet()
 	n1.SetPassword("rotated")
 
-	r.db(claimPXE).Destroy().Fails("refused the login", "n1")
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.configureClaim(bootPXE).Destroy().Fails("refused the login", "n1")
+	r.wantHolders(map[string]string{"n1": "db"})
 	r.wantQuarantined("n1", false)
 	r.wantState(dbClaim, map[string]any{"server_name": "n1"})
 	r.wantPower(n1, bmcsim.On)

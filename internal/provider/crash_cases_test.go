@@ -12,7 +12,7 @@ import (
 
 const (
 	writeShutDown = "reset GracefulShutdown"
-	writeCut      = "reset ForceOff"
+	writeForceOff = "reset ForceOff"
 	writeArm      = "override set Pxe"
 	writeOn       = "reset On"
 	writeDisarm   = "override cleared"
@@ -27,28 +27,28 @@ type crashCase struct {
 }
 
 var crashCases = map[string]crashCase{
-	"create": {after: crashClaim(claimPXE), writes: []string{writeArm, writeOn}},
+	"create": {after: crashClaim(bootPXE), writes: []string{writeArm, writeOn}},
 	"create-slow": {
-		after: crashClaim(claimPXE), writes: []string{writeArm, writeOn},
+		after: crashClaim(bootPXE), writes: []string{writeArm, writeOn},
 		// It is still powering on when it is taken over.
 		prepare: func(b *bmcsim.BMC) { b.SetTransition(crashSlowStart) },
 	},
 	"create-running": {
 		after: func(name string) string {
-			return acctest.Claim(name, fmt.Sprintf("server_name = %q", name), claimPXE, `if_running = "power_off"`)
+			return acctest.Claim(name, fmt.Sprintf("server_name = %q", name), bootPXE, `if_running = "power_off"`)
 		},
 		prepare: func(b *bmcsim.BMC) { b.SetPower(bmcsim.On) }, writes: []string{writeShutDown, writeArm, writeOn},
 	},
-	"update": {before: crashClaim(claimRevision("1")), after: crashClaim(claimRevision("2")), writes: []string{writeShutDown, writeArm, writeOn}},
+	"update": {before: crashClaim(bootRevision("1")), after: crashClaim(bootRevision("2")), writes: []string{writeShutDown, writeArm, writeOn}},
 	"update-forced": {
-		before: crashClaim(claimRevision("1")), after: crashClaim(claimRevision("2"), `graceful_shutdown_timeout = "0s"`),
-		writes: []string{writeCut, writeArm, writeOn},
+		before: crashClaim(bootRevision("1")), after: crashClaim(bootRevision("2"), `graceful_shutdown_timeout = "0s"`),
+		writes: []string{writeForceOff, writeArm, writeOn},
 	},
 	"delete": {
-		before: crashClaim(claimPXE), writes: []string{writeShutDown, writeDisarm},
+		before: crashClaim(bootPXE), writes: []string{writeShutDown, writeDisarm},
 		prepare: func(b *bmcsim.BMC) { b.SetOverride(bmcsim.Override{Enabled: "Once", Target: "Pxe"}) },
 	},
-	"delete-forced": {before: crashClaim(claimPXE, `graceful_shutdown_timeout = "0s"`), writes: []string{writeCut}},
+	"delete-forced": {before: crashClaim(bootPXE, `graceful_shutdown_timeout = "0s"`), writes: []string{writeForceOff}},
 	"power-create":  {before: crashClaim(`power = "ignore"`), after: crashPowerState("1"), writes: []string{writeArm, writeOn}},
 	"power-update":  {before: crashPowerState("1"), after: crashPowerState("2"), writes: []string{writeShutDown, writeArm, writeOn}},
 }
@@ -66,7 +66,7 @@ func crashPowerState(revision string) func(string) string {
 	return func(name string) string {
 		claim := "baremetal_server_claim." + name
 		return crashClaim(`power = "ignore"`)(name) + acctest.Resource("power_state", name,
-			"server_name = "+claim+".server_name", "claim_id = "+claim+".id", `power = "on"`, claimRevision(revision))
+			"server_name = "+claim+".server_name", "claim_id = "+claim+".id", `power = "on"`, bootRevision(revision))
 	}
 }
 
@@ -79,7 +79,7 @@ type crashPoint struct {
 
 // crashRig is one workspace that has each case once for each of its writes, so that one signal tries them all.
 type crashRig struct {
-	*claimRig
+	*testRig
 	points []crashPoint
 	spare  *bmcsim.BMC
 }
@@ -89,7 +89,7 @@ const crashParallelism = "-parallelism=64"
 // newCrashRig applies what comes before, and configures what comes after.
 func newCrashRig(t *testing.T, place teststores.Place, cases ...string) *crashRig {
 	t.Helper()
-	r := &crashRig{claimRig: newClaimRig(t, bmcsim.Options{PlainHTTP: true})}
+	r := &crashRig{testRig: newRig(t, bmcsim.Options{PlainHTTP: true})}
 	r.On(place)
 	r.spare = r.Add("spare", bmcsim.Machine{MemoryGiB: 512})
 	for _, name := range cases {
@@ -119,8 +119,8 @@ func newCrashRig(t *testing.T, place teststores.Place, cases ...string) *crashRi
 	return r
 }
 
-// applyToThePoints starts an apply, and returns when every server has had its nth write and no reply to it.
-func (r *crashRig) applyToThePoints() (*acctest.Process, *acctest.Gate) {
+// applyUntilCrashPoints starts an apply, and returns when every server has had its nth write and no reply to it.
+func (r *crashRig) applyUntilCrashPoints() (*acctest.Process, *acctest.Gate) {
 	r.t.Helper()
 	gate := r.Gate()
 	for _, p := range r.points {
@@ -149,7 +149,7 @@ func (r *crashRig) wantFinished() {
 		}
 		r.wantClean(p.BMC)
 	}
-	r.wantHeld(holders)
+	r.wantHolders(holders)
 	wantWrites(r.t, r.spare)
 	for _, claim := range r.claims() {
 		if holders[claim.Name] == "" || !claim.Finished || claim.Operation != nil {
@@ -159,7 +159,7 @@ func (r *crashRig) wantFinished() {
 }
 
 // wantClean checks that a server's next boot is from its disk, and that it is not withheld.
-func (r *claimRig) wantClean(b *bmcsim.BMC) {
+func (r *testRig) wantClean(b *bmcsim.BMC) {
 	r.t.Helper()
 	if b.Override().Armed() {
 		r.t.Errorf("%s is left with the override %+v", b.Name(), b.Override())

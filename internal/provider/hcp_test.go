@@ -90,8 +90,8 @@ func TestHCP_PlanAndApplyRunOnDifferentWorkers(t *testing.T) {
 					}
 				}
 			}
-			run(acctest.Claim("db", lab.DependsOnServers(), claimRevision("1")))
-			run(acctest.Claim("db", lab.DependsOnServers(), claimRevision("2")))
+			run(acctest.Claim("db", lab.DependsOnServers(), bootRevision("1")))
+			run(acctest.Claim("db", lab.DependsOnServers(), bootRevision("2")))
 			run()
 
 			wantWrites(t, b, writeArm, writeOn, writeShutDown, writeArm, writeOn, writeShutDown)

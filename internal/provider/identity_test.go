@@ -10,8 +10,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// takeIdentities returns each resource's identity, and leaves the state as a Terraform before 1.12 writes it.
-func takeIdentities(t *testing.T, w *acctest.Workspace) map[string]string {
+// stripIdentities returns each resource's identity, and leaves the state as a Terraform before 1.12 writes it.
+func stripIdentities(t *testing.T, w *acctest.Workspace) map[string]string {
 	t.Helper()
 	var state map[string]any
 	if err := json.Unmarshal([]byte(w.Read("terraform.tfstate")), &state); err != nil {
@@ -34,7 +34,7 @@ func takeIdentities(t *testing.T, w *acctest.Workspace) map[string]string {
 func TestIdentity_FollowsTheNameAndIsGivenToOlderState(t *testing.T) {
 	t.Parallel()
 	acctest.RequireTerraform(t, "1.12")
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	r.AddMany(1)
 	named := func(name string, replicas int) string {
 		return acctest.Resource("server_pool", "web", fmt.Sprintf("name = %q", name), fmt.Sprint("replicas = ", replicas), claimNoWait, "depends_on = ["+dbClaim+"]")
@@ -42,16 +42,16 @@ func TestIdentity_FollowsTheNameAndIsGivenToOlderState(t *testing.T) {
 	want := map[string]string{"baremetal_server.n1": "n1", dbClaim: "db", webPool: "www"}
 	check := func(when string) {
 		t.Helper()
-		if got := takeIdentities(t, r.Workspace); !maps.Equal(got, want) {
+		if got := stripIdentities(t, r.Workspace); !maps.Equal(got, want) {
 			t.Errorf("%s the identities are %v, want %v", when, got, want)
 		}
 	}
-	r.with(r.claim("db"), named("web", 0)).Apply().OK()
-	r.with(r.claim("db"), named("www", 0)).Apply().Plans(webPool, "replace")
+	r.configureWithServers(r.claim("db"), named("web", 0)).Apply().OK()
+	r.configureWithServers(r.claim("db"), named("www", 0)).Apply().Plans(webPool, "replace")
 	check("after a new name")
 
 	r.declared["n1"] = []string{`labels = { rack = "r1" }`}
-	if result := r.with(r.claim("db", claimNoWait), named("www", 1)).Apply("-refresh=false").Fails("held"); len(result.Errors) != 1 {
+	if result := r.configureWithServers(r.claim("db", claimNoWait), named("www", 1)).Apply("-refresh=false").Fails("held"); len(result.Errors) != 1 {
 		t.Errorf("want only the pool's own error, got %s", result)
 	}
 	check("after two updates and a failed one")

@@ -18,25 +18,25 @@ func importBlock(address, id string) string {
 	return acctest.Block("import", "to = "+address, fmt.Sprintf("id = %q", id))
 }
 
-func powerUnder(claim, name string, lines ...string) string {
+func powerStateForClaim(claim, name string, lines ...string) string {
 	claim = "baremetal_server_claim." + claim
 	return acctest.Resource("power_state", name, append([]string{"server_name = " + claim + ".server_name", "claim_id = " + claim + ".id"}, lines...)...)
 }
 
 func TestImport_GeneratesAConfigurationThatAppliesWithNoWrite(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})
 	bmcs := r.AddMany(3)
 	r.declared["n1"] = []string{`labels = { rack = "r1" }`, `metadata = { note = "$${a} \"b\"" }`, `taints = [{ key = "db" }]`, `revision = "3"`}
-	r.with(
-		r.claim("db", claimRevision("v7"), `selector = { match_labels = { rack = "r1" }, min_cpu_cores = 2 }`, `tolerations = ["db"]`,
+	r.configureWithServers(
+		r.claim("db", bootRevision("v7"), `selector = { match_labels = { rack = "r1" }, min_cpu_cores = 2 }`, `tolerations = ["db"]`,
 			fmt.Sprintf(`ready_check = { port = %d, timeout = "1h" }`, r.Sim.OSPort()), `power_timeout = "90s"`, `on_release = "quarantine"`),
-		r.claimOf("n2", `power = "ignore"`), powerUnder("n2", "held", `power = "on"`, claimRevision("1")),
+		r.claimByName("n2", `power = "ignore"`), powerStateForClaim("n2", "held", `power = "on"`, bootRevision("1")),
 	).Apply().OK()
 	settings := r.claims()[0].Settings
 
 	r.Sim.ResetRecord()
-	w := r.elsewhere(importBlock("baremetal_server.n1", "n1"), importBlock(dbClaim, "db"), importBlock("baremetal_server_claim.n2", "n2"),
+	w := r.newWorkspace(importBlock("baremetal_server.n1", "n1"), importBlock(dbClaim, "db"), importBlock("baremetal_server_claim.n2", "n2"),
 		importBlock("baremetal_power_state.held", "n2"), importBlock("baremetal_power_state.free", "n3"),
 		importBlock("baremetal_power_state.direct", bmcs[2].Address()))
 	w.Plan("-generate-config-out=generated.tf").Plans(dbClaim, "update").Plans("baremetal_server.n1", "import")
@@ -64,18 +64,18 @@ func TestImport_GeneratesAConfigurationThatAppliesWithNoWrite(t *testing.T) {
 func TestImport_TakesThePowerFromTheFormerWorkspace(t *testing.T) {
 	t.Parallel()
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
-		r := newClaimRig(t, bmcsim.Options{})
+		r := newRig(t, bmcsim.Options{})
 		r.On(place)
 		bmcs := r.AddMany(2)
 		config := func(power string, more ...string) []string {
 			return append([]string{
-				acctest.Claim("db", `server_name = "n1"`, claimPXE, fmt.Sprintf("power = %q", power)),
+				acctest.Claim("db", `server_name = "n1"`, bootPXE, fmt.Sprintf("power = %q", power)),
 				acctest.Claim("web", `server_name = "n2"`, `power = "ignore"`),
-				powerUnder("web", "web", fmt.Sprintf("power = %q", power), `on_destroy = "power_off"`),
+				powerStateForClaim("web", "web", fmt.Sprintf("power = %q", power), `on_destroy = "power_off"`),
 			}, more...)
 		}
 		r.Register()
-		former := r.elsewhere(config("on")...)
+		former := r.newWorkspace(config("on")...)
 		former.Apply().OK()
 		reconfigure := func(w *acctest.Workspace, resources []string) *acctest.Workspace {
 			return w.Config(append(resources, r.Provider())...)
@@ -83,13 +83,13 @@ func TestImport_TakesThePowerFromTheFormerWorkspace(t *testing.T) {
 		reconfigure(former, config("off")).Plan().OK()
 
 		r.Sim.ResetRecord()
-		next := r.elsewhere(config("on", importBlock(dbClaim, "db"), importBlock("baremetal_server_claim.web", "web"), importBlock("baremetal_power_state.web", "n2"))...)
+		next := r.newWorkspace(config("on", importBlock(dbClaim, "db"), importBlock("baremetal_server_claim.web", "web"), importBlock("baremetal_power_state.web", "n2"))...)
 		next.Apply().OK()
 
 		former.Apply("tfplan").Fails("Another workspace owns the claim")
-		reconfigure(former, config("off", powerUnder("web", "new", `power = "off"`))).Apply().Fails("has since been imported")
+		reconfigure(former, config("off", powerStateForClaim("web", "new", `power = "off"`))).Apply().Fails("has since been imported")
 		reconfigure(former, config("off")).Destroy().OK().Warns("forgotten, not released")
-		r.wantHeld(map[string]string{"n1": "db", "n2": "web"})
+		r.wantHolders(map[string]string{"n1": "db", "n2": "web"})
 		for _, b := range bmcs {
 			wantWrites(t, b)
 		}
@@ -103,12 +103,12 @@ func TestImport_TakesThePowerFromTheFormerWorkspace(t *testing.T) {
 
 func TestImport_SaysWhyItCannot(t *testing.T) {
 	t.Parallel()
-	r, _ := oneServerRig(t)
-	r.db().Apply().OK()
+	r, _ := newSingleServerRig(t)
+	r.configureClaim().Apply().OK()
 	if err := r.DB().Claims.Create(t.Context(), &store.Claim{Name: "half", ID: "HALF"}); err != nil {
 		t.Fatal(err)
 	}
-	result := r.elsewhere(
+	result := r.newWorkspace(
 		importBlock("baremetal_server.a", "n9"), importBlock("baremetal_server_claim.b", "absent"), importBlock("baremetal_server_claim.c", "half"),
 		importBlock("baremetal_power_state.d", "n1"), importBlock("baremetal_power_state.e", "redfish://root:hunter2@127.0.0.1"),
 	).Plan("-generate-config-out=generated.tf")

@@ -20,7 +20,7 @@ func TestIPMI_RegistersBootsOnceRepairsDriftAndReleases(t *testing.T) {
 	for name, start := range ipmitest.Kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, machine := newClaimRig(t, bmcsim.Options{}), start(t)
+			r, machine := newRig(t, bmcsim.Options{}), start(t)
 			inventory := acctest.Block(`provider "baremetal"`, fmt.Sprintf("store = %q", r.Store),
 				fmt.Sprintf("credentials = { default = { username = %q, password = %q } }", ipmitest.Username, ipmitest.Password)) +
 				acctest.Resource("server", "n1", `name = "n1"`, fmt.Sprintf("bmc = { address = %q }", machine.Address()))
@@ -42,7 +42,7 @@ func TestIPMI_RegistersBootsOnceRepairsDriftAndReleases(t *testing.T) {
 			r.wantNoClaims()
 			wantMachine(false)
 
-			r.Config(inventory, claim("db", claimPXE)).Apply().Quiet()
+			r.Config(inventory, claim("db", bootPXE)).Apply().Quiet()
 			r.wantState(dbClaim, map[string]any{"provisioned": true, "power_state": "on"})
 			wantMachine(true, "pxe")
 

@@ -23,8 +23,8 @@ func listEverything() string {
 	return listBlock("server", "all") + listBlock("server_claim", "all") + listBlock("server_pool", "all")
 }
 
-// wholeStore is every server and claim, with the versions that any write would move.
-func (r *claimRig) wholeStore() []any {
+// storeSnapshot is every server and claim, with the versions that any write would move.
+func (r *testRig) storeSnapshot() []any {
 	r.t.Helper()
 	servers, err := r.DB().Servers.List(r.t.Context(), store.Filter{})
 	if err != nil {
@@ -36,30 +36,30 @@ func (r *claimRig) wholeStore() []any {
 func TestList_GeneratesAConfigurationThatAppliesWithNoWrite(t *testing.T) {
 	t.Parallel()
 	acctest.RequireTerraform(t, "1.14")
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	bmcs := r.AddMany(4)
 	r.declared["n1"] = []string{
 		`labels = { rack = "r1", "example.com/spare" = "" }`, `metadata = { note = "$${a} \"b\"\n%%{c}", "boot disk" = "{\"a\": 1}" }`,
 		`taints = [{ key = "db" }]`, `revision = "3"`,
 	}
 	r.declared["n2"], r.declared["n3"], r.declared["n4"] = []string{`labels = { rack = "r2" }`}, []string{`labels = { rack = "r3" }`}, []string{"cordoned = true"}
-	r.with(
-		r.claim("db", claimRevision("7"), `selector = { match_labels = { rack = "r1" } }`, `tolerations = ["db"]`, `on_release = "quarantine"`),
-		pool("web", 2, r.DependsOnServers(), claimRevision("2"), `spread = { label = "rack" }`, `exclude = ["n4"]`, `power_on_interval = "1ms"`,
+	r.configureWithServers(
+		r.claim("db", bootRevision("7"), `selector = { match_labels = { rack = "r1" } }`, `tolerations = ["db"]`, `on_release = "quarantine"`),
+		pool("web", 2, r.DependsOnServers(), bootRevision("2"), `spread = { label = "rack" }`, `exclude = ["n4"]`, `power_on_interval = "1ms"`,
 			`kubernetes = { version = "1.30", control_plane_versions = ["1.31"] }`),
 		pool("none", 0),
 	).Apply().OK()
-	claims, n1, before := r.claims(), r.Record("n1").Declared, r.wholeStore()
+	claims, n1, before := r.claims(), r.Record("n1").Declared, r.storeSnapshot()
 
 	r.Sim.ResetRecord()
-	w := r.elsewhere().File("all.tfquery.hcl", listEverything())
+	w := r.newWorkspace().File("all.tfquery.hcl", listEverything())
 	query := w.Query("-generate-config-out=generated.tf").Quiet()
 	for _, b := range bmcs {
 		if b.Connections() > 0 || b.RequestCount() > 0 {
 			t.Errorf("the query reached %s: %v", b.Name(), b.Requests())
 		}
 	}
-	if !reflect.DeepEqual(r.wholeStore(), before) {
+	if !reflect.DeepEqual(r.storeSnapshot(), before) {
 		t.Error("the query wrote to the store")
 	}
 	for _, claim := range claims {
@@ -89,7 +89,7 @@ func TestList_FiltersSortsAndLimits(t *testing.T) {
 	acctest.RequireTerraform(t, "1.14")
 	r := newPoolRig(t, 5, 2)
 	r.settings = []string{`workspace = "blue"`}
-	r.holding(acctest.Claim("db", `server_name = "n1"`), pool("web", 1, `selector = { match_labels = { rack = "r2" } }`, `exclude = ["n2"]`), pool("zero", 0)).Apply().OK()
+	r.configure(acctest.Claim("db", `server_name = "n1"`), pool("web", 1, `selector = { match_labels = { rack = "r2" } }`, `exclude = ["n2"]`), pool("zero", 0)).Apply().OK()
 	for _, claim := range []*store.Claim{
 		{Name: "half", ID: "A", Workspace: "blue"}, {Name: "half-pool", ID: "B", Workspace: "blue", Pool: true},
 		{Name: "cache", ID: "C", Workspace: "green", Finished: true, Members: []string{"n9"}},
@@ -114,7 +114,7 @@ func TestList_FiltersSortsAndLimits(t *testing.T) {
 	for i, c := range cases {
 		blocks += listBlock(c.kind, fmt.Sprint("case", i), c.body)
 	}
-	result := r.elsewhere().File("cases.tfquery.hcl", blocks).Query().OK().Warns("first 2 of 5")
+	result := r.newWorkspace().File("cases.tfquery.hcl", blocks).Query().OK().Warns("first 2 of 5")
 	if len(result.Warnings) != 1 {
 		t.Errorf("want a warning only for the list that was cut short, got %s", result)
 	}
@@ -149,10 +149,10 @@ func TestList_FiltersSortsAndLimits(t *testing.T) {
 func TestList_FindsNothingInAnEmptyStoreAndRefusesASealedOne(t *testing.T) {
 	t.Parallel()
 	acctest.RequireTerraform(t, "1.14")
-	r, _ := oneServerRig(t)
+	r, _ := newSingleServerRig(t)
 	path := filepath.Join(t.TempDir(), "fleet.db")
 	r.Store = "sqlite:" + path
-	w := r.elsewhere().File("all.tfquery.hcl", listEverything())
+	w := r.newWorkspace().File("all.tfquery.hcl", listEverything())
 	found := w.Query().Quiet().Found()
 	if _, err := os.Stat(path); len(found) > 0 || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("an empty store listed %v, or was created: %v", found, err)

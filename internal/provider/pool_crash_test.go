@@ -49,13 +49,13 @@ func (c poolCrash) config(name string, changed bool) string {
 	if replicas < 0 {
 		return ""
 	}
-	return pool(name, replicas, claimRevision(revision), `replace_unhealthy = true`,
+	return pool(name, replicas, bootRevision(revision), `replace_unhealthy = true`,
 		fmt.Sprintf("exclude = [%q]", exclude), fmt.Sprintf("selector = { match_labels = { pool = %q } }", name))
 }
 
 func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {
 	t.Parallel()
-	r := poolRig{newClaimRig(t, bmcsim.Options{})}
+	r := newRig(t, bmcsim.Options{})
 	r.settings = []string{acctest.LongRequestTimeout}
 	machines := map[string][]*bmcsim.BMC{}
 	var before, after []string
@@ -67,7 +67,7 @@ func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {
 		before, after = append(before, c.config(name, false)), append(after, c.config(name, true))
 	}
 	r.RegisterWith(func(_ int, name string) map[string]string { return map[string]string{"pool": name[:len(name)-2]} })
-	r.holding(before...).Apply().Quiet()
+	r.configure(before...).Apply().Quiet()
 
 	gate := r.Gate()
 	for name, c := range poolCrashes {
@@ -76,7 +76,7 @@ func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {
 			machines[name][0].SetHealth(bmcsim.Critical)
 		}
 	}
-	apply := r.holding(after...).StartApply("-parallelism=20")
+	apply := r.configure(after...).StartApply("-parallelism=20")
 	gate.Await()
 	apply.Kill()
 	gate.Open()
@@ -96,7 +96,7 @@ func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {
 			case slices.Contains(c.boots, i):
 				wantBoots(t, b, "Pxe")
 			case slices.Contains(c.members, i):
-				r.wantUntouched(b)
+				r.wantNoWrites(b)
 			default:
 				wantBoots(t, b)
 				r.wantPower(b, bmcsim.Off)

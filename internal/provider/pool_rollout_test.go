@@ -12,12 +12,12 @@ import (
 func TestPool_RolloutKeepsToMaxUnavailable(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 5, 1)
-	r.web(5, claimRevision("1"), r.readyCheck("1m")).Apply().Quiet()
+	r.configurePool(5, bootRevision("1"), r.readyCheck("1m")).Apply().Quiet()
 	m := r.members("web")
 	for _, b := range m {
 		b.SetTransition(300 * time.Millisecond)
 	}
-	r.web(5, claimRevision("2"), r.readyCheck("1m"), `max_unavailable = 2`).Apply().OK().Warns("will be reinstalled", m[0].Name(), m[4].Name(), "2 at a time")
+	r.configurePool(5, bootRevision("2"), r.readyCheck("1m"), `max_unavailable = 2`).Apply().OK().Warns("will be reinstalled", m[0].Name(), m[4].Name(), "2 at a time")
 	for _, b := range m {
 		wantBoots(t, b, "Pxe")
 		r.wantArmedOnlyWhileOff(b)
@@ -32,21 +32,21 @@ func TestPool_RolloutKeepsToMaxUnavailable(t *testing.T) {
 func TestPool_RolloutStopsAtAMemberThatStaysAwayAndResumes(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 4, 1)
-	r.web(4, claimRevision("1"), r.readyCheck("1m")).Apply().Quiet()
+	r.configurePool(4, bootRevision("1"), r.readyCheck("1m")).Apply().Quiet()
 	m := r.members("web")
 	m[1].SetBootDelay(time.Hour)
 
-	r.web(4, claimRevision("2"), r.readyCheck("2s")).Apply().Fails(m[1].Name(), "did not pass")
+	r.configurePool(4, bootRevision("2"), r.readyCheck("2s")).Apply().Fails(m[1].Name(), "did not pass")
 	r.Apply().Fails(m[1].Name(), "did not pass")
 	wantBoots(t, m[0], "Pxe")
 	wantBoots(t, m[1], "Pxe")
-	r.wantUntouched(m[2:]...)
+	r.wantNoWrites(m[2:]...)
 
 	m[1].SetBootDelay(0)
 	m[1].SetPower(bmcsim.Off)
 	m[1].SetPower(bmcsim.On)
-	r.web(4, claimRevision("2"), r.readyCheck("1m")).Apply().OK().Warns(fmt.Sprintf("In web: %s, %s. boot.revision", m[2].Name(), m[3].Name()))
-	r.wantUntouched(m[:2]...)
+	r.configurePool(4, bootRevision("2"), r.readyCheck("1m")).Apply().OK().Warns(fmt.Sprintf("In web: %s, %s. boot.revision", m[2].Name(), m[3].Name()))
+	r.wantNoWrites(m[:2]...)
 	wantBoots(t, m[2], "Pxe")
 	wantBoots(t, m[3], "Pxe")
 	r.Plan().Empty().Quiet()
@@ -55,12 +55,12 @@ func TestPool_RolloutStopsAtAMemberThatStaysAwayAndResumes(t *testing.T) {
 func TestPool_RolloutGoesOnOnceTheMemberThatStaysAwayIsExcluded(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 4, 1)
-	r.web(3, claimRevision("1"), r.readyCheck("1m")).Apply().Quiet()
+	r.configurePool(3, bootRevision("1"), r.readyCheck("1m")).Apply().Quiet()
 	m := r.members("web")
 	m[0].SetBootDelay(time.Hour)
-	r.web(3, claimRevision("2"), r.readyCheck("1s")).Apply().Fails(m[0].Name())
+	r.configurePool(3, bootRevision("2"), r.readyCheck("1s")).Apply().Fails(m[0].Name())
 
-	r.web(3, claimRevision("2"), r.readyCheck("1m"), fmt.Sprintf("exclude = [%q]", m[0].Name())).Apply().OK()
+	r.configurePool(3, bootRevision("2"), r.readyCheck("1m"), fmt.Sprintf("exclude = [%q]", m[0].Name())).Apply().OK()
 	for _, b := range r.wantMembers(m, nil, m[1], m[2]) {
 		wantBoots(t, b, "Pxe")
 	}
@@ -73,28 +73,28 @@ func TestPool_RolloutGoesOnOnceTheMemberThatStaysAwayIsExcluded(t *testing.T) {
 func TestPool_RolloutCountsAMemberThatCouldNotBeSwapped(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 2, 1)
-	r.web(2, claimRevision("1")).Apply().Quiet()
+	r.configurePool(2, bootRevision("1")).Apply().Quiet()
 	m := r.members("web")
 	m[0].SetPower(bmcsim.Off)
-	r.web(2, claimRevision("2"), claimNoWait, fmt.Sprintf("exclude = [%q]", m[0].Name())).Apply().Fails("already down: "+m[0].Name(), "needs 1 more server")
-	r.wantUntouched(m...)
+	r.configurePool(2, bootRevision("2"), claimNoWait, fmt.Sprintf("exclude = [%q]", m[0].Name())).Apply().Fails("already down: "+m[0].Name(), "needs 1 more server")
+	r.wantNoWrites(m...)
 }
 
 func TestPool_RolloutStopsWhenAMemberThatWasDoneGoesDown(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 3, 1)
-	r.web(3, claimRevision("1"), r.readyCheck("1m")).Apply().Quiet()
+	r.configurePool(3, bootRevision("1"), r.readyCheck("1m")).Apply().Quiet()
 	m := r.members("web")
 	m[1].SetBootDelay(time.Hour)
 
-	apply := r.web(3, claimRevision("2"), r.readyCheck("1m")).StartApply()
-	r.until("the second member boots", func() bool { return len(m[1].Boots()) > 0 })
+	apply := r.configurePool(3, bootRevision("2"), r.readyCheck("1m")).StartApply()
+	r.waitFor("the second member boots", func() bool { return len(m[1].Boots()) > 0 })
 	m[0].SetPower(bmcsim.Off)
 	m[1].SetBootDelay(1500 * time.Millisecond)
 	m[1].SetPower(bmcsim.Off)
 	m[1].SetPower(bmcsim.On)
 	apply.Wait().Fails("already down: " + m[0].Name())
-	r.wantUntouched(m[2])
+	r.wantNoWrites(m[2])
 
 	r.Sim.ResetRecord()
 	r.Apply().OK()
@@ -105,21 +105,21 @@ func TestPool_RolloutStopsWhenAMemberThatWasDoneGoesDown(t *testing.T) {
 func TestPool_SwapsAnExcludedMemberAtItsIndex(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 4, 1)
-	r.holding(pool("web", 3, claimPXE), onMembers(3)).Apply().Quiet()
+	r.configure(pool("web", 3, bootPXE), dataPerMember(3)).Apply().Quiet()
 	m := r.members("web")
-	swap := r.holding(pool("web", 3, claimPXE, fmt.Sprintf("exclude = [%q]", m[1].Name())), onMembers(3)).Apply().
+	swap := r.configure(pool("web", 3, bootPXE, fmt.Sprintf("exclude = [%q]", m[1].Name())), dataPerMember(3)).Apply().
 		Plans("terraform_data.node[1]", "replace").Warns("will be swapped", "In web: "+m[1].Name())
 	if len(swap.Changes) != 2 {
 		t.Errorf("want only the pool and one node to change, got %v", swap.Changes)
 	}
 	now := r.wantMembers(m, m[0], nil, m[2])
-	r.wantUntouched(m[0], m[2])
+	r.wantNoWrites(m[0], m[2])
 	wantReadyBefore(t, now[1], m[1])
 	r.wantQuarantined(m[1].Name(), false)
 
-	r.web(3, claimPXE, claimNoWait, fmt.Sprintf("exclude = [%q, %q]", m[1].Name(), m[0].Name())).Apply().Fails("needs 1 more server", "1 is excluded")
+	r.configurePool(3, bootPXE, claimNoWait, fmt.Sprintf("exclude = [%q, %q]", m[1].Name(), m[0].Name())).Apply().Fails("needs 1 more server", "1 is excluded")
 	r.wantMembers(nil, now...)
-	r.wantUntouched(r.Sim.BMCs()...)
+	r.wantNoWrites(r.Sim.BMCs()...)
 }
 
 func wantReadyBefore(t *testing.T, successor, old *bmcsim.BMC) {
@@ -135,7 +135,7 @@ func TestPool_ReplacesOnlyACriticalMinority(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 7, 1)
 	r.settings = []string{`request_timeout = "2s"`}
-	r.web(4, claimPXE, `replace_unhealthy = true`).Apply().Quiet()
+	r.configurePool(4, bootPXE, `replace_unhealthy = true`).Apply().Quiet()
 	m := r.members("web")
 	r.Sim.ResetRecord()
 
@@ -145,12 +145,12 @@ func TestPool_ReplacesOnlyACriticalMinority(t *testing.T) {
 		b.SetHealth(bmcsim.Critical)
 	}
 	r.Apply().Empty().Warns("3 of the 4 members")
-	r.wantUntouched(r.Sim.BMCs()...)
+	r.wantNoWrites(r.Sim.BMCs()...)
 
 	m[0].SetHealth(bmcsim.OK)
 	r.Apply().OK().Warns("Unhealthy servers will be swapped", m[1].Name()+", "+m[2].Name())
 	now := r.wantMembers(m, m[0], nil, nil, m[3])
-	r.wantUntouched(m[0], m[3])
+	r.wantNoWrites(m[0], m[3])
 	for _, i := range []int{1, 2} {
 		wantReadyBefore(t, now[i], m[i])
 		r.wantQuarantined(m[i].Name(), true)

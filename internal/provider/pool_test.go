@@ -11,8 +11,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
-// onMembers is a resource for each member, which any change of that member shows in.
-func onMembers(replicas int) string {
+// dataPerMember is a resource for each member, which any change of that member shows in.
+func dataPerMember(replicas int) string {
 	return acctest.Block(`resource "terraform_data" "node"`, fmt.Sprint("count = ", replicas), "triggers_replace = "+webPool+".members[count.index]")
 }
 
@@ -20,7 +20,7 @@ func TestPool_ScalesWithoutTouchingTheMembersThatStay(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 6, 3)
 	scale := func(replicas int) *acctest.Workspace {
-		return r.holding(pool("web", replicas, claimPXE, `spread = { label = "rack" }`), onMembers(replicas))
+		return r.configure(pool("web", replicas, bootPXE, `spread = { label = "rack" }`), dataPerMember(replicas))
 	}
 	scale(3).Apply().Quiet()
 	first := r.members("web")
@@ -43,7 +43,7 @@ func TestPool_ScalesWithoutTouchingTheMembersThatStay(t *testing.T) {
 		t.Errorf("want the pool and its 2 new nodes to change, got %v", grown.Changes)
 	}
 	all := r.wantMembers(first, first[0], first[1], first[2], nil, nil)
-	r.wantUntouched(first...)
+	r.wantNoWrites(first...)
 	wantBoots(t, all[4], "Pxe")
 	r.wantState(webPool, map[string]any{"ready_replicas": 5.0})
 
@@ -51,12 +51,12 @@ func TestPool_ScalesWithoutTouchingTheMembersThatStay(t *testing.T) {
 		t.Errorf("want the pool and its 3 dropped nodes to change, got %v", shrunk.Changes)
 	}
 	r.wantMembers(nil, all[:2]...)
-	r.wantUntouched(all[:2]...)
+	r.wantNoWrites(all[:2]...)
 	r.wantPower(all[2], bmcsim.Off)
 	r.Plan().Empty().Quiet()
 
 	scale(0).Apply().OK()
-	r.wantHeld(nil)
+	r.wantHolders(nil)
 	wantCondition(t, r.State(webPool), "Ready", true, "AllReady")
 	r.Plan().Empty().Quiet()
 	r.Destroy().Quiet()
@@ -67,7 +67,7 @@ func TestPool_CountsOnlyWhatIsReadyAndMakesUpForALostMember(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 6, 1)
 	r.settings = []string{`request_timeout = "2s"`}
-	r.web(5, claimPXE).Apply().Quiet()
+	r.configurePool(5, bootPXE).Apply().Quiet()
 	m := r.members("web")
 	m[0].SetHealth(bmcsim.Critical)
 	m[1].SetPower(bmcsim.Off)
@@ -77,33 +77,33 @@ func TestPool_CountsOnlyWhatIsReadyAndMakesUpForALostMember(t *testing.T) {
 	r.wantState(webPool, map[string]any{"ready_replicas": 2.0})
 	wantCondition(t, r.State(webPool), "Ready", false, "NotReady")
 
-	r.takeAway(m[3])
+	r.reassign(m[3])
 	m[3].SetPower(bmcsim.Off)
 	r.Apply("-refresh-only").OK()
 	r.wantState(webPool, map[string]any{"ready_replicas": 1.0})
-	r.wantUntouched(m...)
+	r.wantNoWrites(m...)
 
 	r.Apply().OK().Warns("will be powered on (web)\nIn web: "+m[1].Name(), "made up for (web)\nIn web: "+m[3].Name())
 	now := r.wantMembers(m, m[0], m[1], m[2], nil, m[4])
-	r.wantUntouched(m[0], m[2], m[3], m[4])
+	r.wantNoWrites(m[0], m[2], m[3], m[4])
 	wantBoots(t, m[1], bmcsim.Disk)
 	wantBoots(t, now[3], "Pxe")
 	r.wantState(webPool, map[string]any{"ready_replicas": 3.0})
 
 	r.Destroy().OK().Warns("quarantined")
-	r.wantUntouched(m[3])
-	r.wantHeld(map[string]string{m[3].Name(): "other"})
+	r.wantNoWrites(m[3])
+	r.wantHolders(map[string]string{m[3].Name(): "other"})
 }
 
 func TestPool_OneOfTwoRacingPoolsWinsWhole(t *testing.T) {
 	t.Parallel()
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
 		// The latency keeps each bound part in place long enough for the two to meet.
-		r := poolRig{newClaimRig(t, bmcsim.Options{Latency: 100 * time.Millisecond})}
+		r := newRig(t, bmcsim.Options{Latency: 100 * time.Millisecond})
 		r.On(place)
 		bmcs := r.AddMany(10)
 		r.Register()
-		result := r.elsewhere(pool("a", 6, claimPXE, claimNoWait), pool("b", 6, claimPXE, claimNoWait)).Apply().Fails("needs 6 servers")
+		result := r.newWorkspace(pool("a", 6, bootPXE, claimNoWait), pool("b", 6, bootPXE, claimNoWait)).Apply().Fails("needs 6 servers")
 
 		won := slices.Concat(r.members("a"), r.members("b"))
 		if claims := r.claims(); len(result.Errors) != 1 || len(claims) != 1 || len(r.members(claims[0].Name)) != 6 || len(won) != 6 {
@@ -113,7 +113,7 @@ func TestPool_OneOfTwoRacingPoolsWinsWhole(t *testing.T) {
 			if slices.Contains(won, b) {
 				wantBoots(t, b, "Pxe")
 			} else {
-				r.wantUntouched(b)
+				r.wantNoWrites(b)
 			}
 		}
 	})
@@ -123,53 +123,53 @@ func TestPool_ThatCannotBeMetBootsNothingAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 5, 2)
 	r.Sim.BMCs()[0].SetPower(bmcsim.On)
-	r.web(5, claimPXE, claimNoWait).Apply().Fails("needs 5 servers", "4 are free and fit", "1 is running (n1)")
-	r.wantUntouched(r.Sim.BMCs()...)
-	r.holding(pool("web", 3, claimPXE, claimNoWait, `spread = { label = "rack", max_per_value = 1 }`), pool("rows", 1, claimNoWait, `spread = { label = "row" }`)).
+	r.configurePool(5, bootPXE, claimNoWait).Apply().Fails("needs 5 servers", "4 are free and fit", "1 is running (n1)")
+	r.wantNoWrites(r.Sim.BMCs()...)
+	r.configure(pool("web", 3, bootPXE, claimNoWait, `spread = { label = "rack", max_per_value = 1 }`), pool("rows", 1, claimNoWait, `spread = { label = "row" }`)).
 		Apply().Fails("2 are free and fit", "3 are beyond the spread's limit of 1 per rack", "5 lack the label row")
-	r.wantUntouched(r.Sim.BMCs()...)
+	r.wantNoWrites(r.Sim.BMCs()...)
 	r.wantNoClaims()
 
-	r.web(2, claimPXE, claimNoWait).Apply().OK()
+	r.configurePool(2, bootPXE, claimNoWait).Apply().OK()
 	m := r.members("web")
-	r.web(5, claimPXE, claimNoWait).Apply().Fails("needs 3 more servers", "2 are already in this claim")
-	r.wantUntouched(r.Sim.BMCs()...)
+	r.configurePool(5, bootPXE, claimNoWait).Apply().Fails("needs 3 more servers", "2 are already in this claim")
+	r.wantNoWrites(r.Sim.BMCs()...)
 	r.wantMembers(nil, m...)
-	r.web(2, claimPXE, claimNoWait).Plan().Empty()
+	r.configurePool(2, bootPXE, claimNoWait).Plan().Empty()
 }
 
 func TestPool_TakesValuesThatAreUnknownAtPlanTime(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 4, 1)
 	config := func(replicas int, exclude string) *acctest.Workspace {
-		return r.holding(acctest.Block(`resource "terraform_data" "late"`, fmt.Sprintf("input = { replicas = %d, exclude = %q }", replicas, exclude)),
-			pool("web", "terraform_data.late.output.replicas", claimPXE, "exclude = [terraform_data.late.output.exclude]"))
+		return r.configure(acctest.Block(`resource "terraform_data" "late"`, fmt.Sprintf("input = { replicas = %d, exclude = %q }", replicas, exclude)),
+			pool("web", "terraform_data.late.output.replicas", bootPXE, "exclude = [terraform_data.late.output.exclude]"))
 	}
 	config(2, "none").Apply().Quiet()
 	m := r.members("web")
 	config(3, m[0].Name()).Apply().OK().Warns("may be released")
 	r.wantMembers(m, nil, m[1], nil)
-	r.wantUntouched(m[1])
+	r.wantNoWrites(m[1])
 	r.Plan().Empty()
 }
 
 func TestPool_WarnsOfWhatNoMembersStepShows(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 2, 1)
-	r.web(2).Apply().Quiet()
+	r.configurePool(2).Apply().Quiet()
 	m := r.members("web")
 	m[1].SetPassword("rotated")
-	r.web(1).Apply().Fails(m[1].Name())
+	r.configurePool(1).Apply().Fails(m[1].Name())
 
 	m[1].SetPassword(r.Sim.Password())
-	r.holding(acctest.Block(`resource "terraform_data" "late"`, `input = "on"`), pool("web", 2, "power = terraform_data.late.output")).
+	r.configure(acctest.Block(`resource "terraform_data" "late"`, `input = "on"`), pool("web", 2, "power = terraform_data.late.output")).
 		Plan().Warns("release will be finished (web)\nIn web: "+m[1].Name(), "may be powered off")
 }
 
 func TestPool_PausesBetweenPowerOns(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 3, 1)
-	r.web(3, claimPXE, `power_on_interval = "700ms"`).Apply().Quiet()
+	r.configurePool(3, bootPXE, `power_on_interval = "700ms"`).Apply().Quiet()
 	var times []time.Time
 	for _, b := range r.members("web") {
 		wantWrites(t, b, "override set Pxe", "reset On")
@@ -185,15 +185,15 @@ func TestPool_IsImportedWithItsSettings(t *testing.T) {
 	t.Parallel()
 	acctest.RequireTerraform(t, "1.10") // 1.8 and 1.9 generate "1.30" as jsonencode(1.3)
 	r := newPoolRig(t, 3, 3)
-	r.web(2, claimRevision("4"), `spread = { label = "rack", max_per_value = 1 }`, `exclude = ["n2"]`, `max_unavailable = 2`, `replace_unhealthy = true`,
+	r.configurePool(2, bootRevision("4"), `spread = { label = "rack", max_per_value = 1 }`, `exclude = ["n2"]`, `max_unavailable = 2`, `replace_unhealthy = true`,
 		`power_on_interval = "10ms"`, `firmware = { min_bmc_version = "0.1" }`,
 		`kubernetes = { version = "1.30", control_plane_versions = ["1.30.2"], bootstrap = "kubeadm", cluster = "c", skip_checks = ["ControlPlaneIsStable"] }`,
 	).Apply().Quiet()
 	settings := toJSON(t, r.claims()[0].Settings)
 	r.Sim.ResetRecord()
 
-	r.elsewhere(importBlock(dbClaim, "web")).Plan("-generate-config-out=generated.tf").Fails("web is a baremetal_server_pool")
-	w := r.elsewhere(importBlock(webPool, "web"))
+	r.newWorkspace(importBlock(dbClaim, "web")).Plan("-generate-config-out=generated.tf").Fails("web is a baremetal_server_pool")
+	w := r.newWorkspace(importBlock(webPool, "web"))
 	w.Plan("-generate-config-out=generated.tf").Plans(webPool, "update")
 	w.Apply().Quiet()
 	w.Plan().Empty().Quiet()
@@ -201,6 +201,6 @@ func TestPool_IsImportedWithItsSettings(t *testing.T) {
 		t.Errorf("the import changed the settings to %s, from %s", got, settings)
 	}
 	r.Destroy().OK().Warns("forgotten")
-	r.wantUntouched(r.Sim.BMCs()...)
-	r.wantHeld(map[string]string{"n1": "web", "n3": "web"})
+	r.wantNoWrites(r.Sim.BMCs()...)
+	r.wantHolders(map[string]string{"n1": "web", "n3": "web"})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// bootThroughClaim boots the server of the claim db.
-func bootThroughClaim(power, revision string) string {
+// powerStateWithBoot boots the server of the claim db.
+func powerStateWithBoot(power, revision string) string {
 	return powerStateOf(power, `server_name = "n1"`, `claim_id = baremetal_server_claim.db.id`, fmt.Sprintf(`boot = { device = "pxe", revision = %q }`, revision))
 }
 
@@ -23,11 +23,11 @@ func TestPowerState_BootsAClaimedServerOnceForEachRevision(t *testing.T) {
 	b := lab.Add("n1", bmcsim.Machine{})
 	claimed := claimIgnoringPower(lab)
 	w := acctest.NewWorkspace(t)
-	w.Config(claimed, bootThroughClaim("off", "1")).Apply().OK()
+	w.Config(claimed, powerStateWithBoot("off", "1")).Apply().OK()
 	wantFields(t, w, powerStateAddress, fields{"provisioned": false})
 	wantWrites(t, b)
 
-	w.Config(claimed, bootThroughClaim("on", "1")).Apply().OK().Warns("will be provisioned", "n1")
+	w.Config(claimed, powerStateWithBoot("on", "1")).Apply().OK().Warns("will be provisioned", "n1")
 	wantFields(t, w, powerStateAddress, fields{"provisioned": true, "boot_revision": "1", "power_state": "on"})
 	wantWrites(t, b, "override set Pxe", "reset On")
 
@@ -40,7 +40,7 @@ func TestPowerState_BootsAClaimedServerOnceForEachRevision(t *testing.T) {
 	wantFields(t, w, "baremetal_server_claim.db", fields{"provisioned": true})
 
 	b.ResetRecord()
-	w.Config(claimed, bootThroughClaim("on", "2")).Apply().OK().Warns("will be reinstalled", "n1")
+	w.Config(claimed, powerStateWithBoot("on", "2")).Apply().OK().Warns("will be reinstalled", "n1")
 	w.Plan().Empty().Quiet()
 	wantWrites(t, b, "reset GracefulShutdown", "override set Pxe", "reset On")
 	wantBoots(t, b, "Pxe")
@@ -50,7 +50,7 @@ func TestPowerState_PlanAnnouncesTheBootUnderAReplacedClaim(t *testing.T) {
 	t.Parallel()
 	lab := acctest.NewLab(t, bmcsim.Options{})
 	b := lab.Add("n1", bmcsim.Machine{})
-	w := acctest.NewWorkspace(t).Config(claimIgnoringPower(lab), bootThroughClaim("on", "1"))
+	w := acctest.NewWorkspace(t).Config(claimIgnoringPower(lab), powerStateWithBoot("on", "1"))
 	w.Apply().OK()
 	w.Plan("-replace=baremetal_server_claim.db").Plans(powerStateAddress, "update").Warns("will be provisioned", "n1")
 	w.Apply("tfplan").OK()
@@ -80,7 +80,7 @@ func TestPowerState_ServerThatStartedRunningSinceItWasClaimed(t *testing.T) {
 			w.Apply().OK()
 			b.SetPower(bmcsim.On)
 
-			if result := w.Config(claimed, bootThroughClaim("on", "1")).Apply(); c.provisioned {
+			if result := w.Config(claimed, powerStateWithBoot("on", "1")).Apply(); c.provisioned {
 				result.OK()
 			} else {
 				result.Fails("n1", "started running since it was claimed", "`if_running`")

@@ -27,7 +27,7 @@ func TestPowerState_LifeCycleWithDrift(t *testing.T) {
 	b := lab.Add("n1", bmcsim.Machine{})
 	config := lab.Provider() + lab.Servers() + powerStateOf("on", `server_name = baremetal_server.n1.name`, `on_destroy = "power_off"`)
 	on := []statecheck.StateCheck{statecheck.ExpectKnownValue(powerStateAddress, tfjsonpath.New("power_state"), knownvalue.StringExact("on"))}
-	steps(t, resource.TestStep{Config: config, ConfigStateChecks: on}, resource.TestStep{
+	runAccTest(t, resource.TestStep{Config: config, ConfigStateChecks: on}, resource.TestStep{
 		PreConfig: func() {
 			b.SetPower(bmcsim.Off)
 			b.SetOverride(bmcsim.Override{Enabled: "Once", Target: "Pxe"})

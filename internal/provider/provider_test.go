@@ -12,9 +12,9 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider"
 )
 
-// steps runs Terraform against a provider inside the test, where the race detector sees it.
+// runAccTest runs Terraform against a provider inside the test, where the race detector sees it.
 // Each apply must leave an empty plan, and everything is destroyed at the end.
-func steps(t *testing.T, steps ...resource.TestStep) {
+func runAccTest(t *testing.T, steps ...resource.TestStep) {
 	t.Helper()
 	p := provider.New("test")
 	defer p.Close()

@@ -11,8 +11,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// twinOf stands for another name or network port of b's BMC: the same machine at another address.
-func twinOf(lab *acctest.Lab, b *bmcsim.BMC) *bmcsim.BMC {
+// addSecondAddress stands for another name or network port of b's BMC: the same machine at another address.
+func addSecondAddress(lab *acctest.Lab, b *bmcsim.BMC) *bmcsim.BMC {
 	serial, uuid := b.Identity()
 	return lab.Add(b.Name()+"-twin", bmcsim.Machine{SerialNumber: serial, UUID: strings.ToUpper(uuid)})
 }
@@ -30,7 +30,7 @@ func TestServer_IsNeverRegisteredTwice(t *testing.T) {
 	t.Parallel()
 	lab := acctest.NewLab(t, bmcsim.Options{})
 	b, nameless := lab.Add("n1", bmcsim.Machine{}), lab.Add("n2", placeholderMachine)
-	config := []string{lab.Provider(), serverAt("twin", twinOf(lab, b).Address())}
+	config := []string{lab.Provider(), serverAt("twin", addSecondAddress(lab, b).Address())}
 	for _, machine := range []*bmcsim.BMC{b, nameless} {
 		host := strings.TrimPrefix(machine.URL(), "https://")
 		for i, address := range []string{machine.Address(), host, machine.URL() + "/redfish/v1/", "IDRAC-Redfish://" + host + bmcsim.SystemPath + "/"} {
@@ -50,7 +50,7 @@ func TestServer_IsKnownByEitherHalfOfItsIdentity(t *testing.T) {
 	config := []string{lab.Provider()}
 	for _, untold := range []string{"UUID", "SerialNumber"} {
 		b := lab.Add(strings.ToLower(untold), bmcsim.Machine{})
-		twin := twinOf(lab, b)
+		twin := addSecondAddress(lab, b)
 		twin.Remove(bmcsim.SystemPath, untold)
 		config = append(config, acctest.Server(b), acctest.Server(twin))
 	}
@@ -128,7 +128,7 @@ func TestServer_NewAddressMustLeadToTheSameMachine(t *testing.T) {
 	b, nameless := lab.Add("n1", bmcsim.Machine{}), lab.Add("n2", placeholderMachine)
 	w := acctest.NewWorkspace(t).Config(lab.Provider(), lab.Servers())
 	w.Apply().OK()
-	stranger, other, moved := lab.Add("stranger", bmcsim.Machine{}), lab.Add("other", placeholderMachine), twinOf(lab, b)
+	stranger, other, moved := lab.Add("stranger", bmcsim.Machine{}), lab.Add("other", placeholderMachine), addSecondAddress(lab, b)
 
 	w.Config(lab.Provider(), serverAt("n1", stranger.Address()), serverAt("n2", other.Address())).
 		Apply().Fails("n1 was registered as", "n2 was registered as", "`revision`")

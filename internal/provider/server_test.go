@@ -71,7 +71,7 @@ func TestServer_LifeCycle(t *testing.T) {
 	b := lab.Add("n1", bmcsim.Machine{Power: bmcsim.On, MemoryGiB: 256, MACs: []string{"AA:BB:CC:00:00:01"}})
 	const address = "baremetal_server.n1"
 	hardware := tfjsonpath.New("hardware")
-	steps(t, resource.TestStep{
+	runAccTest(t, resource.TestStep{
 		Config: lab.Provider() + acctest.Server(b, `labels = { rack = "r1" }`, `metadata = {}`, `taints = []`),
 		ConfigStateChecks: []statecheck.StateCheck{
 			statecheck.ExpectKnownValue(address, tfjsonpath.New("power_state"), knownvalue.StringExact("on")),

@@ -13,7 +13,7 @@ import (
 func TestSharing_FormerHolderCannotPowerTheServer(t *testing.T) {
 	t.Parallel()
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
-		r := newClaimRig(t, bmcsim.Options{})
+		r := newRig(t, bmcsim.Options{})
 		r.On(place)
 		servers := r.AddMany(4)
 		r.Register()
@@ -22,14 +22,14 @@ func TestSharing_FormerHolderCannotPowerTheServer(t *testing.T) {
 			return acctest.Claim(name, append(lines, fmt.Sprintf("server_name = %q", server), claimNoWait)...)
 		}
 		config := func(power, revision string) string {
-			all := claimOn("stopped", "n1", fmt.Sprintf("power = %q", power)) + claimOn("reinstalled", "n2", claimRevision(revision))
-			for server, lines := range map[string][]string{"n3": {fmt.Sprintf("power = %q", power)}, "n4": {`power = "on"`, claimRevision(revision)}} {
+			all := claimOn("stopped", "n1", fmt.Sprintf("power = %q", power)) + claimOn("reinstalled", "n2", bootRevision(revision))
+			for server, lines := range map[string][]string{"n3": {fmt.Sprintf("power = %q", power)}, "n4": {`power = "on"`, bootRevision(revision)}} {
 				all += claimOn(server, server, `power = "ignore"`) + acctest.Resource("power_state", server, append(lines,
 					fmt.Sprintf("server_name = %q", server), "claim_id = baremetal_server_claim."+server+".id", `on_destroy = "power_off"`)...)
 			}
 			return all
 		}
-		former := r.elsewhere(config("on", "1"))
+		former := r.newWorkspace(config("on", "1"))
 		former.Apply().OK()
 		former.Config(r.Provider(), config("off", "2")).Plan().
 			Plans("baremetal_server_claim.stopped", "update").Plans("baremetal_power_state.n4", "update")
@@ -38,7 +38,7 @@ func TestSharing_FormerHolderCannotPowerTheServer(t *testing.T) {
 
 		// Two of the names are used again, and nothing but the claim's id tells the power states that theirs is gone.
 		holders := map[string]string{"n1": "stopped", "n2": "other", "n3": "n3", "n4": "another"}
-		r.elsewhere(claimOn("stopped", "n1"), claimOn("other", "n2"), claimOn("n3", "n3", `power = "ignore"`), claimOn("another", "n4", `power = "ignore"`)).Apply().OK()
+		r.newWorkspace(claimOn("stopped", "n1"), claimOn("other", "n2"), claimOn("n3", "n3", `power = "ignore"`), claimOn("another", "n4", `power = "ignore"`)).Apply().OK()
 		for _, b := range servers {
 			b.SetPower(bmcsim.On)
 		}

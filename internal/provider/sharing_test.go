@@ -12,7 +12,7 @@ import (
 func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 	t.Parallel()
 	teststores.Each(t, func(t *testing.T, place teststores.Place) {
-		r := newClaimRig(t, bmcsim.Options{})
+		r := newRig(t, bmcsim.Options{})
 		r.On(place)
 		servers := r.AddMany(6)
 		r.Register()
@@ -26,7 +26,7 @@ func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 			gate.Hold(starter, 1)
 			workspaces[name] = acctest.NewWorkspace(t).Config(r.Provider(acctest.LongRequestTimeout),
 				acctest.Resource("power_state", "starter", bmcAt(starter.Address()), `power = "on"`),
-				acctest.Claim(name, claimPXE, claimNoWait, "depends_on = [baremetal_power_state.starter]"))
+				acctest.Claim(name, bootPXE, claimNoWait, "depends_on = [baremetal_power_state.starter]"))
 			applies[name] = workspaces[name].StartApply()
 		}
 		gate.Await()
@@ -44,7 +44,7 @@ func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 		if claims := r.claims(); won != 6 || len(winners) != 6 || len(claims) != 6 {
 			t.Errorf("%d applies won, their states have %v, and the store has %d claims; want 6 of each", won, winners, len(claims))
 		}
-		r.wantHeld(winners)
+		r.wantHolders(winners)
 		for _, b := range servers {
 			wantWrites(t, b, writeArm, writeOn)
 			wantBoots(t, b, "Pxe")
@@ -54,22 +54,22 @@ func TestSharing_TenProcessesRaceForSixServers(t *testing.T) {
 
 func TestSharing_LiveApplyIsNotTakenOverByItsNamesake(t *testing.T) {
 	t.Parallel()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	r.settings = []string{acctest.LongRequestTimeout, `workspace = "first"`}
 	b, spare := r.Add("n1", bmcsim.Machine{MemoryGiB: 64}), r.Add("spare", bmcsim.Machine{MemoryGiB: 512})
 	gate := r.Gate().Hold(b, 1)
-	first := r.db(claimPXE).StartApply()
+	first := r.configureClaim(bootPXE).StartApply()
 	gate.Await()
 
 	// The first makes no progress for as long as the second cares to watch it.
-	second := r.elsewhere(acctest.Claim("db", claimPXE))
+	second := r.newWorkspace(acctest.Claim("db", bootPXE))
 	second.Apply().Fails("still running", "workspace first")
 	gate.Open()
 	first.Wait().Quiet()
 	second.Apply().Fails("already exists", "workspace first", "take it from that workspace", "import {")
 	r.Copy("main.tf").Apply().Fails("That is this workspace", "missing from the state", "import {")
 
-	r.wantHeld(map[string]string{"n1": "db"})
+	r.wantHolders(map[string]string{"n1": "db"})
 	r.wantState(dbClaim, map[string]any{"id": r.Record("n1").Binding.ClaimID})
 	wantWrites(t, b, writeArm, writeOn)
 	wantWrites(t, spare)

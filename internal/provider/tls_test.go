@@ -8,7 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-func providerTrusting(lab *acctest.Lab, trust string) string {
+func providerWithTLS(lab *acctest.Lab, trust string) string {
 	return providerWith(fmt.Sprintf("store = %q", lab.Store), "credentials = { default = "+loginOf(lab, trust)+" }")
 }
 
@@ -16,10 +16,10 @@ func TestTLS_APinnedBMCGetsNoRequestUnderAnotherCertificate(t *testing.T) {
 	t.Parallel()
 	lab := acctest.NewLab(t, bmcsim.Options{})
 	b := lab.Add("n1", bmcsim.Machine{Faults: bmcsim.Faults{AncientCertificate: true, RSAKeyExchangeOnly: true, TLS10Only: true}})
-	pinning := providerTrusting(lab, "trust_on_first_use = true, legacy_tls = true")
+	pinning := providerWithTLS(lab, "trust_on_first_use = true, legacy_tls = true")
 	claim := acctest.Claim("db", `server_name = baremetal_server.n1.name`, `boot = { device = "pxe" }`)
 	w := acctest.NewWorkspace(t)
-	w.Config(providerTrusting(lab, "insecure_skip_verify = true, legacy_tls = true"), acctest.Server(b)).Apply().Quiet()
+	w.Config(providerWithTLS(lab, "insecure_skip_verify = true, legacy_tls = true"), acctest.Server(b)).Apply().Quiet()
 	w.Config(pinning, acctest.Server(b), claim).Apply().Quiet()
 	wantWrites(t, b, "override set Pxe", "reset On")
 
@@ -43,7 +43,7 @@ func TestTLS_ErrorsNameTheSettingAndSendNothing(t *testing.T) {
 	t.Parallel()
 	lab := acctest.NewLab(t, bmcsim.Options{})
 	old, direct := lab.Add("old", bmcsim.Machine{Faults: bmcsim.Faults{RSAKeyExchangeOnly: true}}), lab.Add("direct", bmcsim.Machine{})
-	pinning, w := providerTrusting(lab, "trust_on_first_use = true"), acctest.NewWorkspace(t)
+	pinning, w := providerWithTLS(lab, "trust_on_first_use = true"), acctest.NewWorkspace(t)
 	w.Config(pinning, acctest.Server(old), powerStateOf("on", bmcAt(direct.Address()))).Apply().Fails("RSA key exchange", "legacy_tls", "no record to pin", "`server_name`")
 	result := w.Config(pinning, dataSource("health", "it", bmcAt(direct.Address())), dataSource("inventory", "it", bmcAt(direct.Address()))).Plan().Fails("no record to pin")
 	if requests := old.RequestCount() + direct.RequestCount(); requests != 0 || len(result.Errors) != 2 {

@@ -8,8 +8,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// faultMark follows a line that is wrong, and comes before a phrase that the error at that line must hold.
-const faultMark = " #! "
+// errorMarker follows a line that is wrong, and comes before a phrase that the error at that line must hold.
+const errorMarker = " #! "
 
 func TestValidate_FailsAtTheAttribute(t *testing.T) {
 	t.Parallel()
@@ -66,14 +66,14 @@ func TestValidate_FailsAtTheAttribute(t *testing.T) {
 	}
 	config := `variable "later" { type = string }` + "\n"
 	for i, block := range blocks {
-		kind, phrase, wrong := strings.Cut(block[0], faultMark)
+		kind, phrase, wrong := strings.Cut(block[0], errorMarker)
 		header := fmt.Sprintf(`%s "b%d" {`, kind, i)
 		if wrong {
-			header += faultMark + phrase
+			header += errorMarker + phrase
 		}
 		config += header + "\n" + strings.Join(block[1:], "\n") + "\n}\n"
 	}
-	result := wantFaultsAtMarks(t, config)
+	result := wantErrorsAtMarkers(t, config)
 	for _, d := range result.Errors {
 		if strings.Contains(d.Summary+d.Detail, secret) {
 			t.Errorf("an error repeats the password: %s", d.Detail)
@@ -84,7 +84,7 @@ func TestValidate_FailsAtTheAttribute(t *testing.T) {
 // Terraform checks no resource whose provider block is wrong, so that has a configuration of its own.
 func TestValidate_FailsAtTheProviderAttribute(t *testing.T) {
 	t.Parallel()
-	wantFaultsAtMarks(t, dataSource("servers", "all")+providerWith(
+	wantErrorsAtMarkers(t, dataSource("servers", "all")+providerWith(
 		`store = "mysql://127.0.0.1/fleet" #! sqlite:fleet.db`,
 		`request_timeout = "30" #! "2h45m"`,
 		`max_parallel_bmcs = 0 #! between 1`,
@@ -95,8 +95,8 @@ func TestValidate_FailsAtTheProviderAttribute(t *testing.T) {
 		`}`)).Fails(`credentials["unset"]`, `file("bmc-ca.pem")`, `credentials["both"].insecure_skip_verify`)
 }
 
-// wantFaultsAtMarks checks that `terraform validate` fails at each marked line, and at no other.
-func wantFaultsAtMarks(t *testing.T, config string) acctest.Result {
+// wantErrorsAtMarkers checks that `terraform validate` fails at each marked line, and at no other.
+func wantErrorsAtMarkers(t *testing.T, config string) acctest.Result {
 	t.Helper()
 	result := acctest.NewWorkspace(t).Config().File("faults.tf", config).Run("validate", "-json").Fails()
 	errorsAt := map[int]string{}
@@ -107,7 +107,7 @@ func wantFaultsAtMarks(t *testing.T, config string) acctest.Result {
 		errorsAt[d.Range.Start.Line] += d.Summary + ": " + d.Detail + "\n"
 	}
 	for i, line := range strings.Split(config, "\n") {
-		_, phrase, wrong := strings.Cut(line, faultMark)
+		_, phrase, wrong := strings.Cut(line, errorMarker)
 		if got := errorsAt[i+1]; wrong != (got != "") || !strings.Contains(got, phrase) {
 			t.Errorf("the line\n  %s\ngot the errors %q", line, got)
 		}

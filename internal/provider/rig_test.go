@@ -11,8 +11,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// claimRig is a lab with one workspace, which registers the lab's machines and claims them.
-type claimRig struct {
+// testRig is a lab with one workspace.
+type testRig struct {
 	*acctest.Lab
 	*acctest.Workspace
 	t *testing.T
@@ -24,28 +24,28 @@ type claimRig struct {
 const (
 	dbClaim = "baremetal_server_claim.db"
 
-	claimPXE    = `boot = { device = "pxe" }`
+	bootPXE    = `boot = { device = "pxe" }`
 	claimNoWait = `wait_for_capacity = "0s"`
 )
 
-func claimRevision(revision string) string {
+func bootRevision(revision string) string {
 	return `boot = { device = "pxe", revision = "` + revision + `" }`
 }
 
-func newClaimRig(t *testing.T, opts bmcsim.Options) *claimRig {
+func newRig(t *testing.T, opts bmcsim.Options) *testRig {
 	t.Helper()
-	return &claimRig{Lab: acctest.NewLab(t, opts), Workspace: acctest.NewWorkspace(t), t: t, declared: map[string][]string{}}
+	return &testRig{Lab: acctest.NewLab(t, opts), Workspace: acctest.NewWorkspace(t), t: t, declared: map[string][]string{}}
 }
 
-// oneServerRig has one healthy machine, n1, which is off.
-func oneServerRig(t *testing.T) (*claimRig, *bmcsim.BMC) {
+// newSingleServerRig has one healthy machine, n1, which is off.
+func newSingleServerRig(t *testing.T) (*testRig, *bmcsim.BMC) {
 	t.Helper()
-	r := newClaimRig(t, bmcsim.Options{})
+	r := newRig(t, bmcsim.Options{})
 	return r, r.Add("n1", bmcsim.Machine{})
 }
 
-// with configures the inventory and these resources, and starts the BMCs' records afresh.
-func (r *claimRig) with(resources ...string) *acctest.Workspace {
+// configureWithServers configures the inventory and these resources, and starts the BMCs' records afresh.
+func (r *testRig) configureWithServers(resources ...string) *acctest.Workspace {
 	r.t.Helper()
 	parts := []string{r.Provider(r.settings...)}
 	for _, b := range r.Sim.BMCs() {
@@ -55,29 +55,29 @@ func (r *claimRig) with(resources ...string) *acctest.Workspace {
 	return r.Config(append(parts, resources...)...)
 }
 
-func (r *claimRig) claim(name string, lines ...string) string {
+func (r *testRig) claim(name string, lines ...string) string {
 	return acctest.Claim(name, append([]string{r.DependsOnServers()}, lines...)...)
 }
 
-// claimOf claims a machine under its own name, so that one apply can try a whole table.
-func (r *claimRig) claimOf(name string, lines ...string) string {
+// claimByName claims a machine under its own name, so that one apply can try a whole table.
+func (r *testRig) claimByName(name string, lines ...string) string {
 	return r.claim(name, append([]string{`server_name = "` + name + `"`}, lines...)...)
 }
 
-// db configures the inventory and the one claim "db".
-func (r *claimRig) db(lines ...string) *acctest.Workspace {
+// configureClaim configures the inventory and the one claim "db".
+func (r *testRig) configureClaim(lines ...string) *acctest.Workspace {
 	r.t.Helper()
-	return r.with(r.claim("db", lines...))
+	return r.configureWithServers(r.claim("db", lines...))
 }
 
-// elsewhere is another workspace on the same store.
-func (r *claimRig) elsewhere(resources ...string) *acctest.Workspace {
+// newWorkspace returns another workspace on the same store.
+func (r *testRig) newWorkspace(resources ...string) *acctest.Workspace {
 	r.t.Helper()
 	return acctest.NewWorkspace(r.t).Config(append([]string{r.Provider()}, resources...)...)
 }
 
-// wantHeld checks the store's whole map of servers to claims.
-func (r *claimRig) wantHeld(want map[string]string) {
+// wantHolders checks the store's whole map of servers to claims.
+func (r *testRig) wantHolders(want map[string]string) {
 	r.t.Helper()
 	if got := r.Holders(); !maps.Equal(got, want) {
 		r.t.Errorf("the store has the holders %v, want %v", got, want)
@@ -85,15 +85,15 @@ func (r *claimRig) wantHeld(want map[string]string) {
 }
 
 // wantNoClaims checks that no server is held and no claim's name is locked.
-func (r *claimRig) wantNoClaims() {
+func (r *testRig) wantNoClaims() {
 	r.t.Helper()
-	r.wantHeld(nil)
+	r.wantHolders(nil)
 	for _, claim := range r.claims() {
 		r.t.Errorf("the store still has claim %s", claim.Name)
 	}
 }
 
-func (r *claimRig) claims() []*store.Claim {
+func (r *testRig) claims() []*store.Claim {
 	r.t.Helper()
 	db := r.DB()
 	defer func() { _ = db.Close() }()
@@ -104,21 +104,21 @@ func (r *claimRig) claims() []*store.Claim {
 	return claims
 }
 
-func (r *claimRig) wantQuarantined(name string, want bool) {
+func (r *testRig) wantQuarantined(name string, want bool) {
 	r.t.Helper()
 	if got := r.Record(name).Quarantine; (got != nil) != want {
 		r.t.Errorf("%s has the quarantine %+v, want one: %t", name, got, want)
 	}
 }
 
-func (r *claimRig) wantPower(b *bmcsim.BMC, want bmcsim.PowerState) {
+func (r *testRig) wantPower(b *bmcsim.BMC, want bmcsim.PowerState) {
 	r.t.Helper()
 	if got := b.Power(); got != want {
 		r.t.Errorf("%s is %s, want %s", b.Name(), got, want)
 	}
 }
 
-func (r *claimRig) wantState(address string, want map[string]any) {
+func (r *testRig) wantState(address string, want map[string]any) {
 	r.t.Helper()
 	state := r.State(address)
 	for name, value := range want {
@@ -129,7 +129,7 @@ func (r *claimRig) wantState(address string, want map[string]any) {
 }
 
 // wantArmedOnlyWhileOff checks the true power state at every override that was written.
-func (r *claimRig) wantArmedOnlyWhileOff(b *bmcsim.BMC) {
+func (r *testRig) wantArmedOnlyWhileOff(b *bmcsim.BMC) {
 	r.t.Helper()
 	for _, write := range b.Writes() {
 		if write.Kind == bmcsim.OverrideSet && write.Power != bmcsim.Off {
@@ -138,7 +138,7 @@ func (r *claimRig) wantArmedOnlyWhileOff(b *bmcsim.BMC) {
 	}
 }
 
-func (r *claimRig) until(what string, happened func() bool) {
+func (r *testRig) waitFor(what string, happened func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -147,10 +147,10 @@ func (r *claimRig) until(what string, happened func() bool) {
 	}
 }
 
-// untilWaiting returns once a claim is looking for a server.
-func (r *claimRig) untilWaiting(name string) {
+// waitForAllocation returns once a claim is looking for a server.
+func (r *testRig) waitForAllocation(name string) {
 	r.t.Helper()
-	r.until("claim "+name+" looks for a server", func() bool {
+	r.waitFor("claim "+name+" looks for a server", func() bool {
 		return slices.ContainsFunc(r.claims(), func(c *store.Claim) bool {
 			return c.Name == name && c.Operation != nil && c.Operation.Gathering
 		})

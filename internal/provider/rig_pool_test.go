@@ -12,13 +12,10 @@ import (
 
 const webPool = "baremetal_server_pool.web"
 
-// poolRig is a lab whose machines are already registered, so that its workspace holds only pools.
-type poolRig struct{ *claimRig }
-
-// newPoolRig starts n1, n2 and so on, which take turns over the racks r1, r2 and so on.
-func newPoolRig(t *testing.T, machines, racks int) poolRig {
+// newPoolRig starts and registers n1, n2 and so on, which take turns over the racks r1, r2 and so on.
+func newPoolRig(t *testing.T, machines, racks int) *testRig {
 	t.Helper()
-	r := poolRig{newClaimRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})}
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSSharedPort})
 	r.AddMany(machines)
 	r.RegisterWith(func(i int, _ string) map[string]string { return map[string]string{"rack": fmt.Sprint("r", i%racks+1)} })
 	return r
@@ -28,24 +25,24 @@ func pool(name string, replicas any, lines ...string) string {
 	return acctest.Resource("server_pool", name, append([]string{fmt.Sprintf("name = %q", name), fmt.Sprint("replicas = ", replicas)}, lines...)...)
 }
 
-// holding configures these resources, and starts the BMCs' records afresh.
-func (r poolRig) holding(resources ...string) *acctest.Workspace {
+// configure configures these resources, and starts the BMCs' records afresh.
+func (r *testRig) configure(resources ...string) *acctest.Workspace {
 	r.t.Helper()
 	r.Sim.ResetRecord()
 	return r.Config(append(resources, r.Provider(r.settings...))...)
 }
 
-func (r poolRig) web(replicas any, lines ...string) *acctest.Workspace {
+func (r *testRig) configurePool(replicas any, lines ...string) *acctest.Workspace {
 	r.t.Helper()
-	return r.holding(pool("web", replicas, lines...))
+	return r.configure(pool("web", replicas, lines...))
 }
 
-func (r poolRig) readyCheck(timeout string) string {
+func (r *testRig) readyCheck(timeout string) string {
 	return fmt.Sprintf(`ready_check = { port = %d, timeout = %q }`, r.Sim.OSPort(), timeout)
 }
 
 // members returns the machines that the store gives to a pool, by index.
-func (r poolRig) members(name string) (members []*bmcsim.BMC) {
+func (r *testRig) members(name string) (members []*bmcsim.BMC) {
 	r.t.Helper()
 	servers, err := r.DB().Servers.List(r.t.Context(), store.Filter{})
 	if err != nil {
@@ -61,7 +58,7 @@ func (r poolRig) members(name string) (members []*bmcsim.BMC) {
 }
 
 // wantMembers checks the store and the state. A nil member is any server that was not one before.
-func (r poolRig) wantMembers(before []*bmcsim.BMC, want ...*bmcsim.BMC) []*bmcsim.BMC {
+func (r *testRig) wantMembers(before []*bmcsim.BMC, want ...*bmcsim.BMC) []*bmcsim.BMC {
 	r.t.Helper()
 	got, inState := r.members("web"), r.State(webPool)["members"].([]any)
 	if len(got) != len(want) || len(inState) != len(want) {
@@ -75,15 +72,15 @@ func (r poolRig) wantMembers(before []*bmcsim.BMC, want ...*bmcsim.BMC) []*bmcsi
 	return got
 }
 
-func (r poolRig) wantUntouched(bmcs ...*bmcsim.BMC) {
+func (r *testRig) wantNoWrites(bmcs ...*bmcsim.BMC) {
 	r.t.Helper()
 	for _, b := range bmcs {
 		wantWrites(r.t, b)
 	}
 }
 
-// takeAway gives a member to another holder behind its pool's back.
-func (r poolRig) takeAway(b *bmcsim.BMC) {
+// reassign gives a member to another holder behind its pool's back.
+func (r *testRig) reassign(b *bmcsim.BMC) {
 	r.t.Helper()
 	_, err := r.DB().Servers.Change(r.t.Context(), b.Name(), func(s *store.Server) error {
 		s.Binding = &store.Binding{ClaimName: "other", ClaimID: "OTHER"}
