@@ -125,18 +125,6 @@ func TestClaim_DoesNotInstallOverAServerThatSomeoneStarted(t *testing.T) {
 	r.wantState(dbClaim, map[string]any{"provisioned": true})
 }
 
-func TestClaim_PlainBootClearsALeftoverOverride(t *testing.T) {
-	t.Parallel()
-	r, n1 := newSingleServerRig(t)
-	for _, leftover := range []string{"Once", "Continuous"} {
-		n1.SetPower(bmcsim.Off)
-		n1.SetOverride(bmcsim.Override{Enabled: leftover, Target: "Pxe"})
-		r.configureClaim().Apply().OK()
-		wantWrites(t, n1, "override cleared", "reset On")
-		wantBoots(t, n1, bmcsim.Disk)
-	}
-}
-
 func TestClaim_FailedReinstallKeepsTheServerAndCanBeCalledOff(t *testing.T) {
 	t.Parallel()
 	r, n1 := newSingleServerRig(t)

@@ -2,70 +2,10 @@ package provider_test
 
 import (
 	"testing"
-	"time"
-
-	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
-	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
-	"github.com/hashicorp/terraform-plugin-testing/plancheck"
-	"github.com/hashicorp/terraform-plugin-testing/statecheck"
-	"github.com/hashicorp/terraform-plugin-testing/terraform"
-	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
-
-func TestClaim_BootsOnceHoldsPowerAndReleases(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, bmcsim.Options{Transition: time.Second})
-	n1 := r.Add("n1", bmcsim.Machine{})
-	config := func(revision string) string {
-		return r.Provider() + acctest.Server(n1, `metadata = { disk = "sda" }`) + r.claim("db", bootRevision(revision))
-	}
-	inPlace := resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(dbClaim, plancheck.ResourceActionUpdate)}}
-	ranAfter := func(boot string, writes ...string) resource.TestCheckFunc {
-		return func(*terraform.State) error {
-			r.wantPower(n1, bmcsim.On)
-			wantWrites(t, n1, writes...)
-			wantBoots(t, n1, boot)
-			r.wantArmedOnlyWhileOff(n1)
-			r.wantHolders(map[string]string{"n1": "db"})
-			n1.ResetRecord()
-			return nil
-		}
-	}
-
-	runAccTest(t,
-		resource.TestStep{
-			Config: config("1"),
-			Check:  ranAfter("Pxe", "override set Pxe", "reset On"),
-			ConfigStateChecks: []statecheck.StateCheck{
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("server_name"), knownvalue.StringExact("n1")),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("host"), knownvalue.StringExact(n1.Host())),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("metadata").AtMapKey("disk"), knownvalue.StringExact("sda")),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("hardware").AtMapKey("memory_gib"), knownvalue.Int64Exact(128)),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("power_state"), knownvalue.StringExact("on")),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("provisioned"), knownvalue.Bool(true)),
-				statecheck.ExpectKnownValue(dbClaim, tfjsonpath.New("conditions").AtMapKey("Ready").AtMapKey("ok"), knownvalue.Bool(true)),
-			},
-		},
-		resource.TestStep{
-			PreConfig:        func() { n1.SetPower(bmcsim.Off) },
-			Config:           config("1"),
-			ConfigPlanChecks: inPlace,
-			Check:            ranAfter(bmcsim.Disk, "reset On"),
-		},
-		resource.TestStep{
-			Config:           config("2"),
-			ConfigPlanChecks: inPlace,
-			Check:            ranAfter("Pxe", "reset GracefulShutdown", "override set Pxe", "reset On"),
-		},
-	)
-
-	r.wantPower(n1, bmcsim.Off)
-	wantWrites(t, n1, "reset GracefulShutdown")
-	r.wantNoClaims()
-}
 
 func TestClaim_NewServerNameOrNameReplacesIt(t *testing.T) {
 	t.Parallel()

@@ -3,13 +3,6 @@ package provider_test
 import (
 	"fmt"
 	"testing"
-	"time"
-
-	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
-	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
-	"github.com/hashicorp/terraform-plugin-testing/plancheck"
-	"github.com/hashicorp/terraform-plugin-testing/statecheck"
-	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
@@ -19,30 +12,6 @@ const powerStateAddress = "baremetal_power_state.it"
 
 func powerStateOf(power string, lines ...string) string {
 	return acctest.Resource("power_state", "it", append([]string{fmt.Sprintf("power = %q", power)}, lines...)...)
-}
-
-func TestPowerState_LifeCycleWithDrift(t *testing.T) {
-	t.Parallel()
-	lab := acctest.NewLab(t, bmcsim.Options{Transition: 100 * time.Millisecond})
-	b := lab.Add("n1", bmcsim.Machine{})
-	config := lab.Provider() + lab.Servers() + powerStateOf("on", `server_name = baremetal_server.n1.name`, `on_destroy = "power_off"`)
-	on := []statecheck.StateCheck{statecheck.ExpectKnownValue(powerStateAddress, tfjsonpath.New("power_state"), knownvalue.StringExact("on"))}
-	runAccTest(t, resource.TestStep{Config: config, ConfigStateChecks: on}, resource.TestStep{
-		PreConfig: func() {
-			b.SetPower(bmcsim.Off)
-			b.SetOverride(bmcsim.Override{Enabled: "Once", Target: "Pxe"})
-		},
-		Config:            config,
-		ConfigStateChecks: on,
-		ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
-			plancheck.ExpectResourceAction(powerStateAddress, plancheck.ResourceActionUpdate),
-		}},
-	})
-	wantWrites(t, b, "reset On", "override cleared", "reset On", "reset GracefulShutdown")
-	wantBoots(t, b, bmcsim.Disk, bmcsim.Disk)
-	if b.Power() != bmcsim.Off {
-		t.Errorf("the destroy returned while the machine was %s", b.Power())
-	}
 }
 
 func TestPowerState_ByBMCUsesNoStore(t *testing.T) {

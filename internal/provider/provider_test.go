@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
@@ -24,6 +25,26 @@ func runAccTest(t *testing.T, steps ...resource.TestStep) {
 		},
 		Steps: steps,
 	})
+}
+
+// expectPlan checks the action that a step plans for each of some resources.
+func expectPlan(action plancheck.ResourceActionType, addresses ...string) (checks resource.ConfigPlanChecks) {
+	for _, address := range addresses {
+		checks.PreApply = append(checks.PreApply, plancheck.ExpectResourceAction(address, action))
+	}
+	return checks
+}
+
+// importStep imports a resource, and checks that it gets the attributes that the earlier steps left in state.
+func importStep(address, id string) resource.TestStep {
+	return resource.TestStep{ResourceName: address, ImportState: true, ImportStateId: id, ImportStateVerify: true}
+}
+
+// importClaimStep is importStep for a claim or a pool, whose new owner gets an ID and a token of its own.
+func importClaimStep(address, name string) resource.TestStep {
+	step := importStep(address, name)
+	step.ImportStateVerifyIdentifierAttribute, step.ImportStateVerifyIgnore = "name", []string{"id", "owner_token"}
+	return step
 }
 
 // wantWrites checks all that reached a BMC since its record was last reset.

@@ -160,15 +160,3 @@ func TestServer_AnotherIdentityBlocksPowerUntilTheRevisionChanges(t *testing.T) 
 	wantFields(t, w, "baremetal_server.n1", fields{"hardware.serial_number": "NEW-BOARD", "reachable": true})
 	wantWrites(t, b, "reset On")
 }
-
-func TestServer_RenameKeepsTheMachineRegisteredOnce(t *testing.T) {
-	t.Parallel()
-	lab := acctest.NewLab(t, bmcsim.Options{})
-	b := lab.Add("n1", bmcsim.Machine{})
-	w := acctest.NewWorkspace(t).Config(lab.Provider(), acctest.Server(b))
-	w.Apply().OK()
-	w.Config(lab.Provider(), acctest.Resource("server", "n1", `name = "r1-n1"`, bmcAt(b.Address()))).Apply().Plans("baremetal_server.n1", "replace")
-	if lab.Record("n1") != nil || lab.Record("r1-n1") == nil {
-		t.Error("the store does not have the machine under its new name alone")
-	}
-}

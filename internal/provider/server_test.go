@@ -7,12 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
-	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
-	"github.com/hashicorp/terraform-plugin-testing/plancheck"
-	"github.com/hashicorp/terraform-plugin-testing/statecheck"
-	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
-
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
@@ -65,38 +59,6 @@ func editRecord(t *testing.T, lab *acctest.Lab, name string, edit func(*store.Se
 	}
 }
 
-func TestServer_LifeCycle(t *testing.T) {
-	t.Parallel()
-	lab := acctest.NewLab(t, bmcsim.Options{})
-	b := lab.Add("n1", bmcsim.Machine{Power: bmcsim.On, MemoryGiB: 256, MACs: []string{"AA:BB:CC:00:00:01"}})
-	const address = "baremetal_server.n1"
-	hardware := tfjsonpath.New("hardware")
-	runAccTest(t, resource.TestStep{
-		Config: lab.Provider() + acctest.Server(b, `labels = { rack = "r1" }`, `metadata = {}`, `taints = []`),
-		ConfigStateChecks: []statecheck.StateCheck{
-			statecheck.ExpectKnownValue(address, tfjsonpath.New("power_state"), knownvalue.StringExact("on")),
-			statecheck.ExpectKnownValue(address, tfjsonpath.New("phase"), knownvalue.StringExact("available")),
-			statecheck.ExpectKnownValue(address, tfjsonpath.New("claimed_by"), knownvalue.Null()),
-			statecheck.ExpectKnownValue(address, hardware.AtMapKey("macs").AtSliceIndex(0), knownvalue.StringExact("aa:bb:cc:00:00:01")),
-		},
-	}, resource.TestStep{
-		Config: lab.Provider() + acctest.Server(b, `metadata = { note = "it's \"new\"" }`, `cordoned = true`, `taints = [{ key = "gpu", value = "" }]`),
-		ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
-			plancheck.ExpectResourceAction(address, plancheck.ResourceActionUpdate),
-			plancheck.ExpectKnownValue(address, hardware.AtMapKey("memory_gib"), knownvalue.Int64Exact(256)),
-		}},
-		PostApplyFunc: func() {
-			if d := lab.Record("n1").Declared; len(d.Labels) != 0 || d.Metadata["note"] != `it's "new"` || !d.Cordoned || len(d.Taints) != 1 {
-				t.Errorf("the store has %+v", d)
-			}
-		},
-	})
-	wantWrites(t, b)
-	if locks, err := lab.DB().Locks.List(t.Context(), store.Filter{}); err != nil || len(locks) != 0 || lab.Record("n1") != nil {
-		t.Errorf("the destroy left the record %v and the locks %v (%v)", lab.Record("n1"), locks, err)
-	}
-}
-
 func TestServer_RefreshCostsOneRequestAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	lab := acctest.NewLab(t, bmcsim.Options{})
@@ -141,52 +103,6 @@ func TestServer_WithDeadBMCIsCordonedAndDestroyedButNotRegistered(t *testing.T) 
 	if lab.Record("n1") != nil {
 		t.Error("n1 is still registered")
 	}
-}
-
-func TestServer_DriftIsMendedWithoutDisturbingTheHolder(t *testing.T) {
-	t.Parallel()
-	lab := acctest.NewLab(t, bmcsim.Options{})
-	b, removed := lab.Add("n1", bmcsim.Machine{}), lab.Add("n2", bmcsim.Machine{})
-	w := acctest.NewWorkspace(t).Config(lab.Provider(), acctest.Server(b, `labels = { rack = "r1" }`), acctest.Server(removed),
-		acctest.Claim("db", `server_name = baremetal_server.n1.name`, `boot = { device = "pxe" }`))
-	w.Apply().OK()
-	editRecord(t, lab, "n1", func(s *store.Server) {
-		s.Declared.Labels, s.Declared.Cordoned = map[string]string{"rack": "r9", "x": "y"}, true
-	})
-	if _, err := lab.DB().Servers.Change(t.Context(), "n2", func(*store.Server) error { return store.ErrDeleteRecord }); err != nil {
-		t.Fatal(err)
-	}
-	b.ResetRecord()
-
-	w.Apply().Plans("baremetal_server.n1", "update").Plans("baremetal_server.n2", "create")
-	s := lab.Record("n1")
-	if fmt.Sprint(s.Declared.Labels) != "map[rack:r1]" || s.Declared.Cordoned || s.Binding == nil || !s.Annotations.Provisioned || lab.Record("n2") == nil {
-		t.Errorf("the store has %+v and %+v", s, lab.Record("n2"))
-	}
-	wantWrites(t, b)
-}
-
-func TestServer_HardwareChangePlansAnUpdateThatReadsItAgain(t *testing.T) {
-	t.Parallel()
-	lab := acctest.NewLab(t, bmcsim.Options{})
-	bmcs := lab.AddMany(4)
-	w := acctest.NewWorkspace(t).Config(lab.Provider(), lab.Servers())
-	w.Apply().OK()
-	bmcs[0].SetMemoryGiB(512)
-	bmcs[1].SetBIOSVersion("9.9.9")
-	bmcs[2].Set(bmcsim.SystemPath, 1, "ProcessorSummary", "Count")
-	bmcs[3].Remove(bmcsim.SystemPath, "MemorySummary")
-
-	result := w.Apply().Plans("baremetal_server.n1", "update").Plans("baremetal_server.n2", "update").Plans("baremetal_server.n3", "update")
-	if action := result.Changes["baremetal_server.n4"]; action != "" {
-		t.Errorf("a BMC that only stopped telling its memory planned %s", action)
-	}
-	wantFields(t, w, "baremetal_server.n1", fields{"hardware.memory_gib": 512, "hardware_changed": false})
-	wantFields(t, w, "baremetal_server.n2", fields{"hardware.bios_version": "9.9.9"})
-	if got := *lab.Record("n1").Facts.Hardware.MemoryGiB; got != 512 {
-		t.Errorf("the store has %d GiB", got)
-	}
-	w.Plan().Empty()
 }
 
 func TestServer_OnlyANewRevisionLiftsAQuarantine(t *testing.T) {

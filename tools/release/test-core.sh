@@ -6,10 +6,11 @@ root=$PWD
 
 # FOLDER:TEST. These are cheap, and between them use every resource, a data source and the functions.
 core=(
-  internal/provider:TestServer_LifeCycle
-  internal/provider:TestClaim_BootsOnceHoldsPowerAndReleases
+  internal/provider:TestAccServer_RegistersUpdatesImportsAndRenames
+  internal/provider:TestAccClaim_BootsOnceRepairsDriftReinstallsAndImports
   internal/provider:TestClaim_PlanSeesDriftInOneRequestAndWritesNothing
-  internal/provider:TestPowerState_LifeCycleWithDrift
+  internal/provider:TestAccPowerState_RepairsDriftUpdatesAndImports
+  internal/provider:TestAccPool_BootsRepairsDriftRollsOutAndImports
   internal/provider:TestPool_ScalesWithoutTouchingTheMembersThatStay
   internal/provider:TestSkew_FailsThePlanOfANewClaimOrPoolUnlessToldOtherwise
   internal/provider:TestImport_GeneratesAConfigurationThatAppliesWithNoWrite
