@@ -15,6 +15,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// An export starts again if the store changes while it is read.
+const (
+	exportAttempts   = 10
+	exportMinBackoff = 20 * time.Millisecond
+	exportMaxBackoff = 2 * time.Second
+)
+
 // Export is a whole store as one JSON document.
 type Export struct {
 	// Format is that of the records, and of this layout.
@@ -47,9 +54,8 @@ func newExport(records snapshot) *Export {
 
 // Export reads the store, sealed or not, as it was at one moment. It changes nothing.
 func (db *DB) Export(ctx context.Context) (*Export, Contents, error) {
-	const attempts = 10
-	for attempt := range attempts {
-		own, err := db.whole(ctx)
+	for attempt := range exportAttempts {
+		storeMeta, err := db.readSourceMeta(ctx)
 		if err != nil {
 			return nil, Contents{}, err
 		}
@@ -57,22 +63,22 @@ func (db *DB) Export(ctx context.Context) (*Export, Contents, error) {
 		if err != nil {
 			return nil, Contents{}, err
 		}
-		// Each kind is listed by itself, so only a second look shows that they belong together.
-		still, err := db.holdsExactly(ctx, records)
+		// Each kind is listed by itself, so only a second read shows that they belong together.
+		unchanged, err := db.matchesSnapshot(ctx, records)
 		if err != nil {
 			return nil, Contents{}, err
 		}
-		if still {
-			if records, err = slices.Insert(records, 0, own.record).unsealed(); err != nil {
+		if unchanged {
+			if records, err = slices.Insert(records, 0, storeMeta.record).unsealed(); err != nil {
 				return nil, Contents{}, err
 			}
-			return newExport(records), records.contents(own.ID), nil
+			return newExport(records), records.contents(storeMeta.ID), nil
 		}
-		if err := backOff(ctx, attempt, 20*time.Millisecond, 2*time.Second); err != nil {
+		if err := backOff(ctx, attempt, exportMinBackoff, exportMaxBackoff); err != nil {
 			return nil, Contents{}, err
 		}
 	}
-	return nil, Contents{}, fmt.Errorf("%s changed during each of %d readings. Export it when fewer applies are running", db, attempts)
+	return nil, Contents{}, fmt.Errorf("%s changed during each of %d readings. Export it when fewer applies are running", db, exportAttempts)
 }
 
 // ReadExport reads a file of at most limit bytes, in UTF-8 or, with a byte-order mark, UTF-16.
@@ -99,65 +105,65 @@ func ReadExport(file io.Reader, limit int64) (*Export, error) {
 	return &export, nil
 }
 
-func damagedExport(why error) error {
-	return fmt.Errorf("the file is damaged or is not an export (%w), so nothing was changed. Use a file as `baremetalctl export` wrote it", why)
+func damagedExport(cause error) error {
+	return fmt.Errorf("the file is damaged or is not an export (%w), so nothing was changed. Use a file as `baremetalctl export` wrote it", cause)
 }
 
-// open checks an export, and returns the store's own record and the others.
-func (e *Export) open() (standing, snapshot, error) {
+// decode checks an export, and returns the store's own record and the others.
+func (e *Export) decode() (metaRecord, snapshot, error) {
 	var records snapshot
 	for _, r := range e.Records {
 		records = append(records, Record{Kind: r.Kind, Name: r.Name, Holder: r.Holder, Labels: r.Labels, Data: r.Data})
 	}
 	records, err := records.unsealed()
 	if _, newer := errors.AsType[*FormatError](err); newer {
-		return standing{}, nil, err
+		return metaRecord{}, nil, err
 	}
 	switch {
 	case err != nil:
-		return standing{}, nil, damagedExport(err)
+		return metaRecord{}, nil, damagedExport(err)
 	case newExport(records).SHA256 != e.SHA256:
-		return standing{}, nil, damagedExport(errors.New("its records do not match its checksum, as after an edit"))
+		return metaRecord{}, nil, damagedExport(errors.New("its records do not match its checksum, as after an edit"))
 	case len(records) == 0 || !isMeta(records[0]):
-		return standing{}, nil, damagedExport(errors.New("it has no store identity"))
+		return metaRecord{}, nil, damagedExport(errors.New("it has no store identity"))
 	}
 	for _, record := range records {
 		if !slices.Contains(Kinds, record.Kind) {
-			return standing{}, nil, fmt.Errorf("the file has %q records, which this release does not know; nothing was changed. Upgrade baremetalctl", record.Kind)
+			return metaRecord{}, nil, fmt.Errorf("the file has %q records, which this release does not know; nothing was changed. Upgrade baremetalctl", record.Kind)
 		}
 	}
-	own, err := standingOf(records[0])
-	return own, records[1:], err
+	storeMeta, err := decodeMetaRecord(records[0])
+	return storeMeta, records[1:], err
 }
 
 // Import fills an empty store from an export, whose identity it takes. It can be run again after any failure.
 func (db *DB) Import(ctx context.Context, export *Export) (Contents, error) {
-	source, records, err := export.open()
+	source, records, err := export.decode()
 	if err != nil {
 		return Contents{}, err
 	}
-	own, err := db.standing(ctx)
+	storeMeta, err := db.readMeta(ctx)
 	if err != nil {
 		return Contents{}, err
 	}
 	moves := slices.Concat(source.Moves, []string{export.SHA256})
-	notEmpty := fmt.Errorf("%s is not empty (it is store %s), so nothing was changed. Import into an empty store", db, own.ID)
+	notEmpty := fmt.Errorf("%s is not empty (it is store %s), so nothing was changed. Import into an empty store", db, storeMeta.ID)
 	switch {
-	case own.ID == "":
+	case storeMeta.ID == "":
 		if err = db.requireNoRecords(ctx); err == nil {
-			own, err = db.restate(ctx, own, source, fields{"moves": moves, "incoming": "an export"})
+			storeMeta, err = db.writeMeta(ctx, storeMeta, source, fields{"moves": moves, "incoming": "an export"})
 		}
-	case !slices.Equal(own.Moves, moves):
+	case !slices.Equal(storeMeta.Moves, moves):
 		err = notEmpty
-	case own.Incoming == "":
+	case storeMeta.Incoming == "":
 		// This import has finished before. That is a success only while the store is still what the file says.
 		var same bool
-		if same, err = db.holdsExactly(ctx, records); err == nil && !same {
+		if same, err = db.matchesSnapshot(ctx, records); err == nil && !same {
 			err = notEmpty
 		}
 	}
-	if err == nil && own.Incoming != "" {
-		err = db.fill(ctx, own, records)
+	if err == nil && storeMeta.Incoming != "" {
+		err = db.fill(ctx, storeMeta, records)
 	}
 	return records.contents(source.ID), err
 }

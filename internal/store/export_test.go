@@ -91,7 +91,7 @@ func TestImport_InterruptedAtAnyCallCanBeRunAgain(t *testing.T) {
 	want, text := dump(t, from), exportFile(t, from)
 	for n := 1; ; n++ {
 		to := newStore(t)
-		err := importFile(t, tapped{to, killAt(n)}, text)
+		err := importFile(t, interceptedStore{to, killAt(n)}, text)
 		if err != nil && !errors.Is(err, errKilled) || err == nil && n < 10 {
 			t.Fatalf("killed at call %d: %v", n, err)
 		}
@@ -112,7 +112,7 @@ func TestExport_IsOfOneMoment(t *testing.T) {
 	from, to := stock(t, newStore(t)), newStore(t)
 	var ran bool
 	// The claims have been listed, and the servers have not.
-	text := exportFile(t, tapped{from, before(3, &ran, func() {
+	text := exportFile(t, interceptedStore{from, before(3, &ran, func() {
 		db := store.NewDB(from)
 		must(t, db.Claims.Create(t.Context(), &store.Claim{Name: "web", ID: "WEB"}))
 		must(t, db.Servers.Create(t.Context(), &store.Server{Name: "n2", Binding: &store.Binding{ClaimName: "web", ClaimID: "WEB"}}))

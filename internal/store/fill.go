@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// writesAtOnce lets a store commit many records together, and hides a distant one's latency.
-const writesAtOnce = 16
+// maxConcurrentWrites lets a store commit many records together, and hides a distant one's latency.
+const maxConcurrentWrites = 16
 
-func eachRecord(ctx context.Context, records []Record, write func(context.Context, Record) error) error {
+func forEachRecord(ctx context.Context, records []Record, write func(context.Context, Record) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(writesAtOnce)
+	group.SetLimit(maxConcurrentWrites)
 	for _, record := range records {
 		group.Go(func() error { return write(ctx, record) })
 	}
@@ -31,52 +31,52 @@ func (db *DB) requireNoRecords(ctx context.Context) error {
 }
 
 // fill makes an incoming store hold exactly these records, verifies that, and opens it for use.
-func (db *DB) fill(ctx context.Context, incoming standing, records snapshot) error {
+func (db *DB) fill(ctx context.Context, incoming metaRecord, records snapshot) error {
 	found, err := db.snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	// Another run may have finished. If none has yet, every version just read is from before any use of the store.
-	now, err := db.standing(ctx)
+	current, err := db.readMeta(ctx)
 	if err != nil {
 		return err
 	}
-	if now.Version() != incoming.Version() {
-		return db.contested(ErrConflict)
+	if current.Version() != incoming.Version() {
+		return db.explainConflict(ErrConflict)
 	}
 
 	stored := found.byKey()
-	err = eachRecord(ctx, records, func(ctx context.Context, record Record) (err error) {
+	err = forEachRecord(ctx, records, func(ctx context.Context, record Record) (err error) {
 		if old := stored[keyOf(record)]; !sameContent(old, record) {
 			_, err = db.put(ctx, record, old.Version)
 		}
 		return err
 	})
 	if err != nil {
-		return db.contested(err)
+		return db.explainConflict(err)
 	}
 	for _, record := range records {
 		delete(stored, keyOf(record))
 	}
-	err = eachRecord(ctx, slices.Collect(maps.Values(stored)), func(ctx context.Context, stale Record) error {
+	err = forEachRecord(ctx, slices.Collect(maps.Values(stored)), func(ctx context.Context, stale Record) error {
 		return db.store.Delete(ctx, stale.Kind, stale.Name, stale.Version)
 	})
 	if err != nil {
-		return db.contested(err)
+		return db.explainConflict(err)
 	}
 
-	same, err := db.holdsExactly(ctx, records)
+	same, err := db.matchesSnapshot(ctx, records)
 	if err != nil {
 		return err
 	}
 	if !same {
 		return fmt.Errorf("the records read back from %s are not those that were written, so it stays closed. Run this again", db)
 	}
-	_, err = db.restate(ctx, incoming, incoming, fields{"incoming": nil})
+	_, err = db.writeMeta(ctx, incoming, incoming, fields{"incoming": nil})
 	return err
 }
 
-func (db *DB) holdsExactly(ctx context.Context, records snapshot) (bool, error) {
+func (db *DB) matchesSnapshot(ctx context.Context, records snapshot) (bool, error) {
 	found, err := db.snapshot(ctx)
 	return maps.EqualFunc(found.byKey(), records.byKey(), sameContent), err
 }

@@ -12,11 +12,11 @@ import (
 // the destination is marked as incoming, this store is sealed, and the destination opens once it is
 // verified. It can be run again after any failure, and every refusal comes before the seal.
 func (db *DB) MoveTo(ctx context.Context, to *DB) (Contents, error) {
-	source, err := db.whole(ctx)
+	source, err := db.readSourceMeta(ctx)
 	if err != nil {
 		return Contents{}, err
 	}
-	destination, err := to.standing(ctx)
+	destination, err := to.readMeta(ctx)
 	if err != nil {
 		return Contents{}, err
 	}
@@ -44,30 +44,30 @@ func (db *DB) MoveTo(ctx context.Context, to *DB) (Contents, error) {
 	return records.contents(source.ID), nil
 }
 
-// startMove marks the destination and seals the source's own record. It returns the destination's new standing.
-func (db *DB) startMove(ctx context.Context, source standing, to *DB, destination standing) (standing, error) {
-	if err := to.admit(ctx, source, destination); err != nil {
-		return standing{}, err
+// startMove marks the destination and seals the source's own record. It returns the destination's new meta record.
+func (db *DB) startMove(ctx context.Context, source metaRecord, to *DB, destination metaRecord) (metaRecord, error) {
+	if err := to.checkDestination(ctx, source, destination); err != nil {
+		return metaRecord{}, err
 	}
 	records, err := db.snapshot(ctx)
 	if err == nil {
 		_, err = records.unsealed()
 	}
 	if err != nil {
-		return standing{}, err
+		return metaRecord{}, err
 	}
 	if destination.Incoming == "" {
 		moves := slices.Concat(source.Moves, []string{rand.Text()})
-		if destination, err = to.restate(ctx, destination, source, fields{"moves": moves, "incoming": db.String()}); err != nil {
-			return standing{}, err
+		if destination, err = to.writeMeta(ctx, destination, source, fields{"moves": moves, "incoming": db.String()}); err != nil {
+			return metaRecord{}, err
 		}
 	}
-	_, err = db.restate(ctx, source, source, fields{"moves": destination.Moves, "moved_to": to.String()})
+	_, err = db.writeMeta(ctx, source, source, fields{"moves": destination.Moves, "moved_to": to.String()})
 	return destination, err
 }
 
-// admit accepts an empty store, one that this move has begun on, and one that the fleet has been in before.
-func (db *DB) admit(ctx context.Context, source, destination standing) error {
+// checkDestination accepts an empty store, one that this move has begun on, and one that the fleet has been in before.
+func (db *DB) checkDestination(ctx context.Context, source, destination metaRecord) error {
 	var reason string
 	switch moves := destination.Moves; {
 	case destination.ID == "":
@@ -92,7 +92,7 @@ func (db *DB) admit(ctx context.Context, source, destination standing) error {
 	return fmt.Errorf("the destination %s %s, so nothing was changed. Name an empty store", db, reason)
 }
 
-// sealRecords closes each record to the applies that had looked at the store before it was sealed. A write
+// sealRecords closes each record to the applies that had checked the store before it was sealed. A write
 // that beats the seal is in the next list. It returns the records, which can change no more, without their seals.
 func (db *DB) sealRecords(ctx context.Context, movedTo string) (snapshot, error) {
 	for {
@@ -101,13 +101,13 @@ func (db *DB) sealRecords(ctx context.Context, movedTo string) (snapshot, error)
 			return nil, err
 		}
 		open := slices.DeleteFunc(slices.Clone(records), func(record Record) bool {
-			doc, err := decodeEvenIfSealed[anyDocument](record)
+			doc, err := decodeEvenIfSealed[headerOnly](record)
 			return err == nil && doc.MovedTo != ""
 		})
 		if len(open) == 0 {
 			return records.unsealed()
 		}
-		if err := eachRecord(ctx, open, func(ctx context.Context, record Record) error { return db.seal(ctx, record, movedTo) }); err != nil {
+		if err := forEachRecord(ctx, open, func(ctx context.Context, record Record) error { return db.seal(ctx, record, movedTo) }); err != nil {
 			return nil, err
 		}
 	}

@@ -66,7 +66,7 @@ func TestMove_InterruptedAtAnyCallCanBeRunAgain(t *testing.T) {
 			for n := 1; ; n++ {
 				from, to := stores(t)
 				want, kill := dump(t, from), killAt(n)
-				err := move(t, tapped{from, kill}, tapped{to, kill})
+				err := move(t, interceptedStore{from, kill}, interceptedStore{to, kill})
 				if err != nil && !errors.Is(err, errKilled) || err == nil && n < 20 {
 					t.Fatalf("killed at call %d: %v", n, err)
 				}
@@ -100,7 +100,7 @@ func TestMove_KeepsAWriteMadeBeforeAnyOfItsCalls(t *testing.T) {
 			_, changed = db.Servers.Change(t.Context(), "n1", func(s *store.Server) error { s.Declared.Cordoned = true; return nil })
 			_, deleted = db.Claims.Change(t.Context(), "db", func(*store.Claim) error { return store.ErrDeleteRecord })
 		})
-		must(t, move(t, tapped{from, tap}, tapped{to, tap}))
+		must(t, move(t, interceptedStore{from, tap}, interceptedStore{to, tap}))
 		if !ran {
 			break
 		}
@@ -228,10 +228,10 @@ func TestMove_RefusesBeforeChangingAnything(t *testing.T) {
 	}
 }
 
-// forgetful acknowledges every server and keeps none.
-type forgetful struct{ store.Store }
+// lossyStore acknowledges every server and keeps none.
+type lossyStore struct{ store.Store }
 
-func (f forgetful) Create(ctx context.Context, record store.Record) (string, error) {
+func (f lossyStore) Create(ctx context.Context, record store.Record) (string, error) {
 	if record.Kind == store.KindServer {
 		return "1", nil
 	}
@@ -240,7 +240,7 @@ func (f forgetful) Create(ctx context.Context, record store.Record) (string, err
 
 func halfMoved(t *testing.T) (from, to store.Store) {
 	from, to = stock(t, newStore(t)), newStore(t)
-	fails(t, move(t, from, forgetful{to}), "not those that were written")
+	fails(t, move(t, from, lossyStore{to}), "not those that were written")
 	return from, to
 }
 
@@ -259,7 +259,7 @@ func TestMove_RunLateOrTwiceUndoesNoLaterWork(t *testing.T) {
 		want map[string]string
 	)
 	// Another run finishes, and the fleet is used, just after this one has read the destination's state.
-	err := move(t, from, tapped{to, before(2, &ran, func() {
+	err := move(t, from, interceptedStore{to, before(2, &ran, func() {
 		must(t, move(t, from, to))
 		must(t, store.NewDB(to).Servers.Create(t.Context(), &store.Server{Name: "n2"}))
 		want = dump(t, to)

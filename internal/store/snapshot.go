@@ -64,7 +64,7 @@ type fields = map[string]any
 
 // withFields sets a record's fields, and removes those given as nil. Equal documents come out as equal bytes.
 func withFields(record Record, changes fields) (Record, error) {
-	head, err := decodeEvenIfSealed[anyDocument](record)
+	head, err := decodeEvenIfSealed[headerOnly](record)
 	if err != nil {
 		return record, err
 	}
@@ -84,39 +84,39 @@ func withFields(record Record, changes fields) (Record, error) {
 	return record, err
 }
 
-// anyDocument is a record of any kind, read only as far as its header.
-type anyDocument struct{ header }
+// headerOnly is a record of any kind, read only as far as its header.
+type headerOnly struct{ header }
 
-func (*anyDocument) index() Record { return Record{} }
+func (*headerOnly) index() Record { return Record{} }
 
-// standing is a store's record of itself, in whatever state. ID is empty if there is none.
-type standing struct {
+// metaRecord is a store's record of itself, in whatever state. ID is empty if there is none.
+type metaRecord struct {
 	meta
 	record Record
 }
 
-func (db *DB) standing(ctx context.Context) (standing, error) {
+func (db *DB) readMeta(ctx context.Context) (metaRecord, error) {
 	record, err := db.store.Get(ctx, KindMeta, metaName)
 	if errors.Is(err, ErrNotFound) {
-		return standing{}, nil
+		return metaRecord{}, nil
 	}
 	if err != nil {
-		return standing{}, err
+		return metaRecord{}, err
 	}
-	return standingOf(record)
+	return decodeMetaRecord(record)
 }
 
-func standingOf(record Record) (standing, error) {
+func decodeMetaRecord(record Record) (metaRecord, error) {
 	m, err := decodeEvenIfSealed[meta](record)
 	if err != nil {
-		return standing{}, err
+		return metaRecord{}, err
 	}
-	return standing{meta: *m, record: record}, nil
+	return metaRecord{meta: *m, record: record}, nil
 }
 
-// whole returns the standing of a store that has all of a fleet, sealed or not.
-func (db *DB) whole(ctx context.Context) (standing, error) {
-	s, err := db.standing(ctx)
+// readSourceMeta returns the meta record of a store that can be copied: sealed or not, but neither empty nor partly filled.
+func (db *DB) readSourceMeta(ctx context.Context) (metaRecord, error) {
+	s, err := db.readMeta(ctx)
 	switch {
 	case err != nil:
 	case s.ID == "":
@@ -127,17 +127,17 @@ func (db *DB) whole(ctx context.Context) (standing, error) {
 	return s, err
 }
 
-// restate replaces the store's record of itself, as it was read in old, by like with some changes.
-func (db *DB) restate(ctx context.Context, old, like standing, changes fields) (standing, error) {
+// writeMeta replaces the meta record that was read as old with base plus changes.
+func (db *DB) writeMeta(ctx context.Context, old, base metaRecord, changes fields) (metaRecord, error) {
 	changes["write"] = rand.Text()
-	record, err := withFields(like.record, changes)
+	record, err := withFields(base.record, changes)
 	if err != nil {
-		return standing{}, err
+		return metaRecord{}, err
 	}
 	if record.Version, err = db.put(ctx, record, old.record.Version); err != nil {
-		return standing{}, db.contested(err)
+		return metaRecord{}, db.explainConflict(err)
 	}
-	return standingOf(record)
+	return decodeMetaRecord(record)
 }
 
 // put writes a record over that version, or as a new one if there is none.
@@ -148,7 +148,7 @@ func (db *DB) put(ctx context.Context, record Record, version string) (string, e
 	return db.store.Update(ctx, record)
 }
 
-func (db *DB) contested(err error) error {
+func (db *DB) explainConflict(err error) error {
 	if errors.Is(err, ErrConflict) || errors.Is(err, ErrExists) {
 		return fmt.Errorf("another program wrote to %s meanwhile, perhaps another copy or import. Let it end, then run this again: %w", db, err)
 	}

@@ -99,33 +99,33 @@ func isMoved(err error) bool {
 	return moved
 }
 
-// tapped passes every call through around.
-type tapped struct {
+// interceptedStore passes every call through around.
+type interceptedStore struct {
 	store.Store
 	around func(call func() error) error
 }
 
-func (s tapped) Get(ctx context.Context, kind store.Kind, name string) (record store.Record, err error) {
+func (s interceptedStore) Get(ctx context.Context, kind store.Kind, name string) (record store.Record, err error) {
 	err = s.around(func() error { record, err = s.Store.Get(ctx, kind, name); return err })
 	return record, err
 }
 
-func (s tapped) List(ctx context.Context, kind store.Kind, filter store.Filter) (records []store.Record, err error) {
+func (s interceptedStore) List(ctx context.Context, kind store.Kind, filter store.Filter) (records []store.Record, err error) {
 	err = s.around(func() error { records, err = s.Store.List(ctx, kind, filter); return err })
 	return records, err
 }
 
-func (s tapped) Create(ctx context.Context, record store.Record) (version string, err error) {
+func (s interceptedStore) Create(ctx context.Context, record store.Record) (version string, err error) {
 	err = s.around(func() error { version, err = s.Store.Create(ctx, record); return err })
 	return version, err
 }
 
-func (s tapped) Update(ctx context.Context, record store.Record) (version string, err error) {
+func (s interceptedStore) Update(ctx context.Context, record store.Record) (version string, err error) {
 	err = s.around(func() error { version, err = s.Store.Update(ctx, record); return err })
 	return version, err
 }
 
-func (s tapped) Delete(ctx context.Context, kind store.Kind, name, version string) error {
+func (s interceptedStore) Delete(ctx context.Context, kind store.Kind, name, version string) error {
 	return s.around(func() error { return s.Store.Delete(ctx, kind, name, version) })
 }
 
