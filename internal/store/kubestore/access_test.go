@@ -25,7 +25,7 @@ func TestAccess_FaultsAreImmediateAndClear(t *testing.T) {
 		return teststores.Place{URL: good.URL, Kubeconfig: path}
 	}
 	user := func(info api.AuthInfo) teststores.Place {
-		return edited(t, good, func(_ *api.Cluster, user *api.AuthInfo) { *user = info })
+		return withKubeconfig(t, good, func(_ *api.Cluster, user *api.AuthInfo) { *user = info })
 	}
 	answering := func(code int, body string) teststores.Place {
 		return newProxy(t, good, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
@@ -34,8 +34,8 @@ func TestAccess_FaultsAreImmediateAndClear(t *testing.T) {
 		}).Place
 	}
 	for name, test := range map[string]struct {
-		place teststores.Place
-		want  string
+		location teststores.Place
+		want     string
 	}{
 		"wrong token":        {user(api.AuthInfo{Token: secret}), "Log in again"},
 		"token with newline": {user(api.AuthInfo{Token: secret + "\n"}), "line break"},
@@ -50,9 +50,9 @@ func TestAccess_FaultsAreImmediateAndClear(t *testing.T) {
 		"missing namespace, as admin": {
 			teststores.Place{URL: "kubernetes://absent", Kubeconfig: teststores.KubernetesAdmin(t)}, "kubectl create namespace absent",
 		},
-		"untrusted certificate": {edited(t, good, func(c *api.Cluster, _ *api.AuthInfo) { c.CertificateAuthorityData = nil }), "is not trusted"},
+		"untrusted certificate": {withKubeconfig(t, good, func(c *api.Cluster, _ *api.AuthInfo) { c.CertificateAuthorityData = nil }), "is not trusted"},
 		"bad proxy URL": {
-			edited(t, good, func(c *api.Cluster, _ *api.AuthInfo) { c.ProxyURL = "ftp://me:" + secret + "@127.0.0.1" }), "proxy-url",
+			withKubeconfig(t, good, func(c *api.Cluster, _ *api.AuthInfo) { c.ProxyURL = "ftp://me:" + secret + "@127.0.0.1" }), "proxy-url",
 		},
 		"missing kubeconfig": {teststores.Place{URL: good.URL, Kubeconfig: filepath.Join(t.TempDir(), "absent")}, "absent does not exist"},
 		"no kubeconfig":      {teststores.Place{URL: good.URL}, "found no kubeconfig"},
@@ -65,12 +65,12 @@ func TestAccess_FaultsAreImmediateAndClear(t *testing.T) {
 		"token echoed":       {answering(http.StatusForbidden, `{"kind":"Status","message":"not `+token+`"}`), "not ***"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := open(t, test.place)
+			s := open(t, test.location)
 			_, getErr := s.Get(t.Context(), store.KindMeta, "store")
 			_, listErr := s.List(t.Context(), store.KindServer, store.Filter{})
 			_, createErr := s.Create(t.Context(), server("n1"))
 			for _, err := range []error{getErr, listErr, createErr} {
-				wantFinal(t, err, test.place.URL, test.want)
+				wantPermanentError(t, err, test.location.URL, test.want)
 				for _, unwanted := range []string{secret, token, "damaged"} {
 					if strings.Contains(err.Error(), unwanted) {
 						t.Errorf("error %q says %q", err, unwanted)
@@ -90,16 +90,16 @@ func TestAccess_AdminReadsAnEmptyNamespaceAsEmpty(t *testing.T) {
 }
 
 func TestKubeconfig_IsFoundAtFirstUse(t *testing.T) {
-	place := teststores.Kubernetes(t)
+	location := teststores.Kubernetes(t)
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("KUBECONFIG", filepath.Join(home, "absent")+string(filepath.ListSeparator)+filepath.Join(home, "config"))
-	fromEnvironment := open(t, teststores.Place{URL: place.URL})
-	fromHome := open(t, teststores.Place{URL: place.URL, Kubeconfig: "~/config"})
+	fromEnvironment := open(t, teststores.Place{URL: location.URL})
+	fromHome := open(t, teststores.Place{URL: location.URL, Kubeconfig: "~/config"})
 	_, err := fromHome.Create(t.Context(), server("n1"))
-	wantFinal(t, err, "does not exist")
+	wantPermanentError(t, err, "does not exist")
 
-	text, err := os.ReadFile(place.Kubeconfig)
+	text, err := os.ReadFile(location.Kubeconfig)
 	check(t, err)
 	asSavedOnWindows := "\ufeff" + strings.ReplaceAll(string(text), ",", ",\r\n")
 	check(t, os.WriteFile(filepath.Join(home, "config"), []byte(asSavedOnWindows), 0o600))
@@ -107,6 +107,6 @@ func TestKubeconfig_IsFoundAtFirstUse(t *testing.T) {
 	create(t, fromHome, server("n2"))
 
 	// A named file is the only one that counts.
-	_, err = open(t, teststores.Place{URL: place.URL, Kubeconfig: "~/absent"}).Create(t.Context(), server("n3"))
-	wantFinal(t, err, "does not exist")
+	_, err = open(t, teststores.Place{URL: location.URL, Kubeconfig: "~/absent"}).Create(t.Context(), server("n3"))
+	wantPermanentError(t, err, "does not exist")
 }

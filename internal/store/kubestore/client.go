@@ -40,15 +40,15 @@ func newClient(kubeconfig string) (*client, error) {
 	}
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, unusable(kubeconfig, err)
+		return nil, kubeconfigError(kubeconfig, err)
 	}
 	transport, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, unusable(kubeconfig, err)
+		return nil, kubeconfigError(kubeconfig, err)
 	}
 	// The transport would hand the token to wherever a redirect points.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client{http: &http.Client{Transport: transport, CheckRedirect: stay}, server: server, token: config.BearerToken}, nil
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &client{http: &http.Client{Transport: transport, CheckRedirect: noRedirects}, server: server, token: config.BearerToken}, nil
 }
 
 func (c *client) close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
@@ -75,32 +75,32 @@ func (c *client) do(ctx context.Context, r request, reply any) error {
 
 	response, err := c.http.Do(req)
 	if err != nil {
-		return c.unreachable(ctx, err)
+		return c.transportError(ctx, err)
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
-		return c.unreachable(ctx, err)
+		return c.transportError(ctx, err)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return c.refused(response.StatusCode, text)
+		return c.responseError(response.StatusCode, text)
 	}
 	if json.Unmarshal(text, reply) != nil {
-		return c.notKubernetes(response.StatusCode)
+		return c.notKubernetesError(response.StatusCode)
 	}
 	return nil
 }
 
-func (c *client) refused(code int, body []byte) error {
+func (c *client) responseError(code int, body []byte) error {
 	var status struct {
 		Kind, Reason, Message string
 		Details               struct{ Kind string }
 	}
-	r := &refusal{host: c.server.Host, code: code, message: http.StatusText(code)}
+	r := &statusError{host: c.server.Host, code: code, message: http.StatusText(code)}
 	if json.Unmarshal(body, &status) == nil && status.Kind == "Status" {
-		r.reason, r.about, r.message = status.Reason, status.Details.Kind, status.Message
+		r.reason, r.resourceKind, r.message = status.Reason, status.Details.Kind, status.Message
 	} else if code < http.StatusBadRequest || code == http.StatusNotFound {
-		return c.notKubernetes(code)
+		return c.notKubernetesError(code)
 	}
 	if c.token != "" {
 		r.message = strings.ReplaceAll(r.message, c.token, "***")
@@ -108,6 +108,6 @@ func (c *client) refused(code int, body []byte) error {
 	return r
 }
 
-func (c *client) notKubernetes(code int) error {
+func (c *client) notKubernetesError(code int) error {
 	return fmt.Errorf("%s answered HTTP %d, but not as a Kubernetes API server does. Check `server` in the kubeconfig", c.server.Host, code)
 }

@@ -55,13 +55,13 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
+var invalidNameChars = regexp.MustCompile(`[^a-z0-9]+`)
 
 func namePrefix(kind store.Kind) string { return "baremetal-" + string(kind) + "-" }
 
 // objectName starts with what a person can recognise. The digest alone makes it unique.
 func objectName(kind store.Kind, name string) string {
-	readable := unfitForName.ReplaceAllString(name, "-")
+	readable := invalidNameChars.ReplaceAllString(name, "-")
 	return namePrefix(kind) + readable[:min(len(readable), maxReadableName)] + "-" + digest(name)
 }
 
@@ -79,7 +79,7 @@ func indexLabels(kind store.Kind, filter store.Filter) labels.Set {
 
 func selector(kind store.Kind, filter store.Filter) string { return indexLabels(kind, filter).String() }
 
-// matches judges by the record's own text, where the API server saw only digests.
+// matches checks the record's own text, since the API server saw only digests.
 func matches(record store.Record, filter store.Filter) bool {
 	for key, want := range filter.Labels {
 		if got, ok := record.Labels[key]; !ok || got != want {

@@ -11,32 +11,32 @@ import (
 
 // Requests in flight, for reads and for writes each. They share one HTTP/2 connection where the server has it.
 const (
-	claimSlots = 4
-	otherSlots = 8
+	maxClaimRequests = 4
+	maxOtherRequests = 8
 )
 
 var errClosed = errors.New("the store has been closed")
 
-// lane is a queue of its own, so that a claim's heartbeat never waits behind the servers of a pool, nor a read behind writes.
-type lane struct{ claim, read bool }
+// requestClass has its own concurrency limit, so that a claim's heartbeat never waits behind the servers of a pool, nor a read behind writes.
+type requestClass struct{ claim, read bool }
 
-func laneOf(kind store.Kind, method string) lane {
-	// The store's own record rides with the claims, since an operation may consult it at any step.
-	return lane{claim: kind == store.KindClaim || kind == store.KindMeta, read: method == http.MethodGet}
+func classOf(kind store.Kind, method string) requestClass {
+	// The store's own record counts as a claim, since an operation may consult it at any step.
+	return requestClass{claim: kind == store.KindClaim || kind == store.KindMeta, read: method == http.MethodGet}
 }
 
-func newLanes() map[lane]slots {
-	return map[lane]slots{
-		{claim: true, read: true}: make(slots, claimSlots),
-		{claim: true}:             make(slots, claimSlots),
-		{read: true}:              make(slots, otherSlots),
-		{}:                        make(slots, otherSlots),
+func newLimits() map[requestClass]semaphore {
+	return map[requestClass]semaphore{
+		{claim: true, read: true}: make(semaphore, maxClaimRequests),
+		{claim: true}:             make(semaphore, maxClaimRequests),
+		{read: true}:              make(semaphore, maxOtherRequests),
+		{}:                        make(semaphore, maxOtherRequests),
 	}
 }
 
-type slots chan struct{}
+type semaphore chan struct{}
 
-func (s slots) with(ctx context.Context, work func() error) error {
+func (s semaphore) with(ctx context.Context, work func() error) error {
 	select {
 	case s <- struct{}{}:
 		defer func() { <-s }()
@@ -51,11 +51,11 @@ func (s *Store) send(ctx context.Context, kind store.Kind, r request, reply any)
 		return errClosed
 	}
 	if s.client.Load() == nil {
-		if err := s.connecting.with(ctx, func() error { return s.connect(ctx) }); err != nil {
+		if err := s.connectMu.with(ctx, func() error { return s.connect(ctx) }); err != nil {
 			return err
 		}
 	}
-	return s.lanes[laneOf(kind, r.method)].with(ctx, func() error {
+	return s.limits[classOf(kind, r.method)].with(ctx, func() error {
 		return s.client.Load().do(ctx, r, reply)
 	})
 }
@@ -85,7 +85,7 @@ func (s *Store) checkLayout(ctx context.Context, c *client) error {
 		return err
 	}
 	if others.Kind != "ConfigMapList" {
-		return c.notKubernetes(http.StatusOK)
+		return c.notKubernetesError(http.StatusOK)
 	}
 	if len(others.Items) > 0 {
 		return others.Items[0].layoutError()

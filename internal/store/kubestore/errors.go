@@ -13,19 +13,19 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// refusal is an error that the API server, or something in front of it, replied with.
-type refusal struct {
-	host                   string
-	code                   int
-	reason, about, message string
+// statusError is an error that the API server, or something in front of it, replied with.
+type statusError struct {
+	host                          string
+	code                          int
+	reason, resourceKind, message string
 }
 
-func (r *refusal) Error() string {
+func (r *statusError) Error() string {
 	return fmt.Sprintf("%s answered HTTP %d %.500q", r.host, r.code, r.message)
 }
 
-// mayPass includes a list whose snapshot expired between pages, and writers that collided on the namespace's quota.
-func (r *refusal) mayPass() bool {
+// isTransient includes a list whose snapshot expired between pages, and writers that collided on the namespace's quota.
+func (r *statusError) isTransient() bool {
 	switch r.code {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
 		return true
@@ -34,34 +34,34 @@ func (r *refusal) mayPass() bool {
 }
 
 func hasReason(err error, reason string) bool {
-	r, ok := errors.AsType[*refusal](err)
+	r, ok := errors.AsType[*statusError](err)
 	return ok && r.reason == reason
 }
 
 func isMissing(err error, resource string) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.reason == "NotFound" && r.about == resource
+	r, ok := errors.AsType[*statusError](err)
+	return ok && r.reason == "NotFound" && r.resourceKind == resource
 }
 
-// explainChange is explain for a write that carried a version.
-func (s *Store) explainChange(err error) error {
+// classifyWriteError is classifyError for a write that carried a version.
+func (s *Store) classifyWriteError(err error) error {
 	if hasReason(err, "Conflict") || isMissing(err, "configmaps") {
 		return store.ErrConflict
 	}
-	return s.explain(err)
+	return s.classifyError(err)
 }
 
-// explain names the store and the next step.
-func (s *Store) explain(err error) error {
-	r, refused := errors.AsType[*refusal](err)
+// classifyError names the store and the next step.
+func (s *Store) classifyError(err error) error {
+	r, isStatus := errors.AsType[*statusError](err)
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, context.DeadlineExceeded), refused && r.mayPass():
+	case errors.Is(err, context.DeadlineExceeded), isStatus && r.isTransient():
 		return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
 	case errors.Is(err, store.ErrUnavailable):
 		return err
-	case !refused:
+	case !isStatus:
 		return fmt.Errorf("%s: %w", s, err)
 	case isMissing(err, "namespaces"):
 		return fmt.Errorf("%s: the namespace does not exist at %s. Check the store's URL and the kubeconfig's current context, "+
@@ -76,8 +76,8 @@ func (s *Store) explain(err error) error {
 	}
 }
 
-// unreachable tells a fault in the kubeconfig, which waiting will not mend, from an outage.
-func (c *client) unreachable(ctx context.Context, err error) error {
+// transportError tells a fault in the kubeconfig, which is permanent, from an outage.
+func (c *client) transportError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

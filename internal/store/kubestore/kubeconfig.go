@@ -48,9 +48,9 @@ func loadConfig(path string) (*rest.Config, error) {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, fmt.Errorf("found no kubeconfig with a current context and its cluster in %s. %s", files, kubeconfigAdvice)
 	case err != nil:
-		return nil, unusable(files, err)
+		return nil, kubeconfigError(files, err)
 	case strings.ContainsFunc(config.BearerToken, unicode.IsControl):
-		return nil, unusable(files, errors.New("its token has a line break or another control character"))
+		return nil, kubeconfigError(files, errors.New("its token has a line break or another control character"))
 	}
 	return config, nil
 }
@@ -64,7 +64,7 @@ func loadingRules(path string) (*clientcmd.ClientConfigLoadingRules, error) {
 	if inHome, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return nil, unusable(path, err)
+			return nil, kubeconfigError(path, err)
 		}
 		path = filepath.Join(home, inHome)
 	}
@@ -73,7 +73,7 @@ func loadingRules(path string) (*clientcmd.ClientConfigLoadingRules, error) {
 
 var loginInURL = regexp.MustCompile(`[^\s"/]*@`)
 
-func unusable(path string, cause error) error {
+func kubeconfigError(path string, cause error) error {
 	return fmt.Errorf("the kubeconfig %s cannot be used: %s. %s",
 		cmp.Or(path, "in use"), loginInURL.ReplaceAllString(cause.Error(), "***@"), kubeconfigAdvice)
 }

@@ -23,9 +23,9 @@ const pageSize = 500
 type Store struct {
 	namespace, kubeconfig string
 
-	lanes      map[lane]slots
-	connecting slots
-	client     atomic.Pointer[client]
+	limits    map[requestClass]semaphore
+	connectMu semaphore
+	client    atomic.Pointer[client]
 	// namespaceKnown is set once the namespace has been seen, or the user turns out not to be allowed to look.
 	namespaceKnown atomic.Bool
 	closed         atomic.Bool
@@ -46,7 +46,7 @@ func New(namespace, kubeconfigPath string) (*Store, error) {
 	if err := CheckNamespace(namespace); err != nil {
 		return nil, err
 	}
-	return &Store{namespace: namespace, kubeconfig: kubeconfigPath, lanes: newLanes(), connecting: make(slots, 1)}, nil
+	return &Store{namespace: namespace, kubeconfig: kubeconfigPath, limits: newLimits(), connectMu: make(semaphore, 1)}, nil
 }
 
 func (s *Store) String() string { return "kubernetes://" + s.namespace }
@@ -71,11 +71,11 @@ func (s *Store) Get(ctx context.Context, kind store.Kind, name string) (store.Re
 		return store.Record{}, store.ErrNotFound
 	}
 	if err != nil {
-		return store.Record{}, s.explain(err)
+		return store.Record{}, s.classifyError(err)
 	}
 	s.namespaceKnown.Store(true)
 	record, err := found.record(kind)
-	return record, s.explain(err)
+	return record, s.classifyError(err)
 }
 
 // List reads in pages, which the API server takes from one snapshot.
@@ -85,7 +85,7 @@ func (s *Store) List(ctx context.Context, kind store.Kind, filter store.Filter) 
 	for {
 		var page configMapList
 		if err := s.send(ctx, kind, request{method: http.MethodGet, path: s.collection(), query: query}, &page); err != nil {
-			return nil, s.explain(err)
+			return nil, s.classifyError(err)
 		}
 		for _, item := range page.Items {
 			if item.isForeign(kind) {
@@ -93,7 +93,7 @@ func (s *Store) List(ctx context.Context, kind store.Kind, filter store.Filter) 
 			}
 			record, err := item.record(kind)
 			if err != nil {
-				return nil, s.explain(err)
+				return nil, s.classifyError(err)
 			}
 			if matches(record, filter) {
 				records = append(records, record)
@@ -118,7 +118,7 @@ func (s *Store) Create(ctx context.Context, record store.Record) (string, error)
 	if hasReason(err, "AlreadyExists") {
 		return "", store.ErrExists
 	}
-	return version, s.explain(err)
+	return version, s.classifyError(err)
 }
 
 // Update replaces a record at its version.
@@ -127,7 +127,7 @@ func (s *Store) Update(ctx context.Context, record store.Record) (string, error)
 		return "", store.ErrConflict
 	}
 	version, err := s.write(ctx, http.MethodPut, s.path(record.Kind, record.Name), record)
-	return version, s.explainChange(err)
+	return version, s.classifyWriteError(err)
 }
 
 // Delete removes a record at its version.
@@ -136,7 +136,7 @@ func (s *Store) Delete(ctx context.Context, kind store.Kind, name, version strin
 		return store.ErrConflict
 	}
 	options := map[string]any{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": map[string]string{"resourceVersion": version}}
-	return s.explainChange(s.send(ctx, kind, request{method: http.MethodDelete, path: s.path(kind, name), body: options}, &struct{}{}))
+	return s.classifyWriteError(s.send(ctx, kind, request{method: http.MethodDelete, path: s.path(kind, name), body: options}, &struct{}{}))
 }
 
 func (s *Store) write(ctx context.Context, method, path string, record store.Record) (string, error) {
@@ -162,7 +162,7 @@ func (s *Store) requireNamespace(ctx context.Context, kind store.Kind) error {
 	}
 	err := s.send(ctx, kind, request{method: http.MethodGet, path: "/api/v1/namespaces/" + s.namespace}, &struct{}{})
 	if err != nil && !hasReason(err, "Forbidden") {
-		return s.explain(err)
+		return s.classifyError(err)
 	}
 	s.namespaceKnown.Store(true)
 	return nil

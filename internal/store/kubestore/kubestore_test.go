@@ -16,13 +16,13 @@ import (
 func TestStore(t *testing.T) {
 	t.Parallel()
 	storetest.Run(t, func(t *testing.T) storetest.Connect {
-		place := teststores.Kubernetes(t)
-		return func() (store.Store, error) { return kubestore.New(namespace(place), place.Kubeconfig) }
+		location := teststores.Kubernetes(t)
+		return func() (store.Store, error) { return kubestore.New(namespace(location), location.Kubeconfig) }
 	})
 }
 
-// wantFinal wants an error that says these things, and that nobody retries or takes for an answer about a record.
-func wantFinal(t *testing.T, err error, words ...string) {
+// wantPermanentError wants an error that says these things, and that nobody retries or takes for an answer about a record.
+func wantPermanentError(t *testing.T, err error, words ...string) {
 	t.Helper()
 	for _, wrong := range []error{nil, store.ErrUnavailable, store.ErrNotFound, store.ErrConflict, store.ErrExists} {
 		if errors.Is(err, wrong) {
@@ -66,10 +66,10 @@ func TestNames_ThatLookAlikeStayApart(t *testing.T) {
 // Stores in use depend on every part of this.
 func TestLayout_IsStable(t *testing.T) {
 	t.Parallel()
-	place := teststores.Kubernetes(t)
-	create(t, open(t, place), store.Record{Kind: store.KindServer, Name: "r1.n1", Holder: "db", Labels: map[string]string{"rack": "r1"}, Data: []byte(`{}`)})
-	whole, metadata := onlyConfigMap(t, place)
-	got := fmt.Sprintln(metadata["name"], metadata["labels"], whole["data"])
+	location := teststores.Kubernetes(t)
+	create(t, open(t, location), store.Record{Kind: store.KindServer, Name: "r1.n1", Holder: "db", Labels: map[string]string{"rack": "r1"}, Data: []byte(`{}`)})
+	configMap, metadata := onlyConfigMap(t, location)
+	got := fmt.Sprintln(metadata["name"], metadata["labels"], configMap["data"])
 	want := "baremetal-server-r1-n1-df94051d22dd5606f0f6e3d442c2702f " +
 		"map[baremetal-tf/holder:7bdc25d1694ef984782a16f6f1710c1c baremetal-tf/kind:server baremetal-tf/layout:1 " +
 		"label.baremetal-tf/8e9d1a8d5b1863f1e99ed1bd8a1b7bd1:82f3e9c695dc6b8d1b11818d5701919e] " +
@@ -81,54 +81,54 @@ func TestLayout_IsStable(t *testing.T) {
 
 func TestLayout_NewerIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	place := teststores.Kubernetes(t)
-	running := open(t, place)
+	location := teststores.Kubernetes(t)
+	running := open(t, location)
 	n1 := create(t, running, server("n1"))
-	whole, metadata := onlyConfigMap(t, place)
+	configMap, metadata := onlyConfigMap(t, location)
 	metadata["labels"].(object)["baremetal-tf/layout"] = "2"
-	n1.Version = byHand(t, place, http.MethodPut, metadata["name"].(string), whole)["metadata"].(object)["resourceVersion"].(string)
+	n1.Version = callAPI(t, location, http.MethodPut, metadata["name"].(string), configMap)["metadata"].(object)["resourceVersion"].(string)
 
-	fresh := open(t, place)
+	fresh := open(t, location)
 	_, getErr := running.Get(t.Context(), n1.Kind, n1.Name)
 	_, listErr := running.List(t.Context(), n1.Kind, store.Filter{})
 	_, otherErr := fresh.Get(t.Context(), store.KindMeta, "store")
 	_, createErr := fresh.Create(t.Context(), server("n2"))
 	_, updateErr := fresh.Update(t.Context(), n1)
 	for _, err := range []error{getErr, listErr, otherErr, createErr, updateErr, fresh.Delete(t.Context(), n1.Kind, n1.Name, n1.Version)} {
-		wantFinal(t, err, "layout 2", "Upgrade the provider")
+		wantPermanentError(t, err, "layout 2", "Upgrade the provider")
 	}
-	if _, metadata := onlyConfigMap(t, place); metadata["resourceVersion"] != n1.Version {
+	if _, metadata := onlyConfigMap(t, location); metadata["resourceVersion"] != n1.Version {
 		t.Error("the ConfigMap was written to")
 	}
 }
 
 func TestList_IgnoresOtherConfigMaps(t *testing.T) {
 	t.Parallel()
-	place := teststores.Kubernetes(t)
-	s := open(t, place)
+	location := teststores.Kubernetes(t)
+	s := open(t, location)
 	n1 := create(t, s, server("n1"))
-	whole, metadata := onlyConfigMap(t, place)
+	configMap, metadata := onlyConfigMap(t, location)
 	for _, other := range []object{
 		{"metadata": object{"name": "kube-root-ca.crt"}, "data": object{"ca.crt": "x"}},
 		{"metadata": object{"name": "same-labels", "labels": metadata["labels"]}},
-		{"metadata": object{"name": metadata["name"].(string) + "-backup", "labels": metadata["labels"]}, "data": whole["data"]},
+		{"metadata": object{"name": metadata["name"].(string) + "-backup", "labels": metadata["labels"]}, "data": configMap["data"]},
 	} {
-		byHand(t, place, http.MethodPost, "", other)
+		callAPI(t, location, http.MethodPost, "", other)
 	}
-	if got, err := open(t, place).List(t.Context(), n1.Kind, store.Filter{}); err != nil || len(got) != 1 || got[0].Version != n1.Version {
+	if got, err := open(t, location).List(t.Context(), n1.Kind, store.Filter{}); err != nil || len(got) != 1 || got[0].Version != n1.Version {
 		t.Errorf("List = %q, %v; want n1 alone", got, err)
 	}
 }
 
 func TestRecord_EditedByHandIsNotMisread(t *testing.T) {
 	t.Parallel()
-	place := teststores.Kubernetes(t)
-	s := open(t, place)
+	location := teststores.Kubernetes(t)
+	s := open(t, location)
 	create(t, s, server("n1"))
 	edit := func(key, value string) {
-		whole, metadata := onlyConfigMap(t, place)
-		whole["data"].(object)[key] = value
-		byHand(t, place, http.MethodPut, metadata["name"].(string), whole)
+		configMap, metadata := onlyConfigMap(t, location)
+		configMap["data"].(object)[key] = value
+		callAPI(t, location, http.MethodPut, metadata["name"].(string), configMap)
 	}
 
 	edit("holder", "db")
@@ -137,15 +137,15 @@ func TestRecord_EditedByHandIsNotMisread(t *testing.T) {
 	}
 	edit("labels", "rack: r1")
 	_, err := s.Get(t.Context(), store.KindServer, "n1")
-	wantFinal(t, err, "baremetal-server-n1-", "damaged")
+	wantPermanentError(t, err, "baremetal-server-n1-", "damaged")
 	_, err = s.List(t.Context(), store.KindServer, store.Filter{})
-	wantFinal(t, err, "baremetal-server-n1-", "damaged")
+	wantPermanentError(t, err, "baremetal-server-n1-", "damaged")
 }
 
 func TestUpdate_IsNeverUnconditionalAndNeverCreates(t *testing.T) {
 	t.Parallel()
-	place := teststores.Kubernetes(t)
-	s := open(t, place)
+	location := teststores.Kubernetes(t)
+	s := open(t, location)
 	n1 := create(t, s, server("n1"))
 	for _, version := range []string{"", "0", "00", "+0", " ", "1"} {
 		for _, record := range []store.Record{server("n1"), server("absent")} {
@@ -155,7 +155,7 @@ func TestUpdate_IsNeverUnconditionalAndNeverCreates(t *testing.T) {
 			}
 		}
 	}
-	if _, metadata := onlyConfigMap(t, place); metadata["resourceVersion"] != n1.Version {
+	if _, metadata := onlyConfigMap(t, location); metadata["resourceVersion"] != n1.Version {
 		t.Error("the ConfigMap was written to")
 	}
 }
@@ -168,5 +168,5 @@ func TestRecord_OverOneMiBIsRefused(t *testing.T) {
 	record = create(t, s, record)
 	record.Data = fmt.Appendf(nil, "%q", strings.Repeat("x", 1<<20))
 	_, err := s.Update(t.Context(), record)
-	wantFinal(t, err, `server record "n1"`, "1 MiB", "PostgreSQL")
+	wantPermanentError(t, err, `server record "n1"`, "1 MiB", "PostgreSQL")
 }

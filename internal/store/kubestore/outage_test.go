@@ -38,10 +38,10 @@ func TestLostReply_IsSettledByReadingBack(t *testing.T) {
 	for name, fail := range failures {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			place := teststores.Kubernetes(t)
+			location := teststores.Kubernetes(t)
 			var lose atomic.Bool
 			var p *proxy
-			p = newProxy(t, place, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+			p = newProxy(t, location, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
 				if r.Method == http.MethodGet || !lose.Swap(false) {
 					apiServer.ServeHTTP(w, r)
 					return
@@ -49,7 +49,7 @@ func TestLostReply_IsSettledByReadingBack(t *testing.T) {
 				apiServer.ServeHTTP(httptest.NewRecorder(), r)
 				fail(p, w)
 			})
-			db, direct := store.NewDB(open(t, p.Place)), open(t, place)
+			db, direct := store.NewDB(open(t, p.Place)), open(t, location)
 			wantSettled := func(version string) {
 				t.Helper()
 				stored, err := direct.Get(t.Context(), store.KindServer, "n1")

@@ -19,14 +19,14 @@ import (
 func TestPoolOfAThousand(t *testing.T) {
 	t.Parallel()
 	const size, writeSlots = 1000, 8
-	place := teststores.Kubernetes(t)
-	direct := open(t, place)
+	location := teststores.Kubernetes(t)
+	direct := open(t, location)
 	claim := create(t, direct, store.Record{Kind: store.KindClaim, Name: "pool", Data: []byte(`{}`)})
 
 	var writes, pages atomic.Int64
 	var betweenPages atomic.Pointer[func(http.ResponseWriter) (answered bool)]
 	full, gate := make(chan struct{}), make(chan struct{})
-	p := newProxy(t, place, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+	p := newProxy(t, location, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
 		if r.Method == http.MethodPost {
 			if writes.Add(1) == writeSlots {
 				close(full)

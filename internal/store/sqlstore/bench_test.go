@@ -18,24 +18,24 @@ import (
 func fill(b *testing.B, s store.Store, n int) []store.Record {
 	records, errs := make([]store.Record, n), make([]error, n)
 	data := []byte(`"` + strings.Repeat("x", 2046) + `"`)
-	var group sync.WaitGroup
+	var batch sync.WaitGroup
 	for i := range records {
-		group.Go(func() {
+		batch.Go(func() {
 			records[i] = store.Record{Kind: store.KindServer, Name: fmt.Sprint("n", i), Data: data,
 				Labels: map[string]string{"rack": fmt.Sprint("r", i/40), "role": "worker"}}
 			records[i].Version, errs[i] = s.Create(b.Context(), records[i])
 		})
 	}
-	group.Wait()
+	batch.Wait()
 	must(b, errors.Join(errs...))
 	return records
 }
 
 // keepUpdating rewrites each record from a goroutine of its own, for as long as more allows.
 func keepUpdating(b *testing.B, s store.Store, records []store.Record, more func() bool) {
-	var group sync.WaitGroup
+	var batch sync.WaitGroup
 	for _, record := range records {
-		group.Go(func() {
+		batch.Go(func() {
 			for more() {
 				var err error
 				if record.Version, err = s.Update(b.Context(), record); err != nil {
@@ -45,7 +45,7 @@ func keepUpdating(b *testing.B, s store.Store, records []store.Record, more func
 			}
 		})
 	}
-	group.Wait()
+	batch.Wait()
 }
 
 func BenchmarkSQLite_Update(b *testing.B) {
@@ -71,11 +71,11 @@ func BenchmarkSQLite_HeartbeatAmong1000Writers(b *testing.B) {
 				s = openStore(b, path)
 			}
 			claim := create(b, s, server("claim"))
-			ctx, stop := context.WithCancel(b.Context())
-			var group sync.WaitGroup
-			defer group.Wait()
-			defer stop()
-			group.Go(func() { keepUpdating(b, busy, records, func() bool { return ctx.Err() == nil }) })
+			ctx, cancel := context.WithCancel(b.Context())
+			var batch sync.WaitGroup
+			defer batch.Wait()
+			defer cancel()
+			batch.Go(func() { keepUpdating(b, busy, records, func() bool { return ctx.Err() == nil }) })
 
 			var worst time.Duration
 			for range b.N {

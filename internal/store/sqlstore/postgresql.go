@@ -20,23 +20,24 @@ import (
 // A server's connections are shared by every workspace, so a process takes a second one
 // only while two calls overlap, and soon gives back what it does not use.
 const (
-	maxConnections = 2
-	maxIdleTime    = 2 * time.Second
-	connectTimeout = 10 * time.Second
+	maxConnections    = 2
+	maxIdleTime       = 2 * time.Second
+	idleCheckInterval = maxIdleTime / 4
+	connectTimeout    = 10 * time.Second
 )
 
 // PostgreSQL is a store.Store in a PostgreSQL database, to which it connects on first use.
 type PostgreSQL struct {
-	where string
-	pool  *pgxpool.Pool
-	// life ends at Close.
-	life context.Context
-	stop context.CancelFunc
+	location string
+	pool     *pgxpool.Pool
+	// closeCtx ends at Close.
+	closeCtx context.Context
+	cancel   context.CancelFunc
 	// hasTables is set once they have been seen, in a format that this build understands.
 	hasTables atomic.Bool
-	// listing admits one list at a time, so that a heartbeat never queues behind long lists.
-	listing chan struct{}
-	writes  *queue[change]
+	// listSlots allows one list at a time, so that a heartbeat never queues behind long lists.
+	listSlots chan struct{}
+	writes    *queue[change]
 }
 
 var _ store.Store = (*PostgreSQL)(nil)
@@ -48,7 +49,7 @@ func NewPostgreSQL(rawURL string) (*PostgreSQL, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.MaxConns, config.MaxConnIdleTime, config.HealthCheckPeriod = maxConnections, maxIdleTime, maxIdleTime/4
+	config.MaxConns, config.MaxConnIdleTime, config.HealthCheckPeriod = maxConnections, maxIdleTime, idleCheckInterval
 	// A connection is dropped before it can go stale, so a ping would only add a round trip.
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	conn := config.ConnConfig
@@ -57,34 +58,34 @@ func NewPostgreSQL(rawURL string) (*PostgreSQL, error) {
 	// A prepared statement would keep a plan that was made while the table was small.
 	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 
-	s := &PostgreSQL{where: publicURL(conn), listing: make(chan struct{}, 1)}
+	s := &PostgreSQL{location: publicURL(conn), listSlots: make(chan struct{}, 1)}
 	if s.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
-		return nil, s.describe(err)
+		return nil, s.wrapError(err)
 	}
-	s.life, s.stop = context.WithCancel(context.Background())
-	s.writes = newQueue(s.life, s.commitGroup)
+	s.closeCtx, s.cancel = context.WithCancel(context.Background())
+	s.writes = newQueue(s.closeCtx, s.commitBatch)
 	return s, nil
 }
 
 // publicURL is built from the settings in force, so it shows what the PG* variables added.
 func publicURL(config *pgx.ConnConfig) string {
-	where := url.URL{
+	location := url.URL{
 		Scheme: "postgres",
 		User:   url.User(config.User),
 		Host:   net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))),
 		Path:   "/" + cmp.Or(config.Database, config.User),
 	}
 	if path := config.RuntimeParams["search_path"]; path != "" {
-		where.RawQuery = "search_path=" + url.PathEscape(path)
+		location.RawQuery = "search_path=" + url.PathEscape(path)
 	}
-	return where.String()
+	return location.String()
 }
 
 // Get returns one record, or store.ErrNotFound.
 func (s *PostgreSQL) Get(ctx context.Context, kind store.Kind, name string) (store.Record, error) {
 	records, err := s.query(ctx, kind, selectRecords+` AND name = $2`, string(kind), name)
 	if err != nil {
-		return store.Record{}, s.describe(err)
+		return store.Record{}, s.wrapError(err)
 	}
 	if len(records) == 0 {
 		return store.Record{}, store.ErrNotFound
@@ -95,10 +96,10 @@ func (s *PostgreSQL) Get(ctx context.Context, kind store.Kind, name string) (sto
 // List returns the records that match, sorted by name.
 func (s *PostgreSQL) List(ctx context.Context, kind store.Kind, filter store.Filter) ([]store.Record, error) {
 	select {
-	case s.listing <- struct{}{}:
-		defer func() { <-s.listing }()
+	case s.listSlots <- struct{}{}:
+		defer func() { <-s.listSlots }()
 	case <-ctx.Done():
-		return nil, s.describe(ctx.Err())
+		return nil, s.wrapError(ctx.Err())
 	}
 	query, args := selectRecords, []any{string(kind)}
 	if filter.Holder != nil {
@@ -110,11 +111,11 @@ func (s *PostgreSQL) List(ctx context.Context, kind store.Kind, filter store.Fil
 		query += fmt.Sprintf(` AND label_terms @> $%d`, len(args))
 	}
 	records, err := s.query(ctx, kind, query+` ORDER BY name`, args...)
-	return records, s.describe(err)
+	return records, s.wrapError(err)
 }
 
 func (s *PostgreSQL) query(ctx context.Context, kind store.Kind, query string, args ...any) ([]store.Record, error) {
-	if s.life.Err() != nil {
+	if s.closeCtx.Err() != nil {
 		return nil, errClosed
 	}
 	conn, err := s.pool.Acquire(ctx)
@@ -134,22 +135,22 @@ func (s *PostgreSQL) query(ctx context.Context, kind store.Kind, query string, a
 
 // Close lets the commit in progress finish, fails the writes that wait, and disconnects.
 func (s *PostgreSQL) Close() error {
-	s.stop()
+	s.cancel()
 	s.writes.wait()
 	s.pool.Close()
 	return nil
 }
 
 // String says where the store is, without the password.
-func (s *PostgreSQL) String() string { return s.where }
+func (s *PostgreSQL) String() string { return s.location }
 
-// describe names the store in a failure.
-func (s *PostgreSQL) describe(err error) error {
+// wrapError names the store in a failure.
+func (s *PostgreSQL) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	if !errors.Is(err, context.Canceled) {
-		err = explainPostgreSQL(err)
+		err = classifyPostgreSQLError(err)
 	}
 	return fmt.Errorf("store %s: %w", s, err)
 }

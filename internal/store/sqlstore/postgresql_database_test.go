@@ -25,12 +25,12 @@ type database struct {
 
 func newDatabase(t *testing.T) database {
 	t.Helper()
-	where, err := url.Parse(teststores.PostgreSQL(t).URL)
+	location, err := url.Parse(teststores.PostgreSQL(t).URL)
 	must(t, err)
-	owner, err := pgx.Connect(t.Context(), where.String())
+	owner, err := pgx.Connect(t.Context(), location.String())
 	must(t, err)
 	t.Cleanup(func() { must(t, owner.Close(context.Background())) })
-	return database{t: t, url: *where, name: where.Path[1:], owner: owner}
+	return database{t: t, url: *location, name: location.Path[1:], owner: owner}
 }
 
 func (d database) open() *PostgreSQL {
@@ -38,9 +38,9 @@ func (d database) open() *PostgreSQL {
 	return openPostgreSQL(d.t, d.url.String())
 }
 
-func openPostgreSQL(t *testing.T, where string) *PostgreSQL {
+func openPostgreSQL(t *testing.T, location string) *PostgreSQL {
 	t.Helper()
-	s, err := NewPostgreSQL(where)
+	s, err := NewPostgreSQL(location)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -73,13 +73,13 @@ const (
 	countSessions = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'terraform-provider-baremetal'`
 )
 
-func sideBySide(n int, call func(i int) error) error {
+func parallel(n int, call func(i int) error) error {
 	errs := make([]error, n)
-	var group sync.WaitGroup
+	var wg sync.WaitGroup
 	for i := range n {
-		group.Go(func() { errs[i] = call(i) })
+		wg.Go(func() { errs[i] = call(i) })
 	}
-	group.Wait()
+	wg.Wait()
 	return errors.Join(errs...)
 }
 
@@ -93,7 +93,7 @@ func listAll(ctx context.Context, s store.Store) error {
 	return err
 }
 
-func wantLastingError(t *testing.T, err error, want string) {
+func wantPermanentError(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || errors.Is(err, store.ErrUnavailable) || !strings.Contains(err.Error(), want) {
 		t.Errorf("error %v, want one that is not retried and says %q", err, want)

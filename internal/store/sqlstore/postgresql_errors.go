@@ -14,21 +14,21 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// nextSteps are for the refusals that will not pass, by SQLSTATE.
-var nextSteps = map[string]string{
+// adviceBySQLState gives the next step for each permanent error.
+var adviceBySQLState = map[string]string{
 	"28P01": "the user or password was refused; correct the URL, or PGUSER and PGPASSWORD",
 	"28000": "the server does not let this user in from here; check the user, sslmode and the server's pg_hba.conf",
 	"3D000": "the database does not exist; create it (CREATE DATABASE) or correct its name",
 	"42501": "the role lacks a right; it needs CONNECT on the database, SELECT on baremetal_format, " +
 		"SELECT, INSERT, UPDATE and DELETE on baremetal_records, and CREATE on the schema until those tables exist",
 	"42P01": "one of the store's tables is gone; restore the database from a backup",
-	"42P07": "the schema has a table of the store's name but is not a whole store; restore it from a backup, or choose another schema with search_path",
+	"42P07": "the schema has a table of the store's name but is not a complete store; restore it from a backup, or choose another schema with search_path",
 }
 
-// explainPostgreSQL adds the next step to a driver's error, and ErrUnavailable if it may pass.
-func explainPostgreSQL(err error) error {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return explainRefusal(refusal)
+// classifyPostgreSQLError adds the next step to a driver's error, and ErrUnavailable if it is transient.
+func classifyPostgreSQLError(err error) error {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return classifyServerError(pgErr)
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, onNetwork := errors.AsType[net.Error](err)
@@ -45,26 +45,26 @@ func explainPostgreSQL(err error) error {
 	return err
 }
 
-func explainRefusal(refusal *pgconn.PgError) error {
-	code := refusal.Code
-	if step, ok := nextSteps[code]; ok {
-		return fmt.Errorf("%s (%w)", step, refusal)
+func classifyServerError(pgErr *pgconn.PgError) error {
+	code := pgErr.Code
+	if advice, ok := adviceBySQLState[code]; ok {
+		return fmt.Errorf("%s (%w)", advice, pgErr)
 	}
 	switch code {
 	case "53300":
-		return fmt.Errorf("%w: it has no connection to spare; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, refusal)
+		return fmt.Errorf("%w: it has no connection to spare; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, pgErr)
 	case "25006":
-		return fmt.Errorf("%w: the server is read-only; unless a failover is under way, point the URL at the primary (%w)", store.ErrUnavailable, refusal)
+		return fmt.Errorf("%w: the server is read-only; unless a failover is under way, point the URL at the primary (%w)", store.ErrUnavailable, pgErr)
 	case "55P03":
-		return fmt.Errorf("%w: another session keeps the store locked; find it in pg_stat_activity and end it (%w)", store.ErrUnavailable, refusal)
+		return fmt.Errorf("%w: another session keeps the store locked; find it in pg_stat_activity and end it (%w)", store.ErrUnavailable, pgErr)
 	}
 	// The classes of lost connections, rolled-back transactions, scarce resources, shutdowns and I/O errors.
 	for _, class := range []string{"08", "40", "53", "57", "58"} {
 		if strings.HasPrefix(code, class) {
-			return fmt.Errorf("%w: %w", store.ErrUnavailable, refusal)
+			return fmt.Errorf("%w: %w", store.ErrUnavailable, pgErr)
 		}
 	}
-	return refusal
+	return pgErr
 }
 
 // isTLSFailure judges by the last attempt to connect, since sslmode=prefer goes on without TLS.

@@ -15,8 +15,8 @@ import (
 func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
 	storetest.Run(t, func(t *testing.T) storetest.Connect {
-		place := teststores.PostgreSQL(t)
-		return func() (store.Store, error) { return NewPostgreSQL(place.URL) }
+		location := teststores.PostgreSQL(t)
+		return func() (store.Store, error) { return NewPostgreSQL(location.URL) }
 	})
 }
 
@@ -31,7 +31,7 @@ func TestPostgreSQL_ReadsCreateNothingAndFirstWritersShareTheTables(t *testing.T
 	if n := d.count(countTables); n != 0 {
 		t.Fatalf("reads created %d tables", n)
 	}
-	must(t, sideBySide(len(clients), func(i int) error { return put(t.Context(), clients[i], fmt.Sprint("n", i)) }))
+	must(t, parallel(len(clients), func(i int) error { return put(t.Context(), clients[i], fmt.Sprint("n", i)) }))
 	if n := d.count(countRecords); n != len(clients) {
 		t.Errorf("%d records, want %d", n, len(clients))
 	}
@@ -44,7 +44,7 @@ func TestPostgreSQL_RefusesNewerFormatUntouched(t *testing.T) {
 	must(t, put(t.Context(), running, "n1"))
 	d.run(`UPDATE baremetal_format SET version = version + 1`)
 	for _, err := range []error{put(t.Context(), running, "n2"), put(t.Context(), d.open(), "n3"), listAll(t.Context(), d.open())} {
-		wantLastingError(t, err, "upgrade the provider")
+		wantPermanentError(t, err, "upgrade the provider")
 	}
 	if n := d.count(countRecords); n != 1 {
 		t.Errorf("%d records, want only the first", n)
@@ -60,14 +60,14 @@ func TestPostgreSQL_WorksWithTheRightsThatItsErrorNames(t *testing.T) {
 	limited.url.User = url.UserPassword(role, "hunter2")
 	s := limited.open()
 
-	wantLastingError(t, put(t.Context(), s, "n1"), "CREATE on the schema")
+	wantPermanentError(t, put(t.Context(), s, "n1"), "CREATE on the schema")
 	must(t, put(t.Context(), d.open(), "n1"))
-	wantLastingError(t, listAll(t.Context(), s), "SELECT on baremetal_format")
+	wantPermanentError(t, listAll(t.Context(), s), "SELECT on baremetal_format")
 
 	d.run(`GRANT SELECT ON baremetal_format, baremetal_records TO ` + role)
 	n1, err := s.Get(t.Context(), store.KindServer, "n1")
 	must(t, err)
-	wantLastingError(t, put(t.Context(), s, "n2"), "INSERT, UPDATE and DELETE")
+	wantPermanentError(t, put(t.Context(), s, "n2"), "INSERT, UPDATE and DELETE")
 
 	d.run(`GRANT INSERT, UPDATE, DELETE ON baremetal_records TO ` + role)
 	must(t, put(t.Context(), s, "n2"))
@@ -92,7 +92,7 @@ func TestPostgreSQL_HonoursVariablesAndSearchPath(t *testing.T) {
 	if n := d.count(countTables); n != 4 {
 		t.Errorf("%d tables, want two in each schema", n)
 	}
-	wantLastingError(t, listAll(t.Context(), openPostgreSQL(t, "postgres://?search_path=north")), "create the schema")
+	wantPermanentError(t, listAll(t.Context(), openPostgreSQL(t, "postgres://?search_path=north")), "create the schema")
 }
 
 func TestPostgreSQL_SortsBytewiseInAnyLocale(t *testing.T) {
@@ -112,7 +112,7 @@ func TestPostgreSQL_BusyClientsShareCommitsOnFewConnections(t *testing.T) {
 	done := make(chan error)
 	go func() {
 		// Every client wants every name, in an order of its own: row locks alone would deadlock.
-		done <- sideBySide(clients*names, func(i int) error {
+		done <- parallel(clients*names, func(i int) error {
 			s, name := stores[i%clients], fmt.Sprint("n", i/clients*[clients]int{1, 7, names - 1}[i%clients]%names)
 			if err := put(t.Context(), s, name); err != nil && !errors.Is(err, store.ErrExists) {
 				return err
@@ -148,16 +148,16 @@ func TestPostgreSQL_AppliesOneOfAGroupsWritesToARecord(t *testing.T) {
 	n1, err := s.Get(t.Context(), store.KindServer, "n1")
 	must(t, err)
 
-	var group []*write[change]
+	var batch []*write[change]
 	for i, verb := range []string{"delete", "update", "update", "delete"} {
-		group = append(group, &write[change]{change: change{verb: verb, record: n1, version: fmt.Sprint("v", i)}})
+		batch = append(batch, &write[change]{change: change{verb: verb, record: n1, version: fmt.Sprint("v", i)}})
 	}
 	conn, err := s.connectToWrite()
 	must(t, err)
 	defer conn.Release()
-	must(t, commit(conn, group))
+	must(t, commit(conn, batch))
 	var winners []change
-	for _, w := range group {
+	for _, w := range batch {
 		if w.applied {
 			winners = append(winners, w.change)
 		}

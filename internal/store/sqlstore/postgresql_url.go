@@ -16,8 +16,8 @@ import (
 const postgreSQLForm = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, and percent-encode special characters " +
 	"(urlencode() does, but a space is %20), or leave the password out and set PGPASSWORD"
 
-// parameters is a closed list because the server quotes any that it does not know, and that may be the tail of a password.
-var parameters = []string{
+// allowedParameters is a closed list because the server quotes any that it does not know, and that may be the tail of a password.
+var allowedParameters = []string{
 	"application_name", "channel_binding", "connect_timeout", "dbname", "host", "options", "passfile", "password", "port",
 	"require_auth", "search_path", "service", "servicefile", "sslcert", "sslcertmode", "sslkey", "sslmode", "sslnegotiation",
 	"sslpassword", "sslrootcert", "sslsni", "target_session_attrs", "user",
@@ -28,13 +28,13 @@ var hostAndPort = regexp.MustCompile(`^(\[[^\]]+\]|[^:\[\]]*)(:\d{0,5})?$`)
 // CheckPostgreSQL refuses a URL in which a part of the password could be taken for something
 // else, and so be shown. It looks at nothing but the text, and never quotes it.
 func CheckPostgreSQL(rawURL string) error {
-	if fault := faultInURL(rawURL); fault != "" {
-		return fmt.Errorf("the PostgreSQL store's URL %s; %s", fault, postgreSQLForm)
+	if problem := urlProblem(rawURL); problem != "" {
+		return fmt.Errorf("the PostgreSQL store's URL %s; %s", problem, postgreSQLForm)
 	}
 	return nil
 }
 
-func faultInURL(rawURL string) string {
+func urlProblem(rawURL string) string {
 	scheme, rest, _ := strings.Cut(rawURL, "://")
 	if scheme != "postgres" && scheme != "postgresql" {
 		return "does not start with postgres:// or postgresql://"
@@ -53,8 +53,8 @@ func faultInURL(rawURL string) string {
 		user, _, _ = strings.Cut(login, ":")
 		rest = after
 	}
-	place, query, _ := strings.Cut(rest, "?")
-	hosts, database, _ := strings.Cut(place, "/")
+	hostsAndDatabase, query, _ := strings.Cut(rest, "?")
+	hosts, database, _ := strings.Cut(hostsAndDatabase, "/")
 	for host := range strings.SplitSeq(hosts, ",") {
 		if !hostAndPort.MatchString(host) {
 			return "has no @ after the password, or a port that is not a number"
@@ -64,8 +64,8 @@ func faultInURL(rawURL string) string {
 		return "has a password or a parameter inside the name of the user, host or database"
 	}
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		if name, _, _ := strings.Cut(pair, "="); strings.Count(pair, "=") != 1 || !slices.Contains(parameters, name) {
-			return "has a parameter that is not NAME=VALUE with one of the names " + strings.Join(parameters, ", ")
+		if name, _, _ := strings.Cut(pair, "="); strings.Count(pair, "=") != 1 || !slices.Contains(allowedParameters, name) {
+			return "has a parameter that is not NAME=VALUE with one of the names " + strings.Join(allowedParameters, ", ")
 		}
 	}
 	return ""

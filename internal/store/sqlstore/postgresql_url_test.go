@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestPostgreSQL_LastingFailuresNameTheNextStepAndNoPassword(t *testing.T) {
+func TestPostgreSQL_PermanentFailuresNameTheNextStepAndNoPassword(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
 	password, _ := d.url.User.Password()
@@ -18,7 +18,7 @@ func TestPostgreSQL_LastingFailuresNameTheNextStepAndNoPassword(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	fill := strings.NewReplacer("HOST", d.url.Host, "DB", d.name, "PASSWORD", password, "UNTRUSTED", untrusted.Listener.Addr().String())
-	for where, want := range map[string]string{
+	for location, want := range map[string]string{
 		"postgres://fleet:hunter2@HOST/DB":                                                "password was refused",
 		"postgres://fleet:a#hunter2:$=&@HOST/DB":                                          "password was refused",
 		"postgres://HOST/DB?user=fleet&password=hunter2":                                  "password was refused",
@@ -26,11 +26,11 @@ func TestPostgreSQL_LastingFailuresNameTheNextStepAndNoPassword(t *testing.T) {
 		"postgres://fleet:PASSWORD@HOST/DB?sslmode=require":                               "TLS failed",
 		"postgres://fleet:hunter2@UNTRUSTED/DB?sslmode=verify-full&sslnegotiation=direct": "TLS failed",
 	} {
-		s := openPostgreSQL(t, fill.Replace(where))
+		s := openPostgreSQL(t, fill.Replace(location))
 		for _, err := range []error{listAll(t.Context(), s), put(t.Context(), s, "n1")} {
-			wantLastingError(t, err, want)
+			wantPermanentError(t, err, want)
 			if err != nil && (strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), password)) {
-				t.Errorf("%s: the password is in %v", where, err)
+				t.Errorf("%s: the password is in %v", location, err)
 			}
 		}
 	}
@@ -43,11 +43,11 @@ func TestPostgreSQL_TakesAnyPasswordThatIsEncoded(t *testing.T) {
 	role := d.name + "_user"
 	d.run(`CREATE ROLE ` + role + ` LOGIN PASSWORD '` + password + `'`)
 	encoded := strings.ReplaceAll(url.QueryEscape(password), "+", "%20")
-	place := d.url.Host + "/" + d.name
-	for _, where := range []string{role + ":" + encoded + "@" + place, role + "@" + place + "?password=" + encoded} {
-		s := openPostgreSQL(t, "postgres://"+where)
+	hostAndDatabase := d.url.Host + "/" + d.name
+	for _, location := range []string{role + ":" + encoded + "@" + hostAndDatabase, role + "@" + hostAndDatabase + "?password=" + encoded} {
+		s := openPostgreSQL(t, "postgres://"+location)
 		must(t, listAll(t.Context(), s))
-		if want := "postgres://" + role + "@" + place; s.String() != want {
+		if want := "postgres://" + role + "@" + hostAndDatabase; s.String() != want {
 			t.Errorf("the store is %s, want %s", s, want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestPostgreSQL_TakesAnyPasswordThatIsEncoded(t *testing.T) {
 
 func TestPostgreSQL_RefusesUnclearURLsWithoutEchoingThem(t *testing.T) {
 	t.Parallel()
-	for where, want := range map[string]string{
+	for location, want := range map[string]string{
 		"postgres:u:hunter2@db/fleet":                            "does not start",
 		"postgres://u:a@hunter2@db/fleet":                        "where the password ends",
 		"postgres://u:12/hunter2@db/fleet":                       "where the password ends",
@@ -76,8 +76,8 @@ func TestPostgreSQL_RefusesUnclearURLsWithoutEchoingThem(t *testing.T) {
 		"postgres://u:hunter2@db:99999/fleet":                    "invalid port",
 		"postgres://db/fleet?password=hunter2&sslmode=sometimes": "sslmode is invalid",
 	} {
-		if _, err := NewPostgreSQL(where); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s: %v, want %q and no password", where, err, want)
+		if _, err := NewPostgreSQL(location); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v, want %q and no password", location, err, want)
 		}
 	}
 }

@@ -20,19 +20,22 @@ const (
 	commitTimeout     = 15 * time.Second
 )
 
-// commitSQL makes a whole group's writes, and returns the format and the new versions of those that applied.
+// acquireTimeout bounds getting a connection to write on, and creating the tables.
+const acquireTimeout = 15 * time.Second
+
+// commitSQL makes a whole batch's writes, and returns the format and the new versions of those that applied.
 // As one statement it costs one round trip, and holds no lock while the server waits for a client,
 // which may be frozen. Of several writes to one row, the server applies one.
 var commitSQL = fmt.Sprintf(`
-WITH patience AS MATERIALIZED (
+WITH timeout AS MATERIALIZED (
 	SELECT set_config('lock_timeout', '%d', true)
-), turn AS MATERIALIZED (
-	SELECT (%s) AS format, pg_advisory_xact_lock(%d) FROM patience
+), locked AS MATERIALIZED (
+	SELECT (%s) AS format, pg_advisory_xact_lock(%d) FROM timeout
 ), w AS MATERIALIZED (
 	SELECT *, string_to_array(terms, chr(10)) AS label_terms
 	FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::bytea[])
 		AS w (verb, kind, name, expected, version, holder, labels, terms, data)
-	WHERE (SELECT format FROM turn) = %d
+	WHERE (SELECT format FROM locked) = %d
 ), created AS (
 	INSERT INTO baremetal_records (kind, name, version, holder, labels, label_terms, data)
 	SELECT kind, name, version, holder, labels, label_terms, data FROM w WHERE verb = 'create'
@@ -45,14 +48,14 @@ WITH patience AS MATERIALIZED (
 	DELETE FROM baremetal_records r
 	USING w WHERE verb = 'delete' AND r.kind = w.kind AND r.name = w.name AND r.version = w.expected RETURNING w.version
 )
-SELECT format, ARRAY(SELECT version COLLATE "default" FROM created UNION ALL TABLE updated UNION ALL TABLE deleted) FROM turn`,
+SELECT format, ARRAY(SELECT version COLLATE "default" FROM created UNION ALL TABLE updated UNION ALL TABLE deleted) FROM locked`,
 	serverLockTimeout.Milliseconds(), selectFormat, writeLock, schemaVersion)
 
 // change is one row of commitSQL's input.
 type change struct {
 	verb   string
 	record store.Record
-	// version is the record's next one. It also tells the changes of a group apart, so a delete has one too.
+	// version is the record's next one. It also tells the changes of a batch apart, so a delete has one too.
 	version string
 }
 
@@ -72,33 +75,33 @@ func (s *PostgreSQL) Delete(ctx context.Context, kind store.Kind, name, version 
 	return err
 }
 
-func (s *PostgreSQL) submit(ctx context.Context, verb string, record store.Record, refusal error) (string, error) {
+func (s *PostgreSQL) submit(ctx context.Context, verb string, record store.Record, errNotApplied error) (string, error) {
 	version := rand.Text()
 	applied, err := s.writes.submit(ctx, change{verb: verb, record: record, version: version})
 	if err != nil {
-		return "", s.describe(err)
+		return "", s.wrapError(err)
 	}
 	if !applied {
-		return "", refusal
+		return "", errNotApplied
 	}
 	return version, nil
 }
 
-func (s *PostgreSQL) commitGroup(first *write[change]) ([]*write[change], error) {
+func (s *PostgreSQL) commitBatch(first *write[change]) ([]*write[change], error) {
 	conn, err := s.connectToWrite()
 	if err != nil {
 		return s.writes.failAll(first, err)
 	}
 	defer conn.Release()
-	group := s.writes.gather(first, maxGroup)
-	return group, commit(conn, group)
+	batch := s.writes.nextBatch(first, maxBatchSize)
+	return batch, commit(conn, batch)
 }
 
-func commit(conn *pgxpool.Conn, group []*write[change]) error {
+func commit(conn *pgxpool.Conn, batch []*write[change]) error {
 	var text [8][]string
 	var data [][]byte
-	for _, w := range group {
-		if !w.take() {
+	for _, w := range batch {
+		if !w.tryStart() {
 			continue
 		}
 		r := w.change.record
@@ -121,14 +124,14 @@ func commit(conn *pgxpool.Conn, group []*write[change]) error {
 	if err := conn.QueryRow(ctx, commitSQL, append(columns, data)...).Scan(&format, &applied); err != nil {
 		return err
 	}
-	for _, w := range group {
+	for _, w := range batch {
 		w.applied = slices.Contains(applied, w.change.version)
 	}
 	return checkFormat(format)
 }
 
 func (s *PostgreSQL) connectToWrite() (*pgxpool.Conn, error) {
-	ctx, cancel := context.WithTimeout(s.life, commitTimeout)
+	ctx, cancel := context.WithTimeout(s.closeCtx, acquireTimeout)
 	defer cancel()
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {

@@ -17,19 +17,19 @@ import (
 type SQLite struct {
 	path        string
 	lockTimeout time.Duration
-	// life ends at Close.
-	life context.Context
-	stop context.CancelFunc
+	// closeCtx ends at Close.
+	closeCtx context.Context
+	cancel   context.CancelFunc
 
-	// opening is the lock on readers, as a channel so that a wait for it can be cancelled.
-	opening   chan struct{}
+	// readersMu is the lock on readers, as a channel so that a wait for it can be cancelled.
+	readersMu chan struct{}
 	readers   *readers
 	listSlots chan struct{}
 
 	writes *queue[apply]
 	// These belong to the writing goroutine until that has ended.
-	writer      *writer
-	turnStarted time.Time
+	writer    *writer
+	lastYield time.Time
 }
 
 var _ store.Store = (*SQLite)(nil)
@@ -40,19 +40,19 @@ func NewSQLite(path string) (*SQLite, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell where the store %q is; give its absolute path: %w", path, err)
 	}
-	s := &SQLite{path: absolute, lockTimeout: lockTimeout, opening: make(chan struct{}, 1), listSlots: make(chan struct{}, maxLists)}
-	s.life, s.stop = context.WithCancel(context.Background())
-	s.writes = newQueue(s.life, s.commitGroup)
+	s := &SQLite{path: absolute, lockTimeout: lockTimeout, readersMu: make(chan struct{}, 1), listSlots: make(chan struct{}, maxLists)}
+	s.closeCtx, s.cancel = context.WithCancel(context.Background())
+	s.writes = newQueue(s.closeCtx, s.commitBatch)
 	return s, nil
 }
 
 // Close lets the commit in progress finish, fails the writes that wait, and closes the database.
 func (s *SQLite) Close() error {
-	s.stop()
+	s.cancel()
 	s.writes.wait()
 
-	s.opening <- struct{}{}
-	defer func() { <-s.opening }()
+	s.readersMu <- struct{}{}
+	defer func() { <-s.readersMu }()
 	var err error
 	if s.readers != nil {
 		err = s.readers.db.Close()
@@ -60,7 +60,7 @@ func (s *SQLite) Close() error {
 	if s.writer != nil {
 		err = errors.Join(err, s.writer.db.Close())
 	}
-	return s.describe(err)
+	return s.wrapError(err)
 }
 
 // String says where the store is.
@@ -105,7 +105,7 @@ func (s *SQLite) connectToWrite(ctx context.Context) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.whileLocked(ctx, func() error { return setUpSQLite(ctx, db, s.path) }); err != nil {
+	if err := s.retryWhileLocked(ctx, func() error { return setUpSQLite(ctx, db, s.path) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

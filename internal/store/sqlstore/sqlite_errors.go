@@ -10,15 +10,15 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// describe names the store in a failure.
-func (s *SQLite) describe(err error) error {
+// wrapError names the store in a failure.
+func (s *SQLite) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("store %s: %w", s, s.explain(err))
+	return fmt.Errorf("store %s: %w", s, s.classifyError(err))
 }
 
-func (s *SQLite) explain(err error) error {
+func (s *SQLite) classifyError(err error) error {
 	if isLocked(err) {
 		return fmt.Errorf("%w: another program has kept the file locked for %s; close that program or try again (%w)",
 			store.ErrUnavailable, s.lockTimeout, err)

@@ -24,7 +24,7 @@ type readers struct {
 func (s *SQLite) Get(ctx context.Context, kind store.Kind, name string) (store.Record, error) {
 	r, err := s.openReaders(ctx)
 	if err != nil {
-		return store.Record{}, s.describe(err)
+		return store.Record{}, s.wrapError(err)
 	}
 	if r == nil {
 		return store.Record{}, store.ErrNotFound
@@ -33,38 +33,38 @@ func (s *SQLite) Get(ctx context.Context, kind store.Kind, name string) (store.R
 	if errors.Is(err, sql.ErrNoRows) {
 		return store.Record{}, store.ErrNotFound
 	}
-	return record, s.describe(err)
+	return record, s.wrapError(err)
 }
 
 // List returns the records that match, sorted by name.
 func (s *SQLite) List(ctx context.Context, kind store.Kind, filter store.Filter) ([]store.Record, error) {
 	r, err := s.openReaders(ctx)
 	if r == nil {
-		return nil, s.describe(err)
+		return nil, s.wrapError(err)
 	}
 	select {
 	case s.listSlots <- struct{}{}:
 		defer func() { <-s.listSlots }()
 	case <-ctx.Done():
-		return nil, s.describe(ctx.Err())
+		return nil, s.wrapError(ctx.Err())
 	}
 
 	query, args := listQuery(kind, filter)
 	rows, err := r.db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, s.describe(err)
+		return nil, s.wrapError(err)
 	}
 	defer rows.Close()
 	var records []store.Record
 	for rows.Next() {
 		record, err := scanRecord(kind, rows.Scan)
 		if err != nil {
-			return nil, s.describe(err)
+			return nil, s.wrapError(err)
 		}
 		records = append(records, record)
 	}
 	if err := rows.Err(); err != nil {
-		return nil, s.describe(err)
+		return nil, s.wrapError(err)
 	}
 	return records, nil
 }
@@ -88,12 +88,12 @@ func (s *SQLite) openReaders(ctx context.Context) (*readers, error) {
 		return nil, err
 	}
 	select {
-	case s.opening <- struct{}{}:
-		defer func() { <-s.opening }()
+	case s.readersMu <- struct{}{}:
+		defer func() { <-s.readersMu }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if s.life.Err() != nil {
+	if s.closeCtx.Err() != nil {
 		return nil, errClosed
 	}
 	if s.readers != nil {

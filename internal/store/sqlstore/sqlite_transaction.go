@@ -50,44 +50,44 @@ func (t *transaction) finish() error {
 // apply reports whether a write's condition held. If not, it has changed nothing.
 type apply = func(*transaction) bool
 
-func (s *SQLite) submit(ctx context.Context, refusal error, change apply) error {
+func (s *SQLite) submit(ctx context.Context, errNotApplied error, change apply) error {
 	applied, err := s.writes.submit(ctx, change)
 	if err == nil && !applied {
-		return refusal
+		return errNotApplied
 	}
-	return s.describe(err)
+	return s.wrapError(err)
 }
 
-func (s *SQLite) commitGroup(first *write[apply]) ([]*write[apply], error) {
+func (s *SQLite) commitBatch(first *write[apply]) ([]*write[apply], error) {
 	tx, err := s.begin()
 	if err != nil {
 		return s.writes.failAll(first, err)
 	}
-	group := s.writes.gather(first, maxGroup)
-	for _, w := range group {
-		if w.take() {
+	batch := s.writes.nextBatch(first, maxBatchSize)
+	for _, w := range batch {
+		if w.tryStart() {
 			w.applied = w.change(tx)
 		}
 	}
-	return group, tx.finish()
+	return batch, tx.finish()
 }
 
 func (s *SQLite) begin() (*transaction, error) {
 	if s.writer == nil {
-		db, err := s.connectToWrite(s.life)
+		db, err := s.connectToWrite(s.closeCtx)
 		if err != nil {
 			return nil, err
 		}
 		db.SetMaxOpenConns(1)
 		w := &writer{db: db}
 		for i, query := range statementSQL {
-			if w.prepared[i], err = db.PrepareContext(s.life, query); err != nil {
+			if w.prepared[i], err = db.PrepareContext(s.closeCtx, query); err != nil {
 				return nil, errors.Join(err, db.Close())
 			}
 		}
 		s.writer = w
 	}
-	tx, err := s.takeLock(s.life, s.writer.db)
+	tx, err := s.beginWithLock(s.closeCtx, s.writer.db)
 	if err != nil {
 		return nil, err
 	}

@@ -22,14 +22,14 @@ func race(clients []store.Store, n int, call func(s store.Store, i int) error) [
 	return errs
 }
 
-func onlyWinner(t *testing.T, errs []error, refusal error) int {
+func onlyWinner(t *testing.T, errs []error, wantLoserErr error) int {
 	t.Helper()
 	var winners []int
 	for i, err := range errs {
 		if err == nil {
 			winners = append(winners, i)
 		} else {
-			wantErr(t, "a losing write", err, refusal)
+			wantErr(t, "a losing write", err, wantLoserErr)
 		}
 	}
 	if len(winners) != 1 {
@@ -43,8 +43,8 @@ func oneOfManyRacingWritersWins(t *testing.T, connect Connect) {
 	tried := make([]store.Record, 24)
 	var winner store.Record
 	for _, step := range []struct {
-		write   func(store.Store, context.Context, store.Record) (string, error)
-		refusal error
+		write        func(store.Store, context.Context, store.Record) (string, error)
+		wantLoserErr error
 	}{{store.Store.Create, store.ErrExists}, {store.Store.Update, store.ErrConflict}} {
 		errs := race(clients, len(tried), func(s store.Store, i int) (err error) {
 			tried[i] = server("n1", fmt.Sprint("claim-", i), nil)
@@ -52,7 +52,7 @@ func oneOfManyRacingWritersWins(t *testing.T, connect Connect) {
 			tried[i].Version, err = step.write(s, t.Context(), tried[i])
 			return err
 		})
-		winner = tried[onlyWinner(t, errs, step.refusal)]
+		winner = tried[onlyWinner(t, errs, step.wantLoserErr)]
 		wantStored(t, clients[0], winner)
 	}
 	onlyWinner(t, race(clients, len(tried), func(s store.Store, _ int) error {
@@ -92,7 +92,7 @@ func concurrentUpdatesAreNeverLost(t *testing.T, connect Connect) {
 	}
 }
 
-func refusedWritesSpareTheOthers(t *testing.T, connect Connect) {
+func failedWritesDoNotAffectOthers(t *testing.T, connect Connect) {
 	s := open(t, connect)
 	records := make([]store.Record, 300)
 	errs := race([]store.Store{s}, len(records), func(s store.Store, i int) (err error) {

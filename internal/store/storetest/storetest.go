@@ -30,7 +30,7 @@ func Run(t *testing.T, newDatabase func(t *testing.T) Connect) {
 		"FiltersFollowWrites":             filtersFollowWrites,
 		"OneOfManyRacingWritersWins":      oneOfManyRacingWritersWins,
 		"ConcurrentUpdatesAreNeverLost":   concurrentUpdatesAreNeverLost,
-		"RefusedWritesSpareTheOthers":     refusedWritesSpareTheOthers,
+		"RefusedWritesSpareTheOthers":     failedWritesDoNotAffectOthers,
 		"ListsNeverSeeHalfOfARelabelling": listsNeverSeeHalfOfARelabelling,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,25 +13,25 @@ import (
 
 var (
 	clusterOnce sync.Once
-	theCluster  *cluster
+	shared      *cluster
 	errCluster  error
 )
 
 func sharedCluster(t testing.TB) *cluster {
 	t.Helper()
-	bin := programs(t, "etcd", "kube-apiserver")
-	clusterOnce.Do(func() { theCluster, errCluster = startCluster(bin) })
+	bin := requirePrograms(t, "etcd", "kube-apiserver")
+	clusterOnce.Do(func() { shared, errCluster = startCluster(bin) })
 	if errCluster != nil {
 		t.Fatal(errCluster)
 	}
-	return theCluster
+	return shared
 }
 
 // Kubernetes returns a new namespace, and a user who has no rights but to the ConfigMaps in it.
 func Kubernetes(t testing.TB) Place {
 	t.Helper()
 	c := sharedCluster(t)
-	n := c.usersTaken.Add(1)
+	n := c.usersIssued.Add(1)
 	if n > maxUsers {
 		t.Fatalf("a test binary can have %d Kubernetes stores", maxUsers)
 	}
@@ -70,7 +70,7 @@ func (c *cluster) addNamespace(ctx context.Context, name string) error {
 		}
 	}
 	// The authorizer learns of a binding a moment after it is made.
-	return untilReady(c.log, func(ctx context.Context) error {
+	return waitUntilReady(c.log, func(ctx context.Context) error {
 		return c.call(ctx, name, http.MethodGet, "/api/v1/namespaces/"+name+"/configmaps", nil)
 	})
 }

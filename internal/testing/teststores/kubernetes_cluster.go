@@ -25,8 +25,8 @@ const (
 	admin = "admin"
 	// maxUsers are made ahead, as the API server reads its token file once.
 	maxUsers = 5000
-	// neededToStart are the APIs without which the server never gets ready.
-	neededToStart = "apiregistration.k8s.io/v1=true,apiextensions.k8s.io/v1=true,coordination.k8s.io/v1=true,discovery.k8s.io/v1=true," +
+	// requiredAPIs are the APIs without which the server never gets ready.
+	requiredAPIs = "apiregistration.k8s.io/v1=true,apiextensions.k8s.io/v1=true,coordination.k8s.io/v1=true,discovery.k8s.io/v1=true," +
 		"networking.k8s.io/v1/servicecidrs=true,networking.k8s.io/v1/ipaddresses=true"
 )
 
@@ -35,7 +35,7 @@ type cluster struct {
 	url, log, secret string
 	certificate      []byte
 	client           *http.Client
-	usersTaken       atomic.Int64
+	usersIssued      atomic.Int64
 }
 
 func userName(n int64) string { return fmt.Sprint("fleet-", n) }
@@ -67,13 +67,13 @@ func startCluster(bin string) (*cluster, error) {
 		"--service-account-issuer="+c.url, "--service-account-key-file=key.pem", "--service-account-signing-key-file=key.pem",
 		"--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none",
 		// The rest saves CPU.
-		"--runtime-config=api/all=false,api/v1=true,rbac.authorization.k8s.io/v1=true,"+neededToStart,
+		"--runtime-config=api/all=false,api/v1=true,rbac.authorization.k8s.io/v1=true,"+requiredAPIs,
 		"--admission-control=NamespaceLifecycle", "--enable-priority-and-fairness=false", "--watch-cache=false", "--profiling=false",
 	)
 	if err != nil {
 		return nil, err
 	}
-	return c, untilReady(c.log, func(ctx context.Context) error {
+	return c, waitUntilReady(c.log, func(ctx context.Context) error {
 		return c.call(ctx, admin, http.MethodGet, "/readyz", nil)
 	})
 }
@@ -96,7 +96,7 @@ func startEtcd(bin string) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return url, untilReady(log, func(ctx context.Context) error {
+	return url, waitUntilReady(log, func(ctx context.Context) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ var postgreSQL struct {
 // PostgreSQL returns a new database. The URL has the password of its owner, who may create roles but is no superuser.
 func PostgreSQL(t testing.TB) Place {
 	t.Helper()
-	bin := programs(t, "initdb", "postgres")
+	bin := requirePrograms(t, "initdb", "postgres")
 	postgreSQL.once.Do(func() { postgreSQL.server, postgreSQL.err = startPostgreSQL(bin) })
 	if postgreSQL.err != nil {
 		t.Fatalf("starting PostgreSQL: %v", postgreSQL.err)
@@ -92,7 +92,7 @@ func startPostgreSQL(bin string) (server postgreSQLServer, err error) {
 	}
 	var account *syscall.Credential
 	if asRoot {
-		if account, err = handToNobody(prefix, dir); err != nil {
+		if account, err = chownToNobody(prefix, dir); err != nil {
 			return server, err
 		}
 		prefix = dir
@@ -112,7 +112,7 @@ func startPostgreSQL(bin string) (server postgreSQLServer, err error) {
 	if err != nil {
 		return server, err
 	}
-	return server, untilReady(log, func(ctx context.Context) error {
+	return server, waitUntilReady(log, func(ctx context.Context) error {
 		return server.run(ctx, "CREATE ROLE fleet LOGIN CREATEROLE PASSWORD '"+server.password+"'")
 	})
 }

@@ -19,9 +19,9 @@ cp -R "$1"/share/*.bki "$1"/share/*.sample "$1"/share/*.sql "$1"/share/*.txt sha
 cp -R "$1"/share/extension "$1"/share/timezonesets "$1"/share/tsearch_data share
 chown -hR "$2" .`
 
-// handToNobody gives dir to the user nobody, since PostgreSQL refuses to run as root.
+// chownToNobody gives dir to the user nobody, since PostgreSQL refuses to run as root.
 // The installation is copied into it, as the checkout may be in a folder that only root can enter.
-func handToNobody(prefix, dir string) (*syscall.Credential, error) {
+func chownToNobody(prefix, dir string) (*syscall.Credential, error) {
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
 		return nil, err

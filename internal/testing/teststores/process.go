@@ -14,8 +14,13 @@ import (
 	"time"
 )
 
-// programs returns the folder of the programs that `make test` installs. Without one, CI fails and others skip.
-func programs(t testing.TB, names ...string) string {
+const (
+	startTimeout      = 3 * time.Minute
+	readyPollInterval = 100 * time.Millisecond
+)
+
+// requirePrograms returns the folder of the programs that `make test` installs. Without one, CI fails and others skip.
+func requirePrograms(t testing.TB, names ...string) string {
 	t.Helper()
 	_, file, _, _ := runtime.Caller(0)
 	dir := filepath.Join(filepath.Dir(file), "..", "..", "..", ".tools", "bin")
@@ -31,11 +36,11 @@ func programs(t testing.TB, names ...string) string {
 	return dir
 }
 
-// tethered runs a server until its input closes, which happens however the test binary ends.
-const tethered = `dir=$1 signal=$2; shift 2; "$@" & server=$!; read -r _; kill "-$signal" $server; wait $server; rm -rf "$dir"`
+// superviseScript runs a server until its input closes, which happens however the test binary ends.
+const superviseScript = `dir=$1 signal=$2; shift 2; "$@" & server=$!; read -r _; kill "-$signal" $server; wait $server; rm -rf "$dir"`
 
-// tethers keeps the servers' inputs from being collected and closed.
-var tethers sync.Map
+// serverStdins keeps the servers' inputs from being collected and closed.
+var serverStdins sync.Map
 
 // serve starts a server that logs to dir. When the test binary ends, the server gets the signal and dir is removed.
 // With a user, it runs as that user.
@@ -46,7 +51,7 @@ func serve(dir, signal string, user *syscall.Credential, command ...string) (log
 		return "", err
 	}
 	defer output.Close()
-	cmd := exec.CommandContext(context.Background(), "sh", append([]string{"-c", tethered, "sh", dir, signal}, command...)...) //nolint:gosec // our own programs
+	cmd := exec.CommandContext(context.Background(), "sh", append([]string{"-c", superviseScript, "sh", dir, signal}, command...)...) //nolint:gosec // our own programs
 	// An empty environment keeps out the user's own databases and clusters.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"PATH=/usr/bin:/bin"}, output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: user}
@@ -54,7 +59,7 @@ func serve(dir, signal string, user *syscall.Credential, command ...string) (log
 	if err != nil {
 		return "", err
 	}
-	tethers.Store(cmd, input)
+	serverStdins.Store(cmd, input)
 	return log, cmd.Start()
 }
 
@@ -68,9 +73,9 @@ func freePort() (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
-// untilReady waits for a server to answer, and quotes its log if it never does.
-func untilReady(log string, ready func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+// waitUntilReady waits for a server to answer, and quotes its log if it never does.
+func waitUntilReady(log string, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	for {
 		err := ready(ctx)
@@ -81,6 +86,6 @@ func untilReady(log string, ready func(context.Context) error) error {
 			text, _ := os.ReadFile(log) //nolint:gosec // the test's own folder
 			return fmt.Errorf("the server did not start: %w\n%s", err, text[max(0, len(text)-4096):])
 		}
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(readyPollInterval)
 	}
 }

@@ -14,17 +14,17 @@ type Proxy struct {
 	// Address is the host and port for clients.
 	Address string
 
-	mu      sync.Mutex
-	down    bool
-	hangUps []context.CancelFunc
-	trap    *trap
+	mu          sync.Mutex
+	down        bool
+	disconnects []context.CancelFunc
+	fault       *injectedFault
 }
 
-// trap is a fault that waits for a client to send its marker.
-type trap struct {
-	marker []byte
-	freeze bool
-	sprung chan struct{}
+// injectedFault waits for a client to send its marker.
+type injectedFault struct {
+	marker    []byte
+	freeze    bool
+	triggered chan struct{}
 }
 
 // NewProxy forwards TCP connections to target until the test ends.
@@ -51,14 +51,14 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	return p
 }
 
-// Down cuts every connection, and hangs up on new ones until Up.
+// Down cuts every connection, and closes new ones until Up.
 func (p *Proxy) Down() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, hangUp := range p.hangUps {
-		hangUp()
+	for _, disconnect := range p.disconnects {
+		disconnect()
 	}
-	p.down, p.hangUps = true, nil
+	p.down, p.disconnects = true, nil
 }
 
 // Up lets new connections through again.
@@ -70,44 +70,44 @@ func (p *Proxy) Up() {
 
 // LoseReplyTo delivers the next request that contains marker, and cuts the connection when the server
 // answers. The channel is closed once that request has been seen. The traffic must not be encrypted.
-func (p *Proxy) LoseReplyTo(marker string) <-chan struct{} { return p.arm(marker, false) }
+func (p *Proxy) LoseReplyTo(marker string) <-chan struct{} { return p.inject(marker, false) }
 
 // FreezeAt delivers the next request that contains marker only up to there, and then
 // nothing more, as a suspended client would. The connection stays open until Down.
-func (p *Proxy) FreezeAt(marker string) <-chan struct{} { return p.arm(marker, true) }
+func (p *Proxy) FreezeAt(marker string) <-chan struct{} { return p.inject(marker, true) }
 
-func (p *Proxy) arm(marker string, freeze bool) <-chan struct{} {
+func (p *Proxy) inject(marker string, freeze bool) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trap = &trap{marker: []byte(marker), freeze: freeze, sprung: make(chan struct{})}
-	return p.trap.sprung
+	p.fault = &injectedFault{marker: []byte(marker), freeze: freeze, triggered: make(chan struct{})}
+	return p.fault.triggered
 }
 
-// spring returns the trap that a request sets off, if any.
-func (p *Proxy) spring(request []byte) *trap {
+// trigger returns the fault that a request triggers, if any.
+func (p *Proxy) trigger(request []byte) *injectedFault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	found := p.trap
+	found := p.fault
 	if found == nil || !bytes.Contains(request, found.marker) {
 		return nil
 	}
-	p.trap = nil
-	close(found.sprung)
+	p.fault = nil
+	close(found.triggered)
 	return found
 }
 
-func (p *Proxy) admit(hangUp context.CancelFunc) bool {
+func (p *Proxy) register(disconnect context.CancelFunc) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.hangUps = append(p.hangUps, hangUp)
+	p.disconnects = append(p.disconnects, disconnect)
 	return !p.down
 }
 
 func (p *Proxy) forward(client net.Conn, target string) {
 	defer client.Close()
-	ctx, hangUp := context.WithCancel(context.Background())
-	defer hangUp()
-	if !p.admit(hangUp) {
+	ctx, disconnect := context.WithCancel(context.Background())
+	defer disconnect()
+	if !p.register(disconnect) {
 		return
 	}
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
@@ -117,14 +117,14 @@ func (p *Proxy) forward(client net.Conn, target string) {
 	defer server.Close()
 
 	var loseReply atomic.Bool
-	go relay(server, hangUp, func(reply []byte) bool {
+	go relay(server, disconnect, func(reply []byte) bool {
 		return ctx.Err() == nil && !loseReply.Load() && send(client, reply)
 	})
-	go relay(client, hangUp, func(request []byte) bool {
-		if trap := p.spring(request); trap != nil && trap.freeze {
-			send(server, request[:bytes.Index(request, trap.marker)])
+	go relay(client, disconnect, func(request []byte) bool {
+		if fault := p.trigger(request); fault != nil && fault.freeze {
+			send(server, request[:bytes.Index(request, fault.marker)])
 			<-ctx.Done()
-		} else if trap != nil {
+		} else if fault != nil {
 			loseReply.Store(true)
 		}
 		return ctx.Err() == nil && send(server, request)
@@ -132,13 +132,13 @@ func (p *Proxy) forward(client net.Conn, target string) {
 	<-ctx.Done()
 }
 
-// relay hands what it reads to pass, and hangs up when either fails.
-func relay(from net.Conn, hangUp context.CancelFunc, pass func([]byte) bool) {
-	defer hangUp()
+// relay hands what it reads to deliver, and disconnects when either fails.
+func relay(from net.Conn, disconnect context.CancelFunc, deliver func([]byte) bool) {
+	defer disconnect()
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if err != nil || !pass(buffer[:n]) {
+		if err != nil || !deliver(buffer[:n]) {
 			return
 		}
 	}

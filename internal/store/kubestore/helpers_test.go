@@ -52,11 +52,13 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func namespace(place teststores.Place) string { return strings.TrimPrefix(place.URL, "kubernetes://") }
+func namespace(location teststores.Place) string {
+	return strings.TrimPrefix(location.URL, "kubernetes://")
+}
 
-func open(t *testing.T, place teststores.Place) *kubestore.Store {
+func open(t *testing.T, location teststores.Place) *kubestore.Store {
 	t.Helper()
-	s, err := kubestore.New(namespace(place), place.Kubeconfig)
+	s, err := kubestore.New(namespace(location), location.Kubeconfig)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
@@ -74,35 +76,35 @@ func create(t *testing.T, s store.Store, record store.Record) store.Record {
 	return record
 }
 
-// edited returns the place with a changed copy of its kubeconfig.
-func edited(t *testing.T, place teststores.Place, edit func(*api.Cluster, *api.AuthInfo)) teststores.Place {
+// withKubeconfig returns the location with a changed copy of its kubeconfig.
+func withKubeconfig(t *testing.T, location teststores.Place, edit func(*api.Cluster, *api.AuthInfo)) teststores.Place {
 	t.Helper()
-	config, err := clientcmd.LoadFromFile(place.Kubeconfig)
+	config, err := clientcmd.LoadFromFile(location.Kubeconfig)
 	check(t, err)
 	edit(config.Clusters["test"], config.AuthInfos["test"])
-	place.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	check(t, clientcmd.WriteToFile(*config, place.Kubeconfig))
-	return place
+	location.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	check(t, clientcmd.WriteToFile(*config, location.Kubeconfig))
+	return location
 }
 
-func restConfig(t *testing.T, place teststores.Place) *rest.Config {
+func restConfig(t *testing.T, location teststores.Place) *rest.Config {
 	t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", place.Kubeconfig)
+	config, err := clientcmd.BuildConfigFromFlags("", location.Kubeconfig)
 	check(t, err)
 	return config
 }
 
 type object = map[string]any
 
-// byHand does to the namespace's ConfigMaps what a person would with kubectl.
-func byHand(t *testing.T, place teststores.Place, method, name string, body object) (reply object) {
+// callAPI does to the namespace's ConfigMaps what a person would with kubectl.
+func callAPI(t *testing.T, location teststores.Place, method, name string, body object) (reply object) {
 	t.Helper()
-	config := restConfig(t, place)
+	config := restConfig(t, location)
 	client, err := rest.HTTPClientFor(config)
 	check(t, err)
 	encoded, err := json.Marshal(body)
 	check(t, err)
-	address, err := url.JoinPath(config.Host, "api/v1/namespaces", namespace(place), "configmaps", name)
+	address, err := url.JoinPath(config.Host, "api/v1/namespaces", namespace(location), "configmaps", name)
 	check(t, err)
 	request, err := http.NewRequestWithContext(t.Context(), method, address, bytes.NewReader(encoded))
 	check(t, err)
@@ -117,9 +119,9 @@ func byHand(t *testing.T, place teststores.Place, method, name string, body obje
 }
 
 // onlyConfigMap returns the namespace's one ConfigMap, and its metadata.
-func onlyConfigMap(t *testing.T, place teststores.Place) (whole, metadata object) {
+func onlyConfigMap(t *testing.T, location teststores.Place) (configMap, metadata object) {
 	t.Helper()
-	items := byHand(t, place, http.MethodGet, "", nil)["items"].([]any)
+	items := callAPI(t, location, http.MethodGet, "", nil)["items"].([]any)
 	if len(items) != 1 {
 		t.Fatalf("the namespace has %d ConfigMaps, want one", len(items))
 	}
@@ -133,9 +135,9 @@ type proxy struct {
 	connections atomic.Int64
 }
 
-func newProxy(t *testing.T, place teststores.Place, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) *proxy {
+func newProxy(t *testing.T, location teststores.Place, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) *proxy {
 	t.Helper()
-	config := rest.AnonymousClientConfig(restConfig(t, place))
+	config := rest.AnonymousClientConfig(restConfig(t, location))
 	target, err := url.Parse(config.Host)
 	check(t, err)
 	forward := httputil.NewSingleHostReverseProxy(target)
@@ -152,7 +154,7 @@ func newProxy(t *testing.T, place teststores.Place, handle func(w http.ResponseW
 	}
 	p.server.StartTLS()
 	t.Cleanup(p.server.Close)
-	p.Place = edited(t, place, func(cluster *api.Cluster, _ *api.AuthInfo) {
+	p.Place = withKubeconfig(t, location, func(cluster *api.Cluster, _ *api.AuthInfo) {
 		cluster.Server = p.server.URL
 		cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
 	})
