@@ -14,9 +14,9 @@ import (
 
 const listSeparator = "|"
 
-func items(cell string) (list []string) {
+func splitList(cell string) (list []string) {
 	for item := range strings.SplitSeq(cell, listSeparator) {
-		if item = tidy(item); item != "" {
+		if item = trimCell(item); item != "" {
 			list = append(list, item)
 		}
 	}
@@ -36,9 +36,9 @@ func parseBMC(cell string) (bmc.Address, error) {
 
 func parseLabels(cell string) (map[string]string, error) {
 	parsed := map[string]string{}
-	for i, item := range items(cell) {
+	for i, item := range splitList(cell) {
 		key, value, isPair := strings.Cut(item, "=")
-		key, value = tidy(key), tidy(value)
+		key, value = trimCell(key), trimCell(value)
 		if !isPair || strings.Contains(value, "=") {
 			return nil, fmt.Errorf("has an item, number %d, that is not one key=value. Write labels as rack=r1|role=worker", i+1)
 		}
@@ -67,7 +67,7 @@ func parseMAC(cell string) (string, error) {
 }
 
 func parseNameservers(cell string) ([]string, error) {
-	list := items(cell)
+	list := splitList(cell)
 	for i, item := range list {
 		if checkIP(item) != nil {
 			return nil, fmt.Errorf("has an item, number %d, that is not an IP address. Write name servers as 192.0.2.53|192.0.2.54", i+1)

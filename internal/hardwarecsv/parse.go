@@ -17,7 +17,7 @@ const (
 	maxTitleRows = 100
 	maxProblems  = 10
 	// Every server repeats the columns' names, so metadata can outgrow the file.
-	maxMetadataBytesInAll = 2 * maxBytes
+	maxTotalMetadataBytes = 2 * maxBytes
 )
 
 // Server is one row. What the row leaves out is empty.
@@ -53,7 +53,7 @@ func Parse(text string) ([]Server, error) {
 		servers       []Server
 		problems      []error
 		metadataBytes int
-		seen          = newRepeats()
+		seen          = newDuplicates()
 	)
 	for len(problems) < maxProblems {
 		r, err := rows.next()
@@ -62,7 +62,7 @@ func Parse(text string) ([]Server, error) {
 		} else if err != nil {
 			return finish(nil, append(problems, err))
 		}
-		if header.skips(r) {
+		if header.shouldSkip(r) {
 			continue
 		}
 		server, found := header.server(r, seen)
@@ -70,9 +70,9 @@ func Parse(text string) ([]Server, error) {
 		for key, value := range server.Metadata {
 			metadataBytes += len(key) + len(value)
 		}
-		if len(servers) > maxServers || metadataBytes > maxMetadataBytesInAll {
+		if len(servers) > maxServers || metadataBytes > maxTotalMetadataBytes {
 			return nil, fmt.Errorf("row %d: a file may have %d servers and %d MiB of metadata. Split it into several files",
-				r.number, maxServers, maxMetadataBytesInAll>>20)
+				r.number, maxServers, maxTotalMetadataBytes>>20)
 		}
 	}
 	return finish(nil, append(problems[:maxProblems], errors.New("the rest was not read")))
@@ -85,15 +85,15 @@ func finish(servers []Server, problems []error) ([]Server, error) {
 	return servers, nil
 }
 
-// tidy drops the spaces and invisible marks that come along when a cell is pasted.
-func tidy(cell string) string {
+// trimCell drops the spaces and invisible marks that come along when a cell is pasted.
+func trimCell(cell string) string {
 	return strings.Trim(cell, " \t\r\n\u00a0\u200b\u202f\u3000\ufeff")
 }
 
-// letters names a column as a spreadsheet does: A for 0, AA for 26.
-func letters(index int) string {
+// columnName names a column as a spreadsheet does: A for 0, AA for 26.
+func columnName(index int) string {
 	if index < 26 {
 		return string("ABCDEFGHIJKLMNOPQRSTUVWXYZ"[index])
 	}
-	return letters(index/26-1) + letters(index%26)
+	return columnName(index/26-1) + columnName(index%26)
 }

@@ -40,10 +40,10 @@ func (r *rowReader) next() (row, error) {
 	switch {
 	case errors.Is(err, csv.ErrBareQuote):
 		return row{}, fmt.Errorf("row %d, column %s: the cell has a quote that is not its first character. "+
-			"Put the whole cell in quotes, with no space before them, and double each quote inside", r.number, letters(len(cells)))
+			"Put the whole cell in quotes, with no space before them, and double each quote inside", r.number, columnName(len(cells)))
 	case errors.Is(err, csv.ErrQuote):
 		return row{}, fmt.Errorf("row %d, column %s: the cell opens a quote that does not close at its end. "+
-			"Close it, and double each quote inside", r.number, letters(len(cells)))
+			"Close it, and double each quote inside", r.number, columnName(len(cells)))
 	case err != nil:
 		return row{}, err
 	}
@@ -83,7 +83,7 @@ func openAtHeader(text string) (*rowReader, error) {
 			if err != nil || r.number > maxTitleRows {
 				break
 			}
-			switch hasName, hasBMC := r.names(hostname), r.names(bmcIP); {
+			switch hasName, hasBMC := r.hasHeading(hostname), r.hasHeading(bmcIP); {
 			case hasName && hasBMC:
 				return newRowReader(rest, separator, above), nil
 			case hasName && len(r.cells) > 1:
@@ -115,7 +115,7 @@ func (r row) dropSpacing() {
 	}
 }
 
-// names reports whether a cell of the row is that column's heading.
-func (r row) names(column string) bool {
+// hasHeading reports whether a cell of the row is that column's heading.
+func (r row) hasHeading(column string) bool {
 	return slices.ContainsFunc(r.cells, func(cell string) bool { return keyOf(cell) == column })
 }

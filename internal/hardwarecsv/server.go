@@ -14,10 +14,10 @@ import (
 // DefaultCredentials is the provider's set for the rows that have no login.
 const DefaultCredentials = "default"
 
-var errSwallowsRow = errors.New("runs on into the next row. Look for a stray quote in it")
+var errSpansRows = errors.New("runs on into the next row. Look for a stray quote in it")
 
 // server reads a row, and returns every problem in it.
-func (h header) server(r row, seen repeats) (Server, []error) {
+func (h header) server(r row, seen duplicates) (Server, []error) {
 	if err := h.checkShape(r); err != nil {
 		return Server{}, []error{err}
 	}
@@ -28,7 +28,7 @@ func (h header) server(r row, seen repeats) (Server, []error) {
 	var problems []error
 	for i, c := range h.columns {
 		var err error
-		switch cell := tidy(r.cells[i]); {
+		switch cell := trimCell(r.cells[i]); {
 		case c.key == bmcPassword:
 			s.Password, err = r.cells[i], checkPassword(r, i)
 		case c.secret:
@@ -38,14 +38,14 @@ func (h header) server(r row, seen repeats) (Server, []error) {
 			err = errors.New("is empty. Every server needs a hostname and a bmc_ip")
 		}
 		if err != nil {
-			problems = append(problems, h.problem(r, i, err))
+			problems = append(problems, h.cellError(r, i, err))
 		}
 	}
 	s.Host = cmp.Or(s.IPAddress, s.Name)
 	if s.Username != "" || s.Password != "" {
 		s.Credentials = s.Name
 		if s.Name == DefaultCredentials {
-			problems = append(problems, h.problem(r, slices.IndexFunc(h.columns, func(c column) bool { return c.key == hostname }),
+			problems = append(problems, h.cellError(r, slices.IndexFunc(h.columns, func(c column) bool { return c.key == hostname }),
 				errors.New("has the name of the shared credentials, so other BMCs would be sent this row's login. Rename the server")))
 		}
 	}
@@ -56,22 +56,22 @@ func (h header) server(r row, seen repeats) (Server, []error) {
 func (h header) checkShape(r row) error {
 	for i, cell := range r.cells {
 		if h.hasSecret && strings.Contains(cell, "\n") && strings.Count(cell, h.separator) >= len(h.columns)-1 {
-			return h.problem(r, i, errSwallowsRow)
+			return h.cellError(r, i, errSpansRows)
 		}
 	}
 	switch {
 	case len(r.cells) < len(h.columns):
 		return fmt.Errorf("row %d: it ends at column %s and the header at column %s, so it is unclear which cells are missing. Add a %q for each empty cell",
-			r.number, letters(len(r.cells)-1), letters(len(h.columns)-1), h.separator)
+			r.number, columnName(len(r.cells)-1), columnName(len(h.columns)-1), h.separator)
 	case len(r.cells) > h.width:
 		return fmt.Errorf("row %d: it ends at column %s and the header at column %s. Remove the extra cells, or put quotes around a cell that holds a %q",
-			r.number, letters(len(r.cells)-1), letters(h.width-1), h.separator)
-	case r.names(hostname) && r.names(bmcIP):
+			r.number, columnName(len(r.cells)-1), columnName(h.width-1), h.separator)
+	case r.hasHeading(hostname) && r.hasHeading(bmcIP):
 		return fmt.Errorf("row %d: it is a second header, with other columns. Keep one table in a file", r.number)
 	}
 	for i, cell := range r.cells {
-		if (i >= len(h.columns) || h.columns[i].key == "") && tidy(cell) != "" {
-			return h.problem(r, i, errors.New("is in a column without a name. Name the column in the header, or empty it"))
+		if (i >= len(h.columns) || h.columns[i].key == "") && trimCell(cell) != "" {
+			return h.cellError(r, i, errors.New("is in a column without a name. Name the column in the header, or empty it"))
 		}
 	}
 	return nil
@@ -83,12 +83,12 @@ func checkPassword(r row, index int) error {
 	if strings.ContainsAny(password, "\r\n") {
 		return errors.New("holds a line break. Remove it")
 	}
-	if r.quoted[index] || tidy(password) == password {
+	if r.quoted[index] || trimCell(password) == password {
 		return nil
 	}
 	var padded, bare int
 	for i, cell := range r.cells {
-		if i != index && tidy(cell) != cell {
+		if i != index && trimCell(cell) != cell {
 			padded++
 		} else if i != index && cell != "" {
 			bare++
@@ -102,7 +102,7 @@ func checkPassword(r row, index int) error {
 }
 
 // set takes a cell that is neither empty nor secret.
-func (s *Server) set(c column, cell string, rowNumber int, seen repeats) (err error) {
+func (s *Server) set(c column, cell string, rowNumber int, seen duplicates) (err error) {
 	if strings.ContainsFunc(cell, func(r rune) bool { return unicode.IsControl(r) && (c.known || r != '\n' && r != '\t') }) {
 		return errors.New("holds a line break or another control character. Remove it")
 	}

@@ -29,16 +29,16 @@ type Failure struct {
 
 func (f Failure) String() string { return string(f.Check) + ": " + f.Message }
 
-// minors is a range of minor versions, which may be empty.
-type minors struct{ from, to int }
+// minorRange is a range of minor versions, which may be empty.
+type minorRange struct{ from, to int }
 
-func (r minors) has(minor int) bool { return r.from <= minor && minor <= r.to }
+func (r minorRange) contains(minor int) bool { return r.from <= minor && minor <= r.to }
 
-func (r minors) within(other minors) minors {
-	return minors{max(r.from, other.from), min(r.to, other.to)}
+func (r minorRange) intersect(other minorRange) minorRange {
+	return minorRange{max(r.from, other.from), min(r.to, other.to)}
 }
 
-func (r minors) String() string {
+func (r minorRange) String() string {
 	switch {
 	case r.from > r.to:
 		return "no version"
@@ -48,17 +48,17 @@ func (r minors) String() string {
 	return fmt.Sprintf("1.%d to 1.%d", r.from, r.to)
 }
 
-// lagAllowed is how many minors a kubelet may be behind an API server.
-func lagAllowed(worker int) int {
+// maxKubeletSkew is how many minors a kubelet may be behind an API server.
+func maxKubeletSkew(worker int) int {
 	if worker < 25 {
 		return 2
 	}
 	return 3
 }
 
-// workersUnder returns the workers that a control plane with these lowest and highest minors supports.
-func workersUnder(lo, hi int) minors {
-	return minors{max(0, hi-lagAllowed(hi-3)), lo}
+// supportedWorkers returns the workers that a control plane with these lowest and highest minors supports.
+func supportedWorkers(lo, hi int) minorRange {
+	return minorRange{max(0, hi-maxKubeletSkew(hi-3)), lo}
 }
 
 // CheckWorker checks a worker against its control plane's versions. With none, nothing can fail.
@@ -68,10 +68,10 @@ func CheckWorker(worker Version, kubeadm bool, controlPlane []Version) (failures
 		return nil
 	}
 	w, lo, hi := worker.Minor(), versions[0], versions[len(versions)-1]
-	supported := workersUnder(lo.Minor(), hi.Minor())
+	supported := supportedWorkers(lo.Minor(), hi.Minor())
 	passing := supported
 	if kubeadm {
-		passing = supported.within(minors{hi.Minor(), hi.Minor()})
+		passing = supported.intersect(minorRange{hi.Minor(), hi.Minor()})
 	}
 	fail := func(check Check, format string, args ...any) {
 		failures = append(failures, Failure{check, fmt.Sprintf(format, args...)})
@@ -80,9 +80,9 @@ func CheckWorker(worker Version, kubeadm bool, controlPlane []Version) (failures
 	case w > lo.Minor():
 		fail(KubernetesVersionSkew, "the worker's %s is newer than the control plane's %s, and a kubelet may never be newer than an API server. "+
 			"For the worker, %s would pass; or upgrade the control plane first.", worker, lo, passing)
-	case !supported.has(w):
+	case !supported.contains(w):
 		fail(KubernetesVersionSkew, "the worker's %s is %d minors behind the control plane's %s, and a kubelet of that version may be at most %d behind. "+
-			"For the worker, %s would pass.", worker, hi.Minor()-w, hi, lagAllowed(w), passing)
+			"For the worker, %s would pass.", worker, hi.Minor()-w, hi, maxKubeletSkew(w), passing)
 	}
 	if kubeadm && w != hi.Minor() {
 		fail(KubeadmVersionSkew, "the worker's %s is not of the same minor as the control plane's %s, and kubeadm joins only a cluster of its own minor. "+
@@ -90,7 +90,7 @@ func CheckWorker(worker Version, kubeadm bool, controlPlane []Version) (failures
 	}
 	if len(versions) > 1 {
 		fail(ControlPlaneIsStable, "the control plane has the versions %s, so it is in the middle of an upgrade, and the worker's %s must wait for that. "+
-			"A control plane all at %s would pass.", list(versions), worker, hi)
+			"A control plane all at %s would pass.", joinVersions(versions), worker, hi)
 	}
 	return failures
 }
@@ -104,34 +104,34 @@ type Node struct {
 // CheckControlPlane checks a control plane's version against what it had before, if anything,
 // and against the other control-plane nodes and the workers of its cluster.
 func CheckControlPlane(to Version, from *Version, others, workers []Node) []Failure {
-	passing := minors{0, 1000}
-	var broken []string
-	require := func(allowed minors, format string, args ...any) {
-		if passing = passing.within(allowed); !allowed.has(to.Minor()) {
-			broken = append(broken, fmt.Sprintf(format, args...))
+	passing := minorRange{0, 1000}
+	var violations []string
+	require := func(allowed minorRange, format string, args ...any) {
+		if passing = passing.intersect(allowed); !allowed.contains(to.Minor()) {
+			violations = append(violations, fmt.Sprintf(format, args...))
 		}
 	}
 	if from != nil {
-		require(minors{from.Minor(), from.Minor() + 1}, "it has %s, and a control plane never moves down a minor, nor up more than one at a time", from)
+		require(minorRange{from.Minor(), from.Minor() + 1}, "it has %s, and a control plane never moves down a minor, nor up more than one at a time", from)
 	}
-	for _, other := range extremes(others) {
+	for _, other := range oldestAndNewest(others) {
 		m := other.Version.Minor()
-		require(minors{m - 1, m + 1}, "%s has %s, and API servers must be within one minor of each other", other.Name, other.Version)
+		require(minorRange{m - 1, m + 1}, "%s has %s, and API servers must be within one minor of each other", other.Name, other.Version)
 	}
-	for _, worker := range extremes(workers) {
+	for _, worker := range oldestAndNewest(workers) {
 		w := worker.Version.Minor()
-		require(minors{w, w + lagAllowed(w)}, "the workers %s have %s, and a kubelet of that version may be neither newer than an API server nor more than %d minors behind it",
-			worker.Name, worker.Version, lagAllowed(w))
+		require(minorRange{w, w + maxKubeletSkew(w)}, "the workers %s have %s, and a kubelet of that version may be neither newer than an API server nor more than %d minors behind it",
+			worker.Name, worker.Version, maxKubeletSkew(w))
 	}
-	if broken == nil {
+	if violations == nil {
 		return nil
 	}
 	return []Failure{{ControlPlaneUpgrade, fmt.Sprintf("the control plane cannot be at %s: %s. For the control plane, %s would pass.",
-		to, strings.Join(broken, "; "), passing)}}
+		to, strings.Join(violations, "; "), passing)}}
 }
 
-// extremes returns a node of the lowest minor and one of the highest: what suits those suits all.
-func extremes(nodes []Node) []Node {
+// oldestAndNewest returns a node of the lowest minor and one of the highest: what suits those suits all.
+func oldestAndNewest(nodes []Node) []Node {
 	if len(nodes) == 0 {
 		return nil
 	}
@@ -144,7 +144,7 @@ func distinct(versions []Version) []Version {
 	return slices.CompactFunc(sorted, func(a, b Version) bool { return a.Compare(b) == 0 })
 }
 
-func list(versions []Version) string {
+func joinVersions(versions []Version) string {
 	texts := make([]string, len(versions))
 	for i, v := range versions {
 		texts[i] = v.text

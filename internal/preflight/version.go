@@ -17,12 +17,12 @@ type Version struct {
 var (
 	versionForm = regexp.MustCompile(`^[vV]?(1\.\d+)(\.\d+)?([-+].*)?$`)
 	// HCL reads an unquoted 1.30 as the number 1.3.
-	lostZero = regexp.MustCompile(`^1\.[1-9]$`)
+	truncatedMinor = regexp.MustCompile(`^1\.[1-9]$`)
 )
 
 // ParseVersion reads a version as people have them: 1.31, v1.31.2, v1.31.2+k3s1 or 1.31.1-gke.100.
 func ParseVersion(text string) (Version, error) {
-	if lostZero.MatchString(text) {
+	if truncatedMinor.MatchString(text) {
 		return Version{}, fmt.Errorf("%s looks like %s0 without quotes, which makes it a number and drops the zero. Write \"%s0\"", text, text, text)
 	}
 	if parts := versionForm.FindStringSubmatch(text); parts != nil && len(text) <= 128 {

@@ -8,19 +8,19 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// repeats remembers the row in which each name, BMC and system came first.
-type repeats struct {
+// duplicates remembers the row in which each name, BMC and system came first.
+type duplicates struct {
 	names, bmcs map[string]int
 	systems     map[system]int
 }
 
 type system struct{ bmc, path string }
 
-func newRepeats() repeats {
-	return repeats{names: map[string]int{}, bmcs: map[string]int{}, systems: map[system]int{}}
+func newDuplicates() duplicates {
+	return duplicates{names: map[string]int{}, bmcs: map[string]int{}, systems: map[system]int{}}
 }
 
-func (r repeats) addName(name string, rowNumber int) error {
+func (r duplicates) addName(name string, rowNumber int) error {
 	if first := r.names[name]; first != 0 {
 		return fmt.Errorf("repeats the hostname of row %d. Rename or remove one", first)
 	}
@@ -29,7 +29,7 @@ func (r repeats) addName(name string, rowNumber int) error {
 }
 
 // addBMC lets rows share a BMC only if each names a system of its own.
-func (r repeats) addBMC(address bmc.Address, rowNumber int) error {
+func (r duplicates) addBMC(address bmc.Address, rowNumber int) error {
 	// This leaves out the protocol and its usual port: one host's Redfish and IPMI are one BMC.
 	_, host, _ := strings.Cut(address.Endpoint(), "://")
 	first := r.bmcs[host]
