@@ -11,7 +11,7 @@ const maxFailedLogins = 2
 // Account is what a Dialer knows of one user name and password at one BMC. Until a login
 // has worked, drivers try theirs one at a time, so that a wrong password cannot lock it.
 type Account struct {
-	turn slots
+	loginLock semaphore
 
 	mu      sync.Mutex
 	state   AccountState
@@ -25,14 +25,14 @@ type AccountState struct {
 	Login string
 	// Working says that the latest login worked, and HasWorked that any did.
 	Working, HasWorked bool
-	// Barred says that no more logins may be tried. Refusal is what the BMC said to the last.
-	Barred  bool
+	// Blocked says that no more logins may be tried. Refusal is what the BMC said to the last.
+	Blocked bool
 	Refusal string
 
 	failures int
 }
 
-func newAccount() *Account { return &Account{turn: make(slots, 1)} }
+func newAccount() *Account { return &Account{loginLock: make(semaphore, 1)} }
 
 // State returns what is known now.
 func (a *Account) State() AccountState {
@@ -41,29 +41,29 @@ func (a *Account) State() AccountState {
 	return a.state
 }
 
-// TakeTurn waits until no other login is being tried. If the BMC gave no answer to the one
+// BeginLogin waits until no other login is being tried. If the BMC gave no answer to the one
 // ahead, it returns that one's error: a dead BMC costs one timeout, however long the queue.
-func (a *Account) TakeTurn(ctx context.Context) error {
+func (a *Account) BeginLogin(ctx context.Context) error {
 	before, _ := a.lastOutage()
-	if err := a.turn.take(ctx); err != nil {
+	if err := a.loginLock.acquire(ctx); err != nil {
 		return err
 	}
 	if now, outage := a.lastOutage(); now != before {
-		a.turn.give()
+		a.loginLock.release()
 		return outage
 	}
 	return nil
 }
 
-// EndTurn lets the next login go. The outage is nil unless the BMC gave no answer.
-func (a *Account) EndTurn(outage error) {
+// EndLogin lets the next login go. The outage is nil unless the BMC gave no answer.
+func (a *Account) EndLogin(outage error) {
 	if outage != nil {
 		a.mu.Lock()
 		a.outages++
 		a.outage = outage
 		a.mu.Unlock()
 	}
-	a.turn.give()
+	a.loginLock.release()
 }
 
 func (a *Account) lastOutage() (int, error) {
@@ -72,21 +72,21 @@ func (a *Account) lastOutage() (int, error) {
 	return a.outages, a.outage
 }
 
-// Worked records a login that the BMC accepted.
-func (a *Account) Worked(login string) {
+// RecordSuccess records a login that the BMC accepted.
+func (a *Account) RecordSuccess(login string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.state.Login, a.state.Working, a.state.HasWorked = login, true, true
 }
 
-// Failed records a login that the BMC refused. Next is the kind of login that is
+// RecordFailure records a login that the BMC refused. Next is the kind of login that is
 // still worth a try, or empty if none is.
-func (a *Account) Failed(said, next string) {
+func (a *Account) RecordFailure(message, next string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.state.failures++
-	a.state.Login, a.state.Working, a.state.Refusal = next, false, said
+	a.state.Login, a.state.Working, a.state.Refusal = next, false, message
 	if next == "" || a.state.failures >= maxFailedLogins {
-		a.state.Barred = true
+		a.state.Blocked = true
 	}
 }

@@ -17,10 +17,10 @@ const bmclibTimeout = 24 * time.Hour
 // Conn is the way to one machine, for one goroutine at a time. Its methods fail with an *Error,
 // with the context's cause, or with the error of the target's BeforeWrite or CheckIdentity.
 type Conn struct {
-	address Address
-	driver  Driver
-	line    *Line
-	client  *bmclib.Client
+	address   Address
+	driver    Driver
+	transport *Transport
+	client    *bmclib.Client
 }
 
 // Status reads power, health and identity: in one request, if the system's path is known.
@@ -34,10 +34,10 @@ func (c *Conn) Describe(ctx context.Context) (Description, error) {
 	if !ok {
 		return Description{}, c.unsupported("read the hardware")
 	}
-	c.line.watchCertificate()
+	c.transport.pinCertificate()
 	found, err := describer.Describe(ctx)
 	if err == nil {
-		found.Profile.CertificateSHA256 = c.line.witness.seen()
+		found.Profile.CertificateSHA256 = c.transport.pinner.pinned()
 	}
 	return found, err
 }
@@ -139,13 +139,13 @@ func (c *Conn) Login() string {
 
 // Close logs out, if the Conn has a session. It needs a context that has not ended.
 func (c *Conn) Close(ctx context.Context) error {
-	defer c.line.hangUp()
+	defer c.transport.Close()
 	return c.driver.Close(ctx)
 }
 
-func (c *Conn) setBootDevice(ctx context.Context, tried, device string) error {
+func (c *Conn) setBootDevice(ctx context.Context, op, device string) error {
 	if _, ok := c.driver.(Booter); !ok {
-		return c.unsupported(tried)
+		return c.unsupported(op)
 	}
 	_, err := c.writer().SetBootDevice(ctx, device, false, false)
 	return driverError(ctx, err)
@@ -181,9 +181,9 @@ func driverError(ctx context.Context, err error) error {
 	return err
 }
 
-func (c *Conn) unsupported(tried string) error {
+func (c *Conn) unsupported(op string) error {
 	return &Error{
-		Fault: Unsupported, Address: c.address.String(), Op: tried,
+		Fault: Unsupported, Address: c.address.String(), Op: op,
 		Message: "the provider cannot do that over " + string(c.address.Protocol) + "://",
 		Advice:  "Use the BMC's redfish:// address.",
 	}

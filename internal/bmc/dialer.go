@@ -27,15 +27,15 @@ type Options struct {
 // Dialer opens Conns, and holds what those to one BMC share. It is safe for concurrent use.
 type Dialer struct {
 	options Options
-	slots   slots
+	slots   semaphore
 	proxy   func(*http.Request) (*url.URL, error)
 	// proxyRoots is nil for this computer's authorities.
 	proxyRoots *x509.CertPool
 
-	bmcSlots   registry[string, slots]
-	accounts   registry[accountKey, *Account]
-	transports registry[trust, *http.Transport]
-	caPools    registry[string, *x509.CertPool]
+	bmcSlots   cache[string, semaphore]
+	accounts   cache[accountKey, *Account]
+	transports cache[tlsPolicy, *http.Transport]
+	caPools    cache[string, *x509.CertPool]
 }
 
 type accountKey struct{ endpoint, username, password string }
@@ -48,44 +48,44 @@ func NewDialer(options Options) *Dialer {
 	if options.MaxParallel <= 0 {
 		options.MaxParallel = defaultMaxParallel
 	}
-	return &Dialer{options: options, slots: make(slots, options.MaxParallel), proxy: http.ProxyFromEnvironment}
+	return &Dialer{options: options, slots: make(semaphore, options.MaxParallel), proxy: http.ProxyFromEnvironment}
 }
 
 // Open returns a Conn to the target. It does no I/O: whatever is wrong shows on first use.
 func (d *Dialer) Open(target Target) *Conn {
 	conn := &Conn{address: target.Address}
 	endpoint, login := target.Address.Endpoint(), target.Credentials
-	conn.line = &Line{
+	conn.transport = &Transport{
 		RequestTimeout: d.options.RequestTimeout,
 		Account:        d.accounts.get(accountKey{endpoint, login.Username, login.Password}, newAccount),
 		dialer:         d,
-		bmcSlots:       d.bmcSlots.get(endpoint, func() slots { return make(slots, maxRequestsPerBMC) }),
+		bmcSlots:       d.bmcSlots.get(endpoint, func() semaphore { return make(semaphore, maxRequestsPerBMC) }),
 		origin:         target.Address.Origin(),
-		trust:          trustOf(target),
+		tlsPolicy:      tlsPolicyOf(target),
 	}
 	if login.TrustOnFirstUse && target.Profile.CertificateSHA256 == "" {
-		conn.line.watchCertificate()
+		conn.transport.pinCertificate()
 	}
-	conn.driver = d.options.Drivers[target.Address.Protocol](target, conn.line)
+	conn.driver = d.options.Drivers[target.Address.Protocol](target, conn.transport)
 	return conn
 }
 
-// registry makes one value for each key, on first use.
-type registry[K comparable, V any] struct {
+// cache makes one value for each key, on first use.
+type cache[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
 }
 
-func (r *registry[K, V]) get(key K, create func() V) V {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	value, found := r.values[key]
+func (c *cache[K, V]) get(key K, create func() V) V {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	value, found := c.values[key]
 	if !found {
-		if r.values == nil {
-			r.values = map[K]V{}
+		if c.values == nil {
+			c.values = map[K]V{}
 		}
 		value = create()
-		r.values[key] = value
+		c.values[key] = value
 	}
 	return value
 }

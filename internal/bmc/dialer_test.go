@@ -14,8 +14,8 @@ import (
 
 // slowDriver holds a slot for a second for each read, and fails every write.
 type slowDriver struct {
-	line     *Line
-	writeErr error
+	transport *Transport
+	writeErr  error
 }
 
 func (*slowDriver) Name() string                                     { return "slow" }
@@ -23,7 +23,7 @@ func (*slowDriver) Close(context.Context) error                      { return ni
 func (d *slowDriver) PowerSet(context.Context, string) (bool, error) { return false, d.writeErr }
 
 func (d *slowDriver) Status(ctx context.Context) (Status, error) {
-	release, err := d.line.Acquire(ctx)
+	release, err := d.transport.Acquire(ctx)
 	if err != nil {
 		return Status{}, err
 	}
@@ -34,7 +34,7 @@ func (d *slowDriver) Status(ctx context.Context) (Status, error) {
 
 func slowDialer(maxParallel int, writeErr error) *Dialer {
 	return NewDialer(Options{MaxParallel: maxParallel, Drivers: map[Protocol]Factory{
-		Redfish: func(_ Target, line *Line) Driver { return &slowDriver{line, writeErr} },
+		Redfish: func(_ Target, transport *Transport) Driver { return &slowDriver{transport, writeErr} },
 	}})
 }
 
@@ -92,17 +92,17 @@ func TestDialer_QueueForOneBMCHoldsUpNoOther(t *testing.T) {
 func TestAccount_QueueSharesAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		account, outage := newAccount(), errors.New("no answer")
-		if err := account.TakeTurn(t.Context()); err != nil {
+		if err := account.BeginLogin(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		queued := make(chan error)
-		go func() { queued <- account.TakeTurn(t.Context()) }()
+		go func() { queued <- account.BeginLogin(t.Context()) }()
 		synctest.Wait()
-		account.EndTurn(outage)
+		account.EndLogin(outage)
 		if err := <-queued; !errors.Is(err, outage) {
 			t.Errorf("the queued login got %v", err)
 		}
-		if err := account.TakeTurn(t.Context()); err != nil {
+		if err := account.BeginLogin(t.Context()); err != nil {
 			t.Errorf("a later login got %v", err)
 		}
 	})

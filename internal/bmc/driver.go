@@ -7,7 +7,7 @@ import (
 )
 
 // Factory makes the driver for one Conn, without I/O.
-type Factory func(Target, *Line) Driver
+type Factory func(Target, *Transport) Driver
 
 // Driver is the least that a protocol does. The other roles are found by type
 // assertion, and a Conn reports a missing one as Unsupported.

@@ -11,29 +11,29 @@ func fingerprint(certificate *x509.Certificate) string {
 	return fmt.Sprintf("%x", sha256.Sum256(certificate.Raw))
 }
 
-// witness holds a Conn to the first certificate that it sees. A nil witness accepts any.
-type witness struct {
+// certPinner holds a Conn to the first certificate that it sees. A nil witness accepts any.
+type certPinner struct {
 	mu    sync.Mutex
 	first string
 }
 
-func (w *witness) see(found string) error {
-	if w == nil {
+func (p *certPinner) check(found string) error {
+	if p == nil {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.first != "" && w.first != found {
-		return &changedCertificateError{expected: w.first, found: found}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.first != "" && p.first != found {
+		return &changedCertificateError{expected: p.first, found: found}
 	}
-	w.first = found
+	p.first = found
 	return nil
 }
 
-func (w *witness) seen() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.first
+func (p *certPinner) pinned() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.first
 }
 
 type changedCertificateError struct {

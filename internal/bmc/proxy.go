@@ -7,21 +7,21 @@ import (
 	"net/http"
 )
 
-// route sends a BMC's connections through the proxy that the environment names, if any.
+// configureProxy sends a BMC's connections through the proxy that the environment names, if any.
 // net/http would hold an https:// proxy to the BMC's rules: its pin, its CA, or no check at all.
-func (l *Line) route(transport *http.Transport, dialer *net.Dialer) {
-	transport.Proxy = l.dialer.proxy
+func (t *Transport) configureProxy(transport *http.Transport, dialer *net.Dialer) {
+	transport.Proxy = t.dialer.proxy
 	// An error here comes again with the first request.
-	if proxy, _ := l.dialer.proxy(&http.Request{URL: l.origin}); proxy != nil && proxy.Scheme == "https" {
+	if proxy, _ := t.dialer.proxy(&http.Request{URL: t.origin}); proxy != nil && proxy.Scheme == "https" {
 		// This makes only the first hop. The BMC's handshake, inside the tunnel, keeps TLSClientConfig.
-		transport.DialTLSContext = (&tls.Dialer{NetDialer: dialer, Config: &tls.Config{RootCAs: l.dialer.proxyRoots}}).DialContext
+		transport.DialTLSContext = (&tls.Dialer{NetDialer: dialer, Config: &tls.Config{RootCAs: t.dialer.proxyRoots}}).DialContext
 	}
 }
 
 const adviseProxy = "That is the proxy's TLS, not the BMC's. Check HTTPS_PROXY and HTTP_PROXY, " +
 	"add the proxy's issuer to this computer's authorities, or put the BMC in NO_PROXY."
 
-func atProxy(err error) bool {
+func isProxyError(err error) bool {
 	hop, ok := errors.AsType[*net.OpError](err)
 	return ok && hop.Op == "proxyconnect"
 }

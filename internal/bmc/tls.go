@@ -13,8 +13,8 @@ import (
 // ErrBadCA is returned for a CA bundle that holds no certificate.
 var ErrBadCA = errors.New("ca_cert_pem holds no PEM certificate")
 
-// trust is all that decides whether a connection is good enough. Conns share connections only if theirs is equal.
-type trust struct {
+// tlsPolicy is all that decides whether a connection is good enough. Conns share connections only if theirs is equal.
+type tlsPolicy struct {
 	endpoint   string
 	caCertPEM  string
 	skipVerify bool
@@ -24,32 +24,32 @@ type trust struct {
 	pin     string
 }
 
-func trustOf(target Target) trust {
+func tlsPolicyOf(target Target) tlsPolicy {
 	set := target.Credentials
-	t := trust{
+	p := tlsPolicy{
 		endpoint: target.Address.Endpoint(), caCertPEM: set.CACertPEM,
 		skipVerify: set.InsecureSkipVerify, legacy: set.LegacyTLS, pinning: set.TrustOnFirstUse,
 	}
-	if t.pinning {
-		t.pin = target.Profile.CertificateSHA256
+	if p.pinning {
+		p.pin = target.Profile.CertificateSHA256
 	}
-	return t
+	return p
 }
 
-// config returns the TLS settings. The witness may be nil.
-func (t trust) config(roots *x509.CertPool, witness *witness) *tls.Config {
+// config returns the TLS settings. The pinner may be nil.
+func (p tlsPolicy) config(roots *x509.CertPool, pinner *certPinner) *tls.Config {
 	config := &tls.Config{
 		RootCAs:            roots,
-		InsecureSkipVerify: t.skipVerify || t.pinning, //nolint:gosec // The user asked for it, or the pin is checked below.
+		InsecureSkipVerify: p.skipVerify || p.pinning, //nolint:gosec // The user asked for it, or the pin is checked below.
 		VerifyConnection: func(state tls.ConnectionState) error {
 			found := fingerprint(state.PeerCertificates[0])
-			if t.pin != "" && found != t.pin {
-				return &changedCertificateError{expected: t.pin, found: found, pinned: true}
+			if p.pin != "" && found != p.pin {
+				return &changedCertificateError{expected: p.pin, found: found, pinned: true}
 			}
-			return witness.see(found)
+			return pinner.check(found)
 		},
 	}
-	if t.legacy {
+	if p.legacy {
 		config.MinVersion = tls.VersionTLS10
 		// A post-quantum key share makes a greeting too long for some old servers.
 		config.CurvePreferences = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
@@ -74,18 +74,18 @@ func parseCAs(pem string) *x509.CertPool {
 }
 
 // crypto/tls has no exported type for these.
-var nothingInCommon = regexp.MustCompile(`tls: (handshake failure|insufficient security|server chose an unconfigured cipher|.*protocol version)`)
+var noSharedCipher = regexp.MustCompile(`tls: (handshake failure|insufficient security|server chose an unconfigured cipher|.*protocol version)`)
 
 // TLSAdvice returns the cure for a failure to set up TLS, and nothing for other errors.
 func TLSAdvice(err error) string {
-	advice := adviceOnBMC(err)
-	if advice != "" && atProxy(err) {
+	advice := bmcTLSAdvice(err)
+	if advice != "" && isProxyError(err) {
 		return adviseProxy
 	}
 	return advice
 }
 
-func adviceOnBMC(err error) string {
+func bmcTLSAdvice(err error) string {
 	var (
 		changed     *changedCertificateError
 		certificate *tls.CertificateVerificationError
@@ -101,7 +101,7 @@ func adviceOnBMC(err error) string {
 			"For a self-signed or expired one, set trust_on_first_use instead, which pins it when the server is registered."
 	case errors.As(err, &notTLS), errors.Is(err, http.ErrSchemeMismatch):
 		return "That port does not speak HTTPS: check it, or use redfish+http:// or amt:// for a BMC that has no TLS."
-	case nothingInCommon.MatchString(err.Error()):
+	case noSharedCipher.MatchString(err.Error()):
 		return "The BMC offers only old TLS, such as RSA key exchange or TLS 1.0. Set legacy_tls = true in the credentials to allow that. " +
 			"If it is set already, update the BMC's firmware or enable TLS 1.2 with ECDHE on it."
 	}

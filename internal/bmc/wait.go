@@ -9,21 +9,21 @@ import (
 // ErrWaitOver is returned by Poll when its time is up.
 var ErrWaitOver = errors.New("the wait is over")
 
-const shortestPollInterval = 500 * time.Millisecond
+const minPollInterval = 500 * time.Millisecond
 
 // Poll calls look until it reports done or fails, soon at first and then less often, so that
 // a wait overshoots by at most a twelfth or half a second. The last look is at the limit.
-func Poll(ctx context.Context, limit time.Duration, look func() (done bool, err error)) error {
+func Poll(ctx context.Context, limit time.Duration, poll func() (done bool, err error)) error {
 	start := time.Now()
 	for {
-		asked := time.Since(start)
-		if done, err := look(); done || err != nil {
+		polledAt := time.Since(start)
+		if done, err := poll(); done || err != nil {
 			return err
 		}
 		if time.Since(start) >= limit {
 			return ErrWaitOver
 		}
-		next := min(asked+max(shortestPollInterval, asked/12), limit)
+		next := min(polledAt+max(minPollInterval, polledAt/12), limit)
 		if err := Pause(ctx, next-time.Since(start)); err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const (
 	servicePath = "/wsman"
 	maxReplyKiB = 256
 	maxRetries  = 3
-	firstPause  = 100 * time.Millisecond
+	minBackoff  = 100 * time.Millisecond
 	// maxChallenges allows for the first, and for nonces that go stale.
 	maxChallenges = 4
 )
@@ -25,14 +25,14 @@ const (
 // client speaks WS-Management to one machine.
 type client struct {
 	target    bmc.Target
-	line      *bmc.Line
+	transport *bmc.Transport
 	challenge *challenge
 }
 
 type request struct {
-	tried   string
+	op      string
 	body    []byte
-	changes bool
+	mutates bool
 	// timeLeft is what the request's tries have left of the request timeout. Queueing is not counted.
 	timeLeft time.Duration
 }
@@ -47,15 +47,15 @@ type reply struct {
 func (c *client) url() string { return c.target.Address.Origin().String() + servicePath }
 
 // send returns a reply that is a success. Every request is a login, so those to one machine take turns.
-func (c *client) send(ctx context.Context, tried string, body []byte) (got reply, err error) {
-	if err := c.line.Account.TakeTurn(ctx); err != nil {
+func (c *client) send(ctx context.Context, op string, body []byte) (got reply, err error) {
+	if err := c.transport.Account.BeginLogin(ctx); err != nil {
 		return reply{}, err
 	}
-	req := &request{tried: tried, body: body, changes: changes(body), timeLeft: c.line.RequestTimeout}
+	req := &request{op: op, body: body, mutates: mutates(body), timeLeft: c.transport.RequestTimeout}
 	// Unreachable means that a write was not carried out, so it too may be sent again.
 	for retries := 0; ; retries++ {
 		got, err = c.sendWithLogin(ctx, req)
-		pause := firstPause << retries
+		pause := minBackoff << retries
 		if req.timeLeft -= pause; bmc.FaultOf(err) != bmc.Unreachable || retries == maxRetries || req.timeLeft <= 0 {
 			break
 		}
@@ -65,13 +65,13 @@ func (c *client) send(ctx context.Context, tried string, body []byte) (got reply
 	if bmc.FaultOf(err) == bmc.Unreachable {
 		outage = err
 	}
-	c.line.Account.EndTurn(outage)
+	c.transport.Account.EndLogin(outage)
 	return got, err
 }
 
 func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error) {
 	for range maxChallenges {
-		if account := c.line.Account.State(); account.Barred {
+		if account := c.transport.Account.State(); account.Blocked {
 			return reply{}, c.fail(bmc.LoginRefused, "log in", account.Refusal, bmc.AdviseLogin)
 		}
 		answered := c.challenge
@@ -80,43 +80,43 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 			return reply{}, err
 		}
 		if got.status != http.StatusUnauthorized {
-			return got, c.judge(req, got)
+			return got, c.checkReply(req, got)
 		}
 		if c.challenge = challengeIn(got.header); c.challenge == nil {
-			return reply{}, c.fail(bmc.BadReply, req.tried, "it does not offer digest authentication", adviseAMT)
+			return reply{}, c.fail(bmc.BadReply, req.op, "it does not offer digest authentication", adviseAMT)
 		}
 		// A nonce that has been used before may have expired, without AMT saying so.
 		if answered != nil && answered.uses == 1 && !c.challenge.stale {
-			c.line.Account.Failed("HTTP 401 Unauthorized", "")
+			c.transport.Account.RecordFailure("HTTP 401 Unauthorized", "")
 		}
 	}
-	return reply{}, c.fail(bmc.BadReply, req.tried, "it calls every login stale", adviseAMT)
+	return reply{}, c.fail(bmc.BadReply, req.op, "it calls every login stale", adviseAMT)
 }
 
 // post makes one try, and reads the whole reply before it gives up its slot.
 func (c *client) post(ctx context.Context, req *request) (reply, error) {
-	transport, err := c.line.Transport()
+	transport, err := c.transport.HTTP()
 	if err != nil {
-		return reply{}, c.noReply(ctx, req, err, false)
+		return reply{}, c.transportError(ctx, req, err, false)
 	}
-	release, err := c.line.Acquire(ctx)
+	release, err := c.transport.Acquire(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	defer release()
-	if check := c.target.BeforeWrite; check != nil && req.changes {
+	if check := c.target.BeforeWrite; check != nil && req.mutates {
 		if err := check(ctx); err != nil {
 			return reply{}, err
 		}
 	}
 	var connected atomic.Bool
-	flight, cancel := context.WithTimeout(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	requestCtx, cancel := context.WithTimeout(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}), req.timeLeft)
 	defer cancel()
 	defer func(start time.Time) { req.timeLeft -= time.Since(start) }(time.Now())
-	post, err := http.NewRequestWithContext(flight, http.MethodPost, c.url(), bytes.NewReader(req.body))
+	post, err := http.NewRequestWithContext(requestCtx, http.MethodPost, c.url(), bytes.NewReader(req.body))
 	if err != nil {
 		return reply{}, err
 	}
@@ -126,12 +126,12 @@ func (c *client) post(ctx context.Context, req *request) (reply, error) {
 	}
 	response, err := transport.RoundTrip(post)
 	if err != nil {
-		return reply{}, c.noReply(ctx, req, err, connected.Load())
+		return reply{}, c.transportError(ctx, req, err, connected.Load())
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyKiB<<10))
 	// The status alone tells what became of a login.
 	if err = errors.Join(err, response.Body.Close()); err != nil && response.StatusCode != http.StatusUnauthorized {
-		return reply{}, c.noReply(ctx, req, err, true)
+		return reply{}, c.transportError(ctx, req, err, true)
 	}
 	return reply{status: response.StatusCode, header: response.Header, body: body, fields: fieldsOf(body)}, nil
 }

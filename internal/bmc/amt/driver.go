@@ -22,8 +22,8 @@ var _ interface {
 } = (*driver)(nil)
 
 // New returns an AMT driver. It is a bmc.Factory.
-func New(target bmc.Target, line *bmc.Line) bmc.Driver {
-	return &driver{&client{target: target, line: line}}
+func New(target bmc.Target, transport *bmc.Transport) bmc.Driver {
+	return &driver{&client{target: target, transport: transport}}
 }
 
 // Name implements bmclib's Provider.
@@ -34,8 +34,8 @@ func (*driver) Close(context.Context) error { return nil }
 
 // Status reads the power state.
 func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
-	const tried = "read the power state"
-	got, err := d.send(ctx, tried, d.envelope(actionGet, powerStatus, "", ""))
+	const op = "read the power state"
+	got, err := d.send(ctx, op, d.envelope(actionGet, powerStatus, "", ""))
 	if err != nil {
 		return bmc.Status{}, err
 	}
@@ -46,7 +46,7 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	case "6", "8":
 		status.Power = hardware.PowerOff
 	case "":
-		return bmc.Status{}, d.fail(bmc.BadReply, tried, "its answer has no PowerState", adviseAMT)
+		return bmc.Status{}, d.fail(bmc.BadReply, op, "its answer has no PowerState", adviseAMT)
 	}
 	return status, nil
 }
@@ -68,7 +68,7 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 	var err error
 	switch bmc.PowerAction(action) {
 	case bmc.TurnOn:
-		err = d.throughStock("power on", func(stock *intelamt.Conn) (bool, error) { return stock.PowerSet(ctx, action) })
+		err = d.callBMCLib("power on", func(conn *intelamt.Conn) (bool, error) { return conn.PowerSet(ctx, action) })
 	case bmc.CutPower:
 		err = d.cutPower(ctx)
 	default:
@@ -106,20 +106,20 @@ func (d *driver) clearBoot(ctx context.Context) error {
 }
 
 func (d *driver) setPXE(ctx context.Context) error {
-	const tried = "set a one-time boot"
+	const op = "set a one-time boot"
 	status, err := d.Status(ctx)
 	if err != nil {
 		return err
 	}
 	if status.Power != hardware.PowerOff {
-		return d.fail(bmc.Refused, tried, "the machine is "+string(status.Power)+", not off", "Power it off first.")
+		return d.fail(bmc.Refused, op, "the machine is "+string(status.Power)+", not off", "Power it off first.")
 	}
 	// Some versions refuse new boot settings while an earlier boot source is set.
 	if err := d.clearBoot(ctx); err != nil {
 		return err
 	}
-	return d.throughStock(tried, func(stock *intelamt.Conn) (bool, error) {
-		return stock.BootDeviceSet(ctx, string(hardware.BootPXE), false, false)
+	return d.callBMCLib(op, func(conn *intelamt.Conn) (bool, error) {
+		return conn.BootDeviceSet(ctx, string(hardware.BootPXE), false, false)
 	})
 }
 

@@ -118,14 +118,14 @@ func TestBeforeWrite_StopsEachWrite(t *testing.T) {
 func TestPowerOn_FailsByWhatAMTDid(t *testing.T) {
 	t.Parallel()
 	const change = "RequestPowerStateChange"
-	says := func(status int, body string) handler {
+	wantMessage := func(status int, body string) handler {
 		return func(w http.ResponseWriter, _ *http.Request, _ func()) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(status)
 			_, _ = io.WriteString(w, body)
 		}
 	}
-	soap := func(status int, body string) handler { return says(status, amttest.Envelope("", body)) }
+	soap := func(status int, body string) handler { return wantMessage(status, amttest.Envelope("", body)) }
 	for name, test := range map[string]struct {
 		action string
 		does   handler
@@ -135,13 +135,13 @@ func TestPowerOn_FailsByWhatAMTDid(t *testing.T) {
 		"lost reply":   {change, func(_ http.ResponseWriter, _ *http.Request, do func()) { do(); panic(http.ErrAbortHandler) }, bmc.ReplyLost, []string{"power 2"}},
 		"not ready":    {change, soap(200, "<ReturnValue>2</ReturnValue>"), bmc.Refused, nil},
 		"no result":    {change, soap(200, ""), bmc.ReplyLost, nil},
-		"failure":      {change, says(500, ""), bmc.ReplyLost, nil},
-		"busy":         {change, says(503, ""), bmc.Unreachable, nil},
+		"failure":      {change, wantMessage(500, ""), bmc.ReplyLost, nil},
+		"busy":         {change, wantMessage(503, ""), bmc.Unreachable, nil},
 		"no rights":    {change, soap(400, "<s:Fault><s:Value>w:AccessDenied</s:Value></s:Fault>"), bmc.LoginRefused, nil},
 		"fault":        {change, soap(400, "<s:Fault><s:Text>no\n\u009b2J</s:Text></s:Fault>"), bmc.Refused, nil},
 		"dropped read": {"Pull", func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, bmc.Unreachable, nil},
-		"web page":     {"Enumerate", says(200, "<html></html>"), bmc.BadReply, nil},
-		"redirect":     {"Enumerate", says(307, ""), bmc.BadReply, nil},
+		"web page":     {"Enumerate", wantMessage(200, "<html></html>"), bmc.BadReply, nil},
+		"redirect":     {"Enumerate", wantMessage(307, ""), bmc.BadReply, nil},
 		"huge":         {"Enumerate", soap(200, strings.Repeat(" ", 1<<20)), bmc.BadReply, nil},
 		"deep":         {"Enumerate", soap(200, strings.Repeat("<a>", 99)+strings.Repeat("</a>", 99)), bmc.BadReply, nil},
 		"endless list": {"Pull", soap(200, "<n:PullResponse><n:EnumerationContext>1</n:EnumerationContext></n:PullResponse>"), bmc.BadReply, nil},

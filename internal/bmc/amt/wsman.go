@@ -70,8 +70,8 @@ func fieldsOf(message []byte) map[string]string {
 	return nil
 }
 
-// changes reports whether a request is anything but a known read.
-func changes(request []byte) bool {
+// mutates reports whether a request is anything but a known read.
+func mutates(request []byte) bool {
 	action := path.Base(fieldsOf(request)["Action"])
 	return action != "Get" && action != "Enumerate" && action != "Pull"
 }

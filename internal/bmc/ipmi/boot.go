@@ -32,9 +32,9 @@ type bootFlags struct{ bits, device byte }
 
 func (f bootFlags) valid() bool { return f.bits&flagValid != 0 }
 
-// standingMode is the mode of a standing order, or "". IPMI does not tell a machine's boot mode, and a clear
+// persistentMode is the mode of a standing order, or "". IPMI does not tell a machine's boot mode, and a clear
 // EFI bit is also what a BMC starts with. Asking a UEFI machine for a legacy boot can switch it for good.
-func (f bootFlags) standingMode() hardware.BootMode {
+func (f bootFlags) persistentMode() hardware.BootMode {
 	switch {
 	case !f.valid() || f.bits&flagPersistent == 0:
 		return ""
@@ -45,7 +45,7 @@ func (f bootFlags) standingMode() hardware.BootMode {
 }
 
 func optionRequest(option byte, length int) request {
-	return request{tried: "read the boot flags", command: types.CommandGetSystemBootOptions, data: []byte{option, 0, 0}, least: 2 + length}
+	return request{op: "read the boot flags", command: types.CommandGetSystemBootOptions, data: []byte{option, 0, 0}, minLength: 2 + length}
 }
 
 func (d *driver) readFlags(ctx context.Context) (bootFlags, error) {
@@ -83,10 +83,10 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (o
 }
 
 func (d *driver) arm(ctx context.Context) error {
-	const tried = "set a one-time boot"
-	whileOff := change{request: request{tried: tried}, admit: func(power hardware.PowerState) error {
+	const op = "set a one-time boot"
+	whileOff := change{request: request{op: op}, precondition: func(power hardware.PowerState) error {
 		if power != hardware.PowerOff {
-			return d.fail(bmc.Refused, tried, "the machine is on", "Power it off first.")
+			return d.fail(bmc.Refused, op, "the machine is on", "Power it off first.")
 		}
 		return nil
 	}}
@@ -96,12 +96,12 @@ func (d *driver) arm(ctx context.Context) error {
 	}
 	// These two let BootPending tell a boot from a timeout. Not every BMC has them.
 	for _, option := range [][]byte{{clearingOption, keepOnTimeout}, {acknowledgeOption, unseenByBIOS, unseenByBIOS}} {
-		if err := d.setOption(ctx, whileOff, option...); err != nil && !declined(err) {
+		if err := d.setOption(ctx, whileOff, option...); err != nil && !isRejected(err) {
 			return err
 		}
 	}
 	wanted := bootFlags{bits: flagValid | flagEFI, device: pxeDevice}
-	if cmp.Or(before.standingMode(), d.target.Profile.BootMode) == hardware.LegacyMode {
+	if cmp.Or(before.persistentMode(), d.target.Profile.BootMode) == hardware.LegacyMode {
 		wanted.bits = flagValid
 	}
 	began := time.Now()
@@ -116,12 +116,12 @@ func (d *driver) arm(ctx context.Context) error {
 	case err != nil:
 		return err
 	case after.device != pxeDevice, !after.valid() && before.device == pxeDevice:
-		return d.fail(bmc.Refused, tried, "it accepted the boot flags but did not keep them", bmc.AdviseFirmware)
+		return d.fail(bmc.Refused, op, "it accepted the boot flags but did not keep them", bmc.AdviseFirmware)
 	case after.bits&flagPersistent != 0:
 		if err := d.disarm(ctx); err != nil {
 			return err
 		}
-		return d.fail(bmc.Refused, tried, "it made the network boot permanent, so that was undone", bmc.AdviseFirmware)
+		return d.fail(bmc.Refused, op, "it made the network boot permanent, so that was undone", bmc.AdviseFirmware)
 	}
 	d.armedAt, d.armed = began, after
 	return nil
@@ -136,7 +136,7 @@ func (d *driver) keepArmed(ctx context.Context) error {
 	if err != nil || flags == d.armed && time.Since(d.armedAt) < flagsLifetime/2 {
 		return err
 	}
-	if status, _, err := d.look(ctx); err != nil || status.Power == hardware.PowerOn {
+	if status, _, err := d.readStatus(ctx); err != nil || status.Power == hardware.PowerOn {
 		return err
 	}
 	if err = d.arm(ctx); bmc.FaultOf(err) == bmc.ReplyLost {
@@ -148,18 +148,18 @@ func (d *driver) keepArmed(ctx context.Context) error {
 
 // disarm goes by the device alone, for the BMCs that never show the valid bit.
 func (d *driver) disarm(ctx context.Context) error {
-	const tried = "clear the boot override"
+	const op = "clear the boot override"
 	d.armedAt = time.Time{}
 	flags, err := d.readFlags(ctx)
-	if bmc.FaultOf(err) == bmc.Unsupported && declined(err) {
+	if bmc.FaultOf(err) == bmc.Unsupported && isRejected(err) {
 		return nil
 	}
 	if err != nil || !slices.Contains(installDevices, flags.device) {
 		return err
 	}
-	flags, err = d.setFlags(ctx, change{request: request{tried: tried}}, bootFlags{bits: flags.bits & flagEFI, device: noDevice})
+	flags, err = d.setFlags(ctx, change{request: request{op: op}}, bootFlags{bits: flags.bits & flagEFI, device: noDevice})
 	if err == nil && flags.valid() && slices.Contains(installDevices, flags.device) {
-		return d.fail(bmc.Refused, tried, "it accepted the change but kept the override", bmc.AdviseFirmware)
+		return d.fail(bmc.Refused, op, "it accepted the change but kept the override", bmc.AdviseFirmware)
 	}
 	return err
 }

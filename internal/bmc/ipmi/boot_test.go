@@ -14,7 +14,7 @@ import (
 )
 
 func TestBoot_FromTheNetworkOnceAndOnlyWhileOff(t *testing.T) {
-	onEachKind(t, func(t *testing.T, machine ipmitest.Machine, r *rig) {
+	onEachKind(t, func(t *testing.T, machine ipmitest.Machine, r *fixture) {
 		ctx := t.Context()
 		for _, stop := range []bmc.PowerAction{bmc.ShutDown, bmc.CutPower} {
 			must(t, r.SetBoot(ctx, pxe))
@@ -39,9 +39,9 @@ func TestBoot_IsEFIUnlessTheBMCHadAStandingOrderForLegacy(t *testing.T) {
 	for before, after := range map[byte]byte{0x00: 0xa0, 0x80: 0xa0, 0xe0: 0xa0, 0xc0: 0x80} {
 		server := ipmitest.Start(t)
 		server.With(func(s *state) { s.Options[5] = []byte{before, 2 << 2, 0, 0, 0} })
-		found, err := connect(t, server, patient).Describe(t.Context())
+		found, err := connect(t, server, longTimeout).Describe(t.Context())
 		must(t, err)
-		r := connect(t, server, patient, func(target *bmc.Target) { target.Profile = found.Profile })
+		r := connect(t, server, longTimeout, func(target *bmc.Target) { target.Profile = found.Profile })
 		for range 2 {
 			must(t, r.SetBoot(t.Context(), pxe))
 			server.With(func(s *state) { want(t, "flags", s.Options[5][0], after) })
@@ -54,7 +54,7 @@ func TestBoot_FailsIfTheFlagsAreNotKept(t *testing.T) {
 	for phrase, flags := range map[string][]byte{"did not keep": {0, 0}, "not keep them": {0, 1 << 2}, "kept the override": {0xc0, 1 << 2}} {
 		server := ipmitest.Start(t)
 		answer(server, types.CommandGetSystemBootOptions, func(_, _ []byte) ([]byte, code) { return append([]byte{1, 5}, flags...), 0 })
-		wantFault(t, connect(t, server, patient).SetBoot(t.Context(), pxe), bmc.Refused, phrase)
+		wantFault(t, connect(t, server, longTimeout).SetBoot(t.Context(), pxe), bmc.Refused, phrase)
 	}
 }
 
@@ -73,7 +73,7 @@ func TestBootPending_IsFalseOnlyAfterABoot(t *testing.T) {
 	} {
 		server := ipmitest.Start(t)
 		server.With(func(s *state) { delete(s.Options, tc.lacks) })
-		r := connect(t, server, patient)
+		r := connect(t, server, longTimeout)
 		must(t, r.SetBoot(t.Context(), pxe))
 		if tc.then != nil {
 			server.With(tc.then)
@@ -81,7 +81,7 @@ func TestBootPending_IsFalseOnlyAfterABoot(t *testing.T) {
 			must(t, r.SetPower(t.Context(), bmc.TurnOn))
 			server.PullPlug()
 		}
-		pending, err := connect(t, server, patient).BootPending(t.Context())
+		pending, err := connect(t, server, longTimeout).BootPending(t.Context())
 		must(t, err)
 		want(t, name, pending, tc.pending)
 	}
@@ -91,7 +91,7 @@ func TestPowerOn_NeverGoesOutWithFlagsThatTimedOut(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
 	server.With(func(s *state) { delete(s.Options, 3) })
-	r := connect(t, server, patient)
+	r := connect(t, server, longTimeout)
 	must(t, r.SetBoot(t.Context(), pxe))
 	r.driver.target.BeforeWrite = func(context.Context) error {
 		r.driver.armedAt = time.Now().Add(-time.Minute)
@@ -111,7 +111,7 @@ func TestPower_IsNotSentAgainAfterALostReply(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
 	loseReplies(server, types.CommandChassisControl, 1)
-	wantFault(t, connect(t, server, impatient).SetPower(t.Context(), bmc.TurnOn), bmc.ReplyLost, "may have been carried out")
+	wantFault(t, connect(t, server, shortTimeout).SetPower(t.Context(), bmc.TurnOn), bmc.ReplyLost, "may have been carried out")
 	want(t, "power commands", server.Count(types.CommandChassisControl), 1)
 }
 
@@ -120,7 +120,7 @@ func TestPower_TellsAPlainNoFromDoubt(t *testing.T) {
 	for cc, fault := range map[code]bmc.Fault{0xc3: bmc.ReplyLost, 0xff: bmc.ReplyLost, 0xc1: bmc.Unsupported, 0xd4: bmc.LoginRefused, 0xd5: 0} {
 		server := ipmitest.Start(t)
 		answer(server, types.CommandChassisControl, func(_, _ []byte) ([]byte, code) { return nil, cc })
-		want(t, cc.String(), bmc.FaultOf(connect(t, server, patient).SetPower(t.Context(), bmc.TurnOn)), fault)
+		want(t, cc.String(), bmc.FaultOf(connect(t, server, longTimeout).SetPower(t.Context(), bmc.TurnOn)), fault)
 		want(t, "power commands", server.Count(types.CommandChassisControl), 1)
 	}
 }
@@ -128,9 +128,9 @@ func TestPower_TellsAPlainNoFromDoubt(t *testing.T) {
 func TestWrites_EachPassesBeforeWrite(t *testing.T) {
 	t.Parallel()
 	server, checks := ipmitest.Start(t), 0
-	var veto error
-	r := connect(t, server, patient, func(target *bmc.Target) {
-		target.BeforeWrite = func(context.Context) error { checks++; return veto }
+	var errAborted error
+	r := connect(t, server, longTimeout, func(target *bmc.Target) {
+		target.BeforeWrite = func(context.Context) error { checks++; return errAborted }
 	})
 	must(t, r.ClearBoot(t.Context()))
 	must(t, r.SetPower(t.Context(), bmc.ShutDown))
@@ -146,9 +146,9 @@ func TestWrites_EachPassesBeforeWrite(t *testing.T) {
 	sent := writes()
 	want(t, "checks", checks, sent)
 
-	veto = errors.New("not the holder")
+	errAborted = errors.New("not the holder")
 	for _, err := range []error{r.SetBoot(t.Context(), pxe), r.SetPower(t.Context(), bmc.TurnOn), r.ClearBoot(t.Context())} {
-		want(t, "error", err, veto)
+		want(t, "error", err, errAborted)
 	}
 	want(t, "writes after the veto", writes(), sent)
 }

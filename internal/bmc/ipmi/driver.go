@@ -13,8 +13,8 @@ import (
 
 // driver serves one Conn, and so one goroutine at a time.
 type driver struct {
-	target bmc.Target
-	line   *bmc.Line
+	target    bmc.Target
+	transport *bmc.Transport
 
 	session *session // nil until first use, and after it is lost
 	// seen is the machine that Status last reported: the only one that may be written to.
@@ -26,13 +26,15 @@ type driver struct {
 }
 
 // New is the bmc.Factory for ipmi:// addresses.
-func New(target bmc.Target, line *bmc.Line) bmc.Driver { return &driver{target: target, line: line} }
+func New(target bmc.Target, transport *bmc.Transport) bmc.Driver {
+	return &driver{target: target, transport: transport}
+}
 
 // Name implements bmclib's Provider.
 func (d *driver) Name() string { return string(bmc.IPMI) }
 
 // Login returns the privilege level that worked.
-func (d *driver) Login() string { return d.line.Account.State().Login }
+func (d *driver) Login() string { return d.transport.Account.State().Login }
 
 // chassisStatus is the reply to Get Chassis Status.
 type chassisStatus []byte
@@ -46,7 +48,7 @@ func (c chassisStatus) power() hardware.PowerState {
 
 // Status implements bmc.Driver. Once a session is open, it costs one request.
 func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
-	status, _, err := d.look(ctx)
+	status, _, err := d.readStatus(ctx)
 	if err == nil {
 		d.seen = status.Identity
 		if status.Power == hardware.PowerOn {
@@ -56,26 +58,26 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	return status, err
 }
 
-// look reads the identity once for each session, as no other BMC has that session's keys.
-func (d *driver) look(ctx context.Context) (bmc.Status, []problem, error) {
-	const tried = "read the power state"
+// readStatus reads the identity once for each session, as no other BMC has that session's keys.
+func (d *driver) readStatus(ctx context.Context) (bmc.Status, []problem, error) {
+	const op = "read the power state"
 	for range 3 {
-		reply, err := d.read(ctx, request{tried: tried, command: types.CommandGetChassisStatus, least: 3})
+		reply, err := d.read(ctx, request{op: op, command: types.CommandGetChassisStatus, minLength: 3})
 		if err != nil {
 			return bmc.Status{}, nil, err
 		}
-		answered, chassis := d.session, chassisStatus(reply)
-		if answered.nameplate == nil {
-			if answered.nameplate, err = d.readNameplate(ctx); err != nil {
+		current, chassis := d.session, chassisStatus(reply)
+		if current.systemInfo == nil {
+			if current.systemInfo, err = d.readSystemInfo(ctx); err != nil {
 				return bmc.Status{}, nil, err
 			}
 		}
-		if d.session == answered {
+		if d.session == current {
 			problems := chassis.problems()
-			return bmc.Status{Power: chassis.power(), Health: verdict(problems), Identity: answered.nameplate.identity}, problems, nil
+			return bmc.Status{Power: chassis.power(), Health: overallHealth(problems), Identity: current.systemInfo.identity}, problems, nil
 		}
 	}
-	return bmc.Status{}, nil, d.fail(bmc.Unreachable, tried, "it keeps dropping the session", bmc.AdviseFirmware)
+	return bmc.Status{}, nil, d.fail(bmc.Unreachable, op, "it keeps dropping the session", bmc.AdviseFirmware)
 }
 
 // Close implements bmclib's Closer.
@@ -83,13 +85,13 @@ func (d *driver) Close(ctx context.Context) error {
 	if d.session == nil {
 		return nil
 	}
-	if release, err := d.line.Acquire(ctx); err == nil {
+	if release, err := d.transport.Acquire(ctx); err == nil {
 		defer release()
 	}
-	return d.explain(ctx, request{tried: "log out"}, d.hangUp(ctx, min(d.line.RequestTimeout, 2*firstWait)))
+	return d.toError(ctx, request{op: "log out"}, d.closeSession(ctx, min(d.transport.RequestTimeout, 2*replyTimeout)))
 }
 
-func (d *driver) hangUp(ctx context.Context, wait time.Duration) error {
+func (d *driver) closeSession(ctx context.Context, wait time.Duration) error {
 	ending := d.session
 	d.session = nil
 	return ending.close(ctx, wait)

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	latestEvents = 10
-	// longestWalk is the size of log that is worth reading whole, where its end cannot be read backwards.
-	longestWalk = 256
+	maxEvents = 10
+	// maxLogWalk is the size of log that is worth reading whole, where its end cannot be read backwards.
+	maxLogWalk = 256
 	// An earlier time counts from the BMC's start, or comes from a clock that was not set.
-	firstCredibleYear = 2001
+	minPlausibleYear = 2001
 )
 
 // logRecord is a reply to Get SEL Entry: the next record's ID, then the record.
@@ -30,11 +30,11 @@ func (r logRecord) id() uint16   { return binary.LittleEndian.Uint16(r[2:]) }
 
 func (d *driver) readRecord(ctx context.Context, id uint16) (logRecord, error) {
 	ask := append(binary.LittleEndian.AppendUint16([]byte{0, 0}, id), 0, wholeRecord)
-	return d.readOptional(ctx, request{tried: "read the event log", command: types.CommandGetSELEntry, data: ask, least: 18})
+	return d.readOptional(ctx, request{op: "read the event log", command: types.CommandGetSELEntry, data: ask, minLength: 18})
 }
 
-func (d *driver) latestEvents(ctx context.Context, sensors []sensor) ([]bmc.LogEntry, error) {
-	info, err := d.readOptional(ctx, request{tried: "read the event log", command: types.CommandGetSELInfo, least: 3})
+func (d *driver) maxEvents(ctx context.Context, sensors []sensor) ([]bmc.LogEntry, error) {
+	info, err := d.readOptional(ctx, request{op: "read the event log", command: types.CommandGetSELInfo, minLength: 3})
 	if info == nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (d *driver) latestEvents(ctx context.Context, sensors []sensor) ([]bmc.LogE
 	}
 	count := int(binary.LittleEndian.Uint16(info[1:]))
 	records, err := d.walkBack(ctx, first)
-	if err == nil && len(records) < min(count, latestEvents) && count <= longestWalk {
+	if err == nil && len(records) < min(count, maxEvents) && count <= maxLogWalk {
 		records, err = d.walkForward(ctx, first, count)
 	}
 	var events []bmc.LogEntry
@@ -61,7 +61,7 @@ func (d *driver) walkBack(ctx context.Context, first logRecord) (newestFirst []l
 	record, err := d.readRecord(ctx, lastRecord)
 	for record != nil {
 		later := record.id()
-		if newestFirst = append(newestFirst, record); later == first.id() || len(newestFirst) == latestEvents {
+		if newestFirst = append(newestFirst, record); later == first.id() || len(newestFirst) == maxEvents {
 			break
 		}
 		if record, err = d.readRecord(ctx, later-step); record != nil && record.next() != later {
@@ -79,7 +79,7 @@ func (d *driver) walkForward(ctx context.Context, record logRecord, count int) (
 		record, err = d.readRecord(ctx, record.next())
 	}
 	slices.Reverse(newestFirst)
-	return newestFirst[:min(len(newestFirst), latestEvents)], err
+	return newestFirst[:min(len(newestFirst), maxEvents)], err
 }
 
 func (r logRecord) entry(sensors []sensor) bmc.LogEntry {
@@ -87,10 +87,10 @@ func (r logRecord) entry(sensors []sensor) bmc.LogEntry {
 	raw := []byte(r[2:18])
 	entry := bmc.LogEntry{Severity: hardware.HealthUnknown, Message: fmt.Sprintf("Vendor's record of type %#02x: % x", raw[2], raw[3:])}
 	seconds := binary.LittleEndian.Uint32(raw[3:])
-	if at := time.Unix(int64(seconds), 0).UTC(); raw[2] < firstUntimedType && at.Year() >= firstCredibleYear && seconds != 0xffffffff {
+	if at := time.Unix(int64(seconds), 0).UTC(); raw[2] < firstUntimedType && at.Year() >= minPlausibleYear && seconds != 0xffffffff {
 		entry.Time = at.Format(time.RFC3339)
 	}
-	_ = safely(func() error {
+	_ = catchPanic(func() error {
 		parsed, err := types.ParseSEL(raw)
 		if err != nil || parsed.Standard == nil {
 			return err

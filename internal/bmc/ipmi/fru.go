@@ -25,7 +25,7 @@ func (d *driver) readProduct(ctx context.Context) (names fruNames, err error) {
 	data, err := d.readArea(ctx, productArea)
 	var a types.FRUProductInfoArea
 	// The fields before a damaged one are still good.
-	_ = safely(func() error { return a.Unpack(data) })
+	_ = catchPanic(func() error { return a.Unpack(data) })
 	return fruNames{
 		manufacturer: fruText(a.ManufacturerTypeLength, a.Manufacturer),
 		model:        cmp.Or(fruText(a.NameTypeLength, a.Name), fruText(a.PartModelTypeLength, a.PartModel)),
@@ -37,7 +37,7 @@ func (d *driver) readProduct(ctx context.Context) (names fruNames, err error) {
 func (d *driver) readBoard(ctx context.Context) (fruNames, error) {
 	data, err := d.readArea(ctx, boardArea)
 	var a types.FRUBoardInfoArea
-	_ = safely(func() error { return a.Unpack(data) })
+	_ = catchPanic(func() error { return a.Unpack(data) })
 	return fruNames{manufacturer: fruText(a.ManufacturerTypeLength, a.Manufacturer), model: fruText(a.ProductNameTypeLength, a.ProductName)}, err
 }
 
@@ -47,7 +47,7 @@ func fruText(kind types.TypeLength, raw []byte) string {
 }
 
 func fieldText(kind types.TypeLength, raw []byte) (text string) {
-	_ = safely(func() error { text = bmc.CleanText(types.FRUFieldString(kind, raw)); return nil })
+	_ = catchPanic(func() error { text = bmc.CleanText(types.FRUFieldString(kind, raw)); return nil })
 	return text
 }
 
@@ -73,7 +73,7 @@ func (d *driver) readFRU(ctx context.Context, offset, length uint16) ([]byte, er
 	for end := offset + length; offset < end; {
 		size := byte(min(end-offset, smallRead)) //nolint:gosec // It is at most smallRead.
 		ask := append(binary.LittleEndian.AppendUint16([]byte{0}, offset), size)
-		reply, err := d.readOptional(ctx, request{tried: "read the FRU", command: types.CommandReadFRUData, data: ask, least: 2})
+		reply, err := d.readOptional(ctx, request{op: "read the FRU", command: types.CommandReadFRUData, data: ask, minLength: 2})
 		if reply == nil || reply[0] == 0 || reply[0] > size || int(reply[0]) >= len(reply) {
 			return nil, err
 		}

@@ -17,7 +17,7 @@ type problem struct {
 	sentence string
 }
 
-var gravity = map[hardware.Health]int{hardware.HealthWarning: 1, hardware.HealthCritical: 2}
+var severityRank = map[hardware.Health]int{hardware.HealthWarning: 1, hardware.HealthCritical: 2}
 
 var chassisFaults = []struct {
 	at, bit byte
@@ -39,10 +39,10 @@ func (c chassisStatus) problems() (problems []problem) {
 	return problems
 }
 
-func verdict(problems []problem) hardware.Health {
+func overallHealth(problems []problem) hardware.Health {
 	health := hardware.HealthOK
 	for _, p := range problems {
-		if gravity[p.health] > gravity[health] {
+		if severityRank[p.health] > severityRank[health] {
 			health = p.health
 		}
 	}
@@ -62,7 +62,7 @@ func healthOf(severity types.EventSeverity) hardware.Health {
 
 // Health implements bmc.HealthReader. Unlike Status, its verdict takes in the sensors.
 func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
-	status, problems, err := d.look(ctx)
+	status, problems, err := d.readStatus(ctx)
 	if err != nil {
 		return bmc.Report{}, err
 	}
@@ -77,15 +77,15 @@ func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
 			return bmc.Report{}, err
 		}
 		report.Sensors = append(report.Sensors, reading)
-		if gravity[reading.Health] > 0 {
+		if severityRank[reading.Health] > 0 {
 			problems = append(problems, problem{reading.Health, fmt.Sprintf("Sensor %s reports %s health: %s.", s.name, reading.Health, why)})
 		}
 	}
-	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(gravity[b.health], gravity[a.health]) })
+	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(severityRank[b.health], severityRank[a.health]) })
 	for _, p := range problems {
 		report.Problems = append(report.Problems, p.sentence)
 	}
-	report.Status.Health = verdict(problems)
-	report.Events, err = d.latestEvents(ctx, sensors)
+	report.Status.Health = overallHealth(problems)
+	report.Events, err = d.maxEvents(ctx, sensors)
 	return report, err
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// nameplate is what a machine says of itself.
-type nameplate struct {
+// systemInfo is what a machine says of itself.
+type systemInfo struct {
 	identity            hardware.Identity
 	manufacturer, model string
 }
 
-func (d *driver) readNameplate(ctx context.Context) (*nameplate, error) {
-	guid, err := d.readOptional(ctx, request{tried: "read the system GUID", command: types.CommandGetSystemGUID, least: 16})
+func (d *driver) readSystemInfo(ctx context.Context) (*systemInfo, error) {
+	guid, err := d.readOptional(ctx, request{op: "read the system GUID", command: types.CommandGetSystemGUID, minLength: 16})
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (d *driver) readNameplate(ctx context.Context) (*nameplate, error) {
 	if guid != nil {
 		uuid = hardware.UUIDFromGUID([16]byte(guid))
 	}
-	return &nameplate{identity: hardware.NewIdentity(uuid, product.serial), manufacturer: product.manufacturer, model: product.model}, nil
+	return &systemInfo{identity: hardware.NewIdentity(uuid, product.serial), manufacturer: product.manufacturer, model: product.model}, nil
 }
 
 // Describe implements bmc.Describer. IPMI tells nothing of processors, memory, drives or the host's network ports.
@@ -39,18 +39,18 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, err
 	}
-	plate := *d.session.nameplate
-	if plate.manufacturer == "" || plate.model == "" {
+	info := *d.session.systemInfo
+	if info.manufacturer == "" || info.model == "" {
 		board, err := d.readBoard(ctx)
 		if err != nil {
 			return bmc.Description{}, err
 		}
-		plate.manufacturer, plate.model = cmp.Or(plate.manufacturer, board.manufacturer), cmp.Or(plate.model, board.model)
+		info.manufacturer, info.model = cmp.Or(info.manufacturer, board.manufacturer), cmp.Or(info.model, board.model)
 	}
 	found := bmc.Description{Status: status, Profile: hardware.Profile{Login: d.Login()}, BootDevices: []hardware.BootDevice{}, Hardware: hardware.Inventory{
-		Manufacturer: told(plate.manufacturer), Model: told(plate.model), SerialNumber: told(status.Identity.Serial), UUID: told(status.Identity.UUID),
+		Manufacturer: optionalString(info.manufacturer), Model: optionalString(info.model), SerialNumber: optionalString(status.Identity.Serial), UUID: optionalString(status.Identity.UUID),
 	}}
-	device, err := d.readOptional(ctx, request{tried: "read the BMC's version", command: types.CommandGetDeviceID, least: 4})
+	device, err := d.readOptional(ctx, request{op: "read the BMC's version", command: types.CommandGetDeviceID, minLength: 4})
 	if err != nil {
 		return bmc.Description{}, err
 	}
@@ -60,14 +60,14 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	}
 	flags, err := d.readFlags(ctx)
 	if err == nil {
-		found.BootDevices, found.Profile.BootMode = []hardware.BootDevice{hardware.BootPXE}, flags.standingMode()
-	} else if !declined(err) {
+		found.BootDevices, found.Profile.BootMode = []hardware.BootDevice{hardware.BootPXE}, flags.persistentMode()
+	} else if !isRejected(err) {
 		return bmc.Description{}, err
 	}
 	return found, nil
 }
 
-func told(text string) *string {
+func optionalString(text string) *string {
 	if text == "" {
 		return nil
 	}

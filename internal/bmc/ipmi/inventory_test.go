@@ -22,7 +22,7 @@ func wantSame(t *testing.T, got, wanted any) {
 }
 
 func TestDescribe_TellsTheNameplateAndLeavesTheRestNull(t *testing.T) {
-	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *rig) {
+	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *fixture) {
 		found, err := r.Describe(t.Context())
 		must(t, err)
 		want(t, "status", found.Status, bmc.Status{Power: hardware.PowerOff, Health: hardware.HealthOK, Identity: hardware.Identity{UUID: ipmitest.UUID, Serial: ipmitest.Serial}})
@@ -39,7 +39,7 @@ func TestDescribe_LeavesOutPlaceholdersAndControlCharacters(t *testing.T) {
 	server.With(func(s *state) {
 		s.GUID, s.FRU = [16]byte{}, ipmitest.FRU(t, "To Be Filled By O.E.M.", "R\x1b1\n00 \x00", "0123456789")
 	})
-	found, err := connect(t, server, patient).Describe(t.Context())
+	found, err := connect(t, server, longTimeout).Describe(t.Context())
 	must(t, err)
 	wantSame(t, found.Hardware, hardware.Inventory{Manufacturer: new("Boardworks"), Model: new("R1 00"), BMCVersion: new("9.08")})
 }
@@ -48,17 +48,17 @@ func TestDescribe_ABusyFRUIsAnErrorAndAMissingOneIsNull(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
 	answer(server, types.CommandReadFRUData, func(_, _ []byte) ([]byte, code) { return nil, codeFRUBusy })
-	wantFault(t, connect(t, server, impatient).status(t.Context()), bmc.Unreachable, "read the FRU")
+	wantFault(t, connect(t, server, shortTimeout).status(t.Context()), bmc.Unreachable, "read the FRU")
 	answer(server, types.CommandReadFRUData, func(_, _ []byte) ([]byte, code) { return nil, 0xcb })
-	status, err := connect(t, server, patient).Status(t.Context())
+	status, err := connect(t, server, longTimeout).Status(t.Context())
 	must(t, err)
 	want(t, "identity", status.Identity, hardware.Identity{UUID: ipmitest.UUID})
 }
 
 func wantLatestEvents(t *testing.T, events []bmc.LogEntry) {
 	t.Helper()
-	if len(events) != latestEvents {
-		t.Fatalf("got %+v, want %d events", events, latestEvents)
+	if len(events) != maxEvents {
+		t.Fatalf("got %+v, want %d events", events, maxEvents)
 	}
 	want(t, "newest", string(events[0].Severity)+" "+events[0].Message, "critical PSU 1: Power Supply Failure detected")
 	for i, event := range events[1:] {
@@ -69,7 +69,7 @@ func wantLatestEvents(t *testing.T, events []bmc.LogEntry) {
 }
 
 func TestHealth_NamesTheFailingPart(t *testing.T) {
-	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *rig) {
+	onEachKind(t, func(t *testing.T, _ ipmitest.Machine, r *fixture) {
 		report, err := r.Health(t.Context())
 		must(t, err)
 		want(t, "health", report.Status.Health, hardware.HealthCritical)
@@ -98,7 +98,7 @@ func TestHealth_JudgesThresholdsAndTheChassis(t *testing.T) {
 		server := ipmitest.Start(t)
 		server.With(func(s *state) { s.Readings = map[byte][]byte{1: tc.reading} })
 		answer(server, types.CommandGetChassisStatus, func(_, _ []byte) ([]byte, code) { return tc.chassis, 0 })
-		report, err := connect(t, server, patient).Health(t.Context())
+		report, err := connect(t, server, longTimeout).Health(t.Context())
 		must(t, err)
 		want(t, "health", report.Status.Health, tc.health)
 		want(t, "problems", strings.Join(report.Problems, "|"), tc.problem)
@@ -117,7 +117,7 @@ func TestHealth_ReadsSensorRecordsInPiecesWhereItMust(t *testing.T) {
 		}
 		return reply, 0
 	})
-	report, err := connect(t, server, patient).Health(t.Context())
+	report, err := connect(t, server, longTimeout).Health(t.Context())
 	must(t, err)
 	want(t, "both sensors", slices.EqualFunc(report.Sensors, []string{"CPU Temp", "PSU 1"}, func(s bmc.Sensor, name string) bool { return s.Name == name }), true)
 }
@@ -133,7 +133,7 @@ func TestHealth_ReadsOnlyTheEndOfAnEvenlyNumberedLog(t *testing.T) {
 				s.LogIDs[n] = uint16(id(n))
 			}
 		})
-		report, err := connect(t, server, patient).Health(t.Context())
+		report, err := connect(t, server, longTimeout).Health(t.Context())
 		must(t, err)
 		wantLatestEvents(t, report.Events)
 		want(t, "times", report.Events[0].Time+"|"+report.Events[1].Time, "2023-11-14T22:13:20Z|")

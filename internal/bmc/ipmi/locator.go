@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	triedLocator = "switch the locator light"
-	// maxLocatorWait is how long a light may take to show a change that was accepted.
-	maxLocatorWait = 2 * time.Second
+	opLocator = "switch the locator light"
+	// locatorTimeout is how long a light may take to show a change that was accepted.
+	locatorTimeout = 2 * time.Second
 )
 
 // locator tells whether the light is on. A BMC need not report that.
@@ -22,7 +22,7 @@ func (c chassisStatus) locator() (on, reported bool) { return c[2]&0x30 != 0, c[
 // SetLocator implements bmc.Locator, with Chassis Identify: a number of seconds, and then a flag for "until told otherwise".
 func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 	identify := func(data ...byte) error {
-		return d.write(ctx, change{request: request{tried: triedLocator, command: types.CommandChassisIdentify, data: data}})
+		return d.write(ctx, change{request: request{op: opLocator, command: types.CommandChassisIdentify, data: data}})
 	}
 	how := "Chassis Identify"
 	var err error
@@ -35,8 +35,8 @@ func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	err = bmc.Poll(ctx, min(maxLocatorWait, d.line.RequestTimeout), func() (bool, error) {
-		reply, err := d.read(ctx, request{tried: triedLocator, command: types.CommandGetChassisStatus, least: 3})
+	err = bmc.Poll(ctx, min(locatorTimeout, d.transport.RequestTimeout), func() (bool, error) {
+		reply, err := d.read(ctx, request{op: opLocator, command: types.CommandGetChassisStatus, minLength: 3})
 		if err != nil {
 			return false, err
 		}
@@ -47,7 +47,7 @@ func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 		return !reported || lit == on, nil
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
-		err = d.fail(bmc.Refused, triedLocator, "it accepted the change, but the light stayed as it was", bmc.AdviseFirmware)
+		err = d.fail(bmc.Refused, opLocator, "it accepted the change, but the light stayed as it was", bmc.AdviseFirmware)
 	}
 	return how, err
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-var errAlreadyThere = errors.New("the machine is in that state")
+var errAlreadyInState = errors.New("the machine is in that state")
 
 var powerChanges = map[bmc.PowerAction]struct {
-	tried   string
+	op      string
 	control byte
 	to      hardware.PowerState
 }{
@@ -35,27 +35,27 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 		}
 	}
 	err := d.write(ctx, change{
-		request: request{tried: wanted.tried, command: types.CommandChassisControl, data: []byte{wanted.control}},
-		once:    true,
-		admit: func(power hardware.PowerState) error {
+		request: request{op: wanted.op, command: types.CommandChassisControl, data: []byte{wanted.control}},
+		noRetry: true,
+		precondition: func(power hardware.PowerState) error {
 			switch {
 			// A soft shutdown is often a press of the button, which would start a machine that is off.
 			// A power-off is always sent, as it may stop a start that does not show yet.
 			case power == wanted.to && action != string(bmc.CutPower):
-				return errAlreadyThere
+				return errAlreadyInState
 			case wanted.to == hardware.PowerOn && !d.armedAt.IsZero() && time.Since(d.armedAt) > flagsLifetime:
-				return d.fail(bmc.Refused, wanted.tried, "the one-time boot may have timed out while the power-on was held up", "Try again.")
+				return d.fail(bmc.Refused, wanted.op, "the one-time boot may have timed out while the power-on was held up", "Try again.")
 			}
 			return nil
 		},
 	})
 	if bmc.FaultOf(err) == bmc.Refused && codeOf(err) != 0 {
 		// Some BMCs refuse a change to the state that they are in.
-		if status, _, lookErr := d.look(ctx); lookErr == nil && status.Power == wanted.to {
+		if status, _, readErr := d.readStatus(ctx); readErr == nil && status.Power == wanted.to {
 			return true, nil
 		}
 	}
-	if errors.Is(err, errAlreadyThere) {
+	if errors.Is(err, errAlreadyInState) {
 		return true, nil
 	}
 	return err == nil, err

@@ -12,37 +12,37 @@ import (
 )
 
 const (
-	// firstWait is how long a datagram gets before it is taken for lost. Each repeat gets twice as long.
-	firstWait = time.Second
-	busyPause = 250 * time.Millisecond
-	// partingWait is for closing a session that the BMC has probably forgotten.
-	partingWait = 200 * time.Millisecond
+	// replyTimeout is how long a datagram gets before it is taken for lost. Each repeat gets twice as long.
+	replyTimeout = time.Second
+	busyBackoff  = 250 * time.Millisecond
+	// closeTimeout is for closing a session that the BMC has probably forgotten.
+	closeTimeout = 200 * time.Millisecond
 	// BMCs drop a session after about a minute of quiet, and then ignore it.
-	longestIdle = 30 * time.Second
+	sessionIdleTimeout = 30 * time.Second
 )
 
 // request is one IPMI command.
 type request struct {
-	tried   string
+	op      string
 	command types.Command
 	lun     uint8
 	data    []byte
-	// least is the length of the shortest reply that makes sense.
-	least int
+	// minLength is the length of the shortest reply that makes sense.
+	minLength int
 }
 
 // read repeats a command that changes nothing until it is answered, in a new session if need be.
 func (d *driver) read(ctx context.Context, req request) ([]byte, error) {
-	release, err := d.line.Acquire(ctx)
+	release, err := d.transport.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if d.session != nil && time.Since(d.session.answeredAt) > longestIdle {
-		_ = d.hangUp(ctx, partingWait)
+	if d.session != nil && time.Since(d.session.answeredAt) > sessionIdleTimeout {
+		_ = d.closeSession(ctx, closeTimeout)
 	}
-	deadline := time.Now().Add(d.line.RequestTimeout)
-	for wait := firstWait; ; {
+	deadline := time.Now().Add(d.transport.RequestTimeout)
+	for wait := replyTimeout; ; {
 		if d.session == nil {
 			if err := d.logIn(ctx, time.Until(deadline)); err != nil {
 				return nil, err
@@ -50,28 +50,28 @@ func (d *driver) read(ctx context.Context, req request) ([]byte, error) {
 		}
 		reply, err := d.session.send(ctx, min(wait, time.Until(deadline)), req)
 		switch {
-		case ctx.Err() != nil, time.Until(deadline) < busyPause:
+		case ctx.Err() != nil, time.Until(deadline) < busyBackoff:
 		case isBusy(req, err):
-			_ = bmc.Pause(ctx, busyPause) // The next try reports an interruption.
+			_ = bmc.Pause(ctx, busyBackoff) // The next try reports an interruption.
 			continue
-		case errors.Is(err, errSilent):
+		case errors.Is(err, errNoReply):
 			// Silence twice over may be a BMC that has restarted.
-			if wait > firstWait {
-				_ = d.hangUp(ctx, partingWait)
+			if wait > replyTimeout {
+				_ = d.closeSession(ctx, closeTimeout)
 			}
 			wait *= 2
 			continue
 		}
-		return reply, d.explain(ctx, req, err)
+		return reply, d.toError(ctx, req, err)
 	}
 }
 
 // readOptional returns nil for what the BMC does not have, or does not tell in a form that makes sense.
 func (d *driver) readOptional(ctx context.Context, req request) ([]byte, error) {
-	least := req.least
-	req.least = 0
+	minLength := req.minLength
+	req.minLength = 0
 	reply, err := d.read(ctx, req)
-	if declined(err) || err == nil && len(reply) < least {
+	if isRejected(err) || err == nil && len(reply) < minLength {
 		return nil, nil
 	}
 	return reply, err
@@ -80,43 +80,43 @@ func (d *driver) readOptional(ctx context.Context, req request) ([]byte, error) 
 // change is a request that changes the machine.
 type change struct {
 	request
-	// once forbids a repeat after silence.
-	once bool
-	// admit runs last before each sending, with the power state as just read. Its error stops the change.
-	admit func(hardware.PowerState) error
+	// noRetry forbids a repeat after silence.
+	noRetry bool
+	// precondition runs last before each sending, with the power state as just read. Its error stops the change.
+	precondition func(hardware.PowerState) error
 }
 
 // write sends a change, each time after a look that shows a live session to the expected machine.
 func (d *driver) write(ctx context.Context, c change) error {
-	deadline := time.Now().Add(d.line.RequestTimeout)
-	for wait := firstWait; ; {
-		status, _, err := d.look(ctx)
+	deadline := time.Now().Add(d.transport.RequestTimeout)
+	for wait := replyTimeout; ; {
+		status, _, err := d.readStatus(ctx)
 		if err != nil {
 			return err
 		}
 		if d.seen.Contradicts(status.Identity) {
-			return d.fail(bmc.Refused, c.tried, "another machine has begun to answer there", "Check which BMC has this address.")
+			return d.fail(bmc.Refused, c.op, "another machine has begun to answer there", "Check which BMC has this address.")
 		}
-		if c.once {
-			wait = d.line.RequestTimeout
+		if c.noRetry {
+			wait = d.transport.RequestTimeout
 		}
-		outcome, err := d.sendChange(ctx, min(wait, d.line.RequestTimeout), c, status.Power)
-		switch timeLeft := ctx.Err() == nil && time.Until(deadline) > busyPause; {
+		outcome, err := d.sendWrite(ctx, min(wait, d.transport.RequestTimeout), c, status.Power)
+		switch timeLeft := ctx.Err() == nil && time.Until(deadline) > busyBackoff; {
 		case err != nil:
 			return err
 		case timeLeft && isBusy(c.request, outcome):
-			_ = bmc.Pause(ctx, busyPause) // The next try reports an interruption.
-		case timeLeft && !c.once && errors.Is(outcome, errSilent):
+			_ = bmc.Pause(ctx, busyBackoff) // The next try reports an interruption.
+		case timeLeft && !c.noRetry && errors.Is(outcome, errNoReply):
 			wait *= 2
 		default:
-			return d.explainChange(ctx, c.request, outcome)
+			return d.writeError(ctx, c.request, outcome)
 		}
 	}
 }
 
-// sendChange returns how the exchange went, or else the error that kept the change from being sent.
-func (d *driver) sendChange(ctx context.Context, wait time.Duration, c change, power hardware.PowerState) (outcome, err error) {
-	release, err := d.line.Acquire(ctx)
+// sendWrite returns how the exchange went, or else the error that kept the change from being sent.
+func (d *driver) sendWrite(ctx context.Context, wait time.Duration, c change, power hardware.PowerState) (outcome, err error) {
+	release, err := d.transport.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +126,8 @@ func (d *driver) sendChange(ctx context.Context, wait time.Duration, c change, p
 			return nil, err
 		}
 	}
-	if c.admit != nil {
-		if err := c.admit(power); err != nil {
+	if c.precondition != nil {
+		if err := c.precondition(power); err != nil {
 			return nil, err
 		}
 	}

@@ -15,15 +15,15 @@ const (
 	maxSensorRecords        = 2048
 	sdrHeaderLength         = 5
 	wholeRecord             = 0xff
-	triedSensors            = "list the sensors"
+	opSensors               = "list the sensors"
 )
 
 // repository reads sensor data records.
 type repository struct {
 	*driver
 	reservation [2]byte
-	// piecemeal says that the BMC cannot send a record whole.
-	piecemeal bool
+	// chunked says that the BMC cannot send a record whole.
+	chunked bool
 }
 
 // listSensors returns nothing if the BMC has no repository.
@@ -32,10 +32,10 @@ func (d *driver) listSensors(ctx context.Context) ([]sensor, error) {
 	repo, visited := &repository{driver: d}, map[uint16]bool{}
 	for id := uint16(firstRecord); id != lastRecord && !visited[id]; {
 		if visited[id] = true; len(visited) > maxSensorRecords {
-			return nil, d.fail(bmc.BadReply, triedSensors, fmt.Sprintf("it lists more than %d records", maxSensorRecords), bmc.AdviseFirmware)
+			return nil, d.fail(bmc.BadReply, opSensors, fmt.Sprintf("it lists more than %d records", maxSensorRecords), bmc.AdviseFirmware)
 		}
 		record, next, err := repo.record(ctx, id)
-		if declined(err) && id == firstRecord {
+		if isRejected(err) && id == firstRecord {
 			return nil, nil
 		}
 		if err != nil {
@@ -50,11 +50,11 @@ func (d *driver) listSensors(ctx context.Context) ([]sensor, error) {
 }
 
 func (r *repository) record(ctx context.Context, id uint16) (record []byte, next uint16, err error) {
-	if !r.piecemeal {
-		if record, next, err = r.part(ctx, id, 0, wholeRecord); !declined(err) && (err != nil || missing(record) <= 0) {
+	if !r.chunked {
+		if record, next, err = r.part(ctx, id, 0, wholeRecord); !isRejected(err) && (err != nil || missing(record) <= 0) {
 			return record, next, err
 		}
-		r.piecemeal, record = true, nil
+		r.chunked, record = true, nil
 	}
 	for missing(record) > 0 && len(record) < wholeRecord {
 		var part []byte
@@ -79,16 +79,16 @@ func (r *repository) part(ctx context.Context, id uint16, offset, length byte) (
 	for range 8 {
 		var reply []byte
 		ask := append(binary.LittleEndian.AppendUint16(r.reservation[:], id), offset, length)
-		if reply, err = r.read(ctx, request{tried: triedSensors, command: types.CommandGetSDR, data: ask, least: 3}); err == nil {
+		if reply, err = r.read(ctx, request{op: opSensors, command: types.CommandGetSDR, data: ask, minLength: 3}); err == nil {
 			return reply[2:], binary.LittleEndian.Uint16(reply), nil
 		}
 		if codeOf(err) != codeReservationLost {
 			return nil, 0, err
 		}
-		if reply, err = r.read(ctx, request{tried: triedSensors, command: types.CommandReserveSDRRepo, least: 2}); err != nil {
+		if reply, err = r.read(ctx, request{op: opSensors, command: types.CommandReserveSDRRepo, minLength: 2}); err != nil {
 			return nil, 0, err
 		}
 		r.reservation = [2]byte(reply)
 	}
-	return nil, 0, r.fail(bmc.Unreachable, triedSensors, "another program keeps interrupting the list", "Try again later.")
+	return nil, 0, r.fail(bmc.Unreachable, opSensors, "another program keeps interrupting the list", "Try again later.")
 }

@@ -39,9 +39,9 @@ var (
 // The states of other discrete sensors mean what their vendor likes.
 var (
 	// Processors, power supplies, memory and drive slots.
-	judgedKinds = []types.SensorType{0x07, 0x08, 0x0c, 0x0d}
+	healthSensorTypes = []types.SensorType{0x07, 0x08, 0x0c, 0x0d}
 	// Predicted failure, severity and redundancy.
-	judgedReadingTypes = []types.EventReadingType{0x04, 0x07, 0x0b}
+	healthReadingTypes = []types.EventReadingType{0x04, 0x07, 0x0b}
 )
 
 var thresholds = []struct {
@@ -57,7 +57,7 @@ var thresholds = []struct {
 
 // parseSensor skips records that are damaged or describe something else.
 func parseSensor(record []byte) (s sensor, ok bool) {
-	_ = safely(func() error {
+	_ = catchPanic(func() error {
 		sdr, err := types.ParseSDR(record, 0)
 		if err != nil || sdr.Full == nil && sdr.Compact == nil {
 			return err
@@ -85,13 +85,13 @@ func (d *driver) readSensor(ctx context.Context, s sensor) (found bmc.Sensor, wh
 	if s.owner != ownedByBMC {
 		return found, "", nil
 	}
-	reply, err := d.readOptional(ctx, request{tried: "read sensor " + s.name, command: types.CommandGetSensorReading, lun: s.lun, data: []byte{s.number}, least: 2})
+	reply, err := d.readOptional(ctx, request{op: "read sensor " + s.name, command: types.CommandGetSensorReading, lun: s.lun, data: []byte{s.number}, minLength: 2})
 	if reply == nil || reply[1]&(scanning|unavailable) != scanning {
 		return found, "", err
 	}
 	found.Value = s.value(reply[0])
 	if len(reply) > 2 {
-		found.Health, why = s.judge(reply[2:])
+		found.Health, why = s.evaluate(reply[2:])
 	}
 	return found, why, nil
 }
@@ -118,7 +118,7 @@ func (s sensor) value(raw byte) *float64 {
 	return &value
 }
 
-func (s sensor) judge(states []byte) (hardware.Health, string) {
+func (s sensor) evaluate(states []byte) (hardware.Health, string) {
 	if s.readingType == types.EventReadingTypeThreshold {
 		for _, threshold := range thresholds {
 			if states[0]&threshold.bits != 0 {
@@ -128,7 +128,7 @@ func (s sensor) judge(states []byte) (hardware.Health, string) {
 		return hardware.HealthOK, ""
 	}
 	specific := s.readingType == types.EventReadingTypeSensorSpecific
-	if !slices.Contains(judgedReadingTypes, s.readingType) && (!specific || !slices.Contains(judgedKinds, s.kind)) {
+	if !slices.Contains(healthReadingTypes, s.readingType) && (!specific || !slices.Contains(healthSensorTypes, s.kind)) {
 		return hardware.HealthUnknown, ""
 	}
 	var problems []problem
@@ -142,5 +142,5 @@ func (s sensor) judge(states []byte) (hardware.Health, string) {
 			problems, reasons = append(problems, problem{health: health}), append(reasons, s.readingType.EventString(s.kind, state))
 		}
 	}
-	return verdict(problems), strings.Join(reasons, ", ")
+	return overallHealth(problems), strings.Join(reasons, ", ")
 }

@@ -14,7 +14,7 @@ import (
 // The bytes of a datagram that say what it holds.
 const (
 	formatAt, formatV15, formatV20 = 4, 0x00, 0x06
-	payloadAt, sealedCommand       = 5, 0xc0 // encrypted and authenticated
+	payloadAt, encryptedCommand    = 5, 0xc0 // encrypted and authenticated
 )
 
 var (
@@ -33,7 +33,7 @@ type session struct {
 	id     uint32
 
 	answeredAt time.Time
-	nameplate  *nameplate
+	systemInfo *systemInfo
 }
 
 func (d *driver) dial(ctx context.Context, suite types.CipherSuiteID, level types.PrivilegeLevel) (*session, error) {
@@ -41,7 +41,7 @@ func (d *driver) dial(ctx context.Context, suite types.CipherSuiteID, level type
 	if err != nil {
 		return nil, err
 	}
-	conn, err := (&net.Dialer{Timeout: d.line.RequestTimeout}).DialContext(ctx, "udp", d.target.Address.HostPort())
+	conn, err := (&net.Dialer{Timeout: d.transport.RequestTimeout}).DialContext(ctx, "udp", d.target.Address.HostPort())
 	if err != nil {
 		return nil, err
 	}
@@ -50,14 +50,14 @@ func (d *driver) dial(ctx context.Context, suite types.CipherSuiteID, level type
 	return s, nil
 }
 
-func holds(payload types.PayloadType) func([]byte) bool {
+func hasPayload(payload types.PayloadType) func([]byte) bool {
 	return func(datagram []byte) bool {
 		return datagram[formatAt] == formatV20 && datagram[payloadAt] == byte(payload)
 	}
 }
 
-// greet finds out whether anything there speaks IPMI 2.0.
-func (s *session) greet(ctx context.Context, wait time.Duration) error {
+// probe finds out whether anything there speaks IPMI 2.0.
+func (s *session) probe(ctx context.Context, wait time.Duration) error {
 	const codeAt, versionsAt = 20, 24
 	isReply := func(datagram []byte) bool { return datagram[formatAt] == formatV15 && datagram[codeAt-1] == 0x38 }
 	return s.socket.exchange(ctx, wait, isReply, func(context.Context) error {
@@ -75,12 +75,12 @@ func (s *session) greet(ctx context.Context, wait time.Duration) error {
 	})
 }
 
-// propose agrees on the cipher suite, before any credentials are used.
-func (s *session) propose(ctx context.Context, wait time.Duration, suite types.CipherSuiteID) error {
-	return s.socket.exchange(ctx, wait, holds(types.PayloadTypeRmcpOpenSessionResponse), func(ctx context.Context) error {
+// negotiate agrees on the cipher suite, before any credentials are used.
+func (s *session) negotiate(ctx context.Context, wait time.Duration, suite types.CipherSuiteID) error {
+	return s.socket.exchange(ctx, wait, hasPayload(types.PayloadTypeRmcpOpenSessionResponse), func(ctx context.Context) error {
 		reply, err := s.client.OpenSession(ctx)
 		var network *net.OpError
-		if errors.Is(err, errSilent) || errors.As(err, &network) || isFull(statusOf(err)) {
+		if errors.Is(err, errNoReply) || errors.As(err, &network) || isFull(statusOf(err)) {
 			return err
 		}
 		if err != nil {
@@ -99,21 +99,21 @@ func (s *session) propose(ctx context.Context, wait time.Duration, suite types.C
 
 // authenticate is the one step that a BMC counts as a login.
 func (s *session) authenticate(ctx context.Context, wait time.Duration) error {
-	err := s.socket.exchange(ctx, wait, holds(types.PayloadTypeRAKPMessage2), func(ctx context.Context) error {
+	err := s.socket.exchange(ctx, wait, hasPayload(types.PayloadTypeRAKPMessage2), func(ctx context.Context) error {
 		_, err := s.client.RAKPMessage1(ctx)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return s.socket.exchange(ctx, wait, holds(types.PayloadTypeRAKPMessage4), func(ctx context.Context) error {
+	return s.socket.exchange(ctx, wait, hasPayload(types.PayloadTypeRAKPMessage4), func(ctx context.Context) error {
 		_, err := s.client.RAKPMessage3(ctx)
 		return err
 	})
 }
 
-// raise takes the session, which starts with a user's rights, as high as the BMC allows.
-func (s *session) raise(ctx context.Context, wait time.Duration, highest types.PrivilegeLevel) error {
+// setPrivilege takes the session, which starts with a user's rights, as high as the BMC allows.
+func (s *session) setPrivilege(ctx context.Context, wait time.Duration, highest types.PrivilegeLevel) error {
 	for level := highest; ; level-- {
 		_, err := s.send(ctx, wait, request{command: types.CommandSetSessionPrivilegeLevel, data: []byte{byte(level)}})
 		if codeOf(err) == 0 || level == types.PrivilegeLevelOperator {
@@ -125,7 +125,7 @@ func (s *session) raise(ctx context.Context, wait time.Duration, highest types.P
 // send sends a command once.
 func (s *session) send(ctx context.Context, wait time.Duration, req request) (reply []byte, err error) {
 	parses := func(datagram []byte) bool {
-		if !holds(sealedCommand)(datagram) {
+		if !hasPayload(encryptedCommand)(datagram) {
 			return false
 		}
 		// If this is to panic, it does so here, where that is caught.
@@ -141,7 +141,7 @@ func (s *session) send(ctx context.Context, wait time.Duration, req request) (re
 	if err == nil || codeOf(err) != 0 {
 		s.answeredAt = time.Now()
 	}
-	if err == nil && len(reply) < req.least {
+	if err == nil && len(reply) < req.minLength {
 		return nil, errMalformed
 	}
 	return reply, err

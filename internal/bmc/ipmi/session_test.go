@@ -19,14 +19,14 @@ import (
 func TestLogin_TriesSuite17Then3AndNothingWeaker(t *testing.T) {
 	t.Parallel()
 	const sha256, sha1 = "\x03", "\x01"
-	for offered, tried := range map[types.CipherSuiteID]string{17: sha256, 3: sha256 + sha1, 0: sha256 + sha1} {
+	for offered, op := range map[types.CipherSuiteID]string{17: sha256, 3: sha256 + sha1, 0: sha256 + sha1} {
 		server := ipmitest.Start(t, ipmibmc.WithCipherSuites([]types.CipherSuiteID{offered}))
-		if err := connect(t, server, patient).status(t.Context()); offered == 0 {
+		if err := connect(t, server, longTimeout).status(t.Context()); offered == 0 {
 			wantFault(t, err, bmc.Unsupported, "cipher suite 17 or 3")
 		} else {
 			must(t, err)
 		}
-		server.With(func(s *state) { want(t, "algorithms", string(slices.Compact(s.Suites)), tried) })
+		server.With(func(s *state) { want(t, "algorithms", string(slices.Compact(s.Suites)), op) })
 	}
 }
 
@@ -35,24 +35,24 @@ func TestLogin_RefusesASessionThatTheBMCLeavesUnencrypted(t *testing.T) {
 	server := ipmitest.Start(t)
 	server.With(func(s *state) {
 		s.Tamper = func(datagram []byte) []byte {
-			if holds(types.PayloadTypeRmcpOpenSessionResponse)(datagram) {
+			if hasPayload(types.PayloadTypeRmcpOpenSessionResponse)(datagram) {
 				datagram[48] = 0
 			}
 			return datagram
 		}
 	})
-	wantFault(t, connect(t, server, patient).status(t.Context()), bmc.Unsupported, "cipher suite")
+	wantFault(t, connect(t, server, longTimeout).status(t.Context()), bmc.Unsupported, "cipher suite")
 	server.With(func(s *state) { want(t, "logins", s.Logins, 0) })
 }
 
 func TestLogin_WrongCredentialsAreTriedOnce(t *testing.T) {
-	onEachKind(t, func(t *testing.T, machine ipmitest.Machine, _ *rig) {
+	onEachKind(t, func(t *testing.T, machine ipmitest.Machine, _ *fixture) {
 		for phrase, login := range map[string]bmc.Credentials{
 			"the password is wrong": {Username: ipmitest.Username, Password: ipmitest.Password + "!"},
 			`log in as "nobody"`:    {Username: "nobody", Password: ipmitest.Password},
 			"at most 20":            {Username: ipmitest.Username, Password: ipmitest.Password + ipmitest.Password},
 		} {
-			r := connect(t, machine, patient, func(target *bmc.Target) { target.Credentials = login })
+			r := connect(t, machine, longTimeout, func(target *bmc.Target) { target.Credentials = login })
 			var all sync.WaitGroup
 			errs := make([]error, 6)
 			for i := range errs {
@@ -72,7 +72,7 @@ func TestLogin_WrongCredentialsAreTriedOnce(t *testing.T) {
 
 func TestLogin_DoesNotNameAUserThatIsThePassword(t *testing.T) {
 	t.Parallel()
-	r := connect(t, ipmitest.Start(t), patient, func(target *bmc.Target) {
+	r := connect(t, ipmitest.Start(t), longTimeout, func(target *bmc.Target) {
 		target.Credentials = bmc.Credentials{Username: "ADMIN", Password: "ADMIN"}
 	})
 	wantFault(t, r.status(t.Context()), bmc.LoginRefused, "log in as the configured user")
@@ -85,16 +85,16 @@ func TestLogin_AnOperatorWillDo(t *testing.T) {
 		user.ChannelAccess[1] = ipmibmc.UserChannelAccess{MaxPrivilege: ipmibmc.PrivilegeLevelOperator, Enabled: true}
 		return nil
 	}))
-	found, err := connect(t, server, patient).Describe(t.Context())
+	found, err := connect(t, server, longTimeout).Describe(t.Context())
 	must(t, err)
-	must(t, connect(t, server, patient, func(target *bmc.Target) { target.Profile = found.Profile }).SetPower(t.Context(), bmc.TurnOn))
+	must(t, connect(t, server, longTimeout, func(target *bmc.Target) { target.Profile = found.Profile }).SetPower(t.Context(), bmc.TurnOn))
 	server.With(func(s *state) { want(t, "logins", s.Logins, 3) })
 }
 
 func TestSession_PollsInOneRequestAndIsClosedOnce(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
-	r := connect(t, server, patient)
+	r := connect(t, server, longTimeout)
 	must(t, r.status(t.Context()))
 	server.With(func(s *state) { s.Commands = nil })
 	must(t, r.status(t.Context()))
@@ -110,7 +110,7 @@ func TestSession_PollsInOneRequestAndIsClosedOnce(t *testing.T) {
 func TestSession_ReopenedOnAnotherMachineWritesNothing(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
-	r := connect(t, server, patient)
+	r := connect(t, server, longTimeout)
 	before, err := r.Status(t.Context())
 	must(t, err)
 	must(t, server.BMC.Sessions.Close(r.driver.session.id))
@@ -129,7 +129,7 @@ func TestSilence_EndsAtTheTimeoutOrOnCancellation(t *testing.T) {
 	must(t, open.status(t.Context()))
 	server.With(func(s *state) { s.Tamper = func([]byte) []byte { return nil } })
 	wantFault(t, connect(t, server, 300*time.Millisecond).status(t.Context()), bmc.Unreachable, "no answer within 300ms")
-	for _, r := range []*rig{open, connect(t, server, time.Hour)} {
+	for _, r := range []*fixture{open, connect(t, server, time.Hour)} {
 		cause := errors.New("interrupted")
 		ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, cause)
 		want(t, "error", r.status(ctx), cause)
@@ -140,7 +140,7 @@ func TestSilence_EndsAtTheTimeoutOrOnCancellation(t *testing.T) {
 func TestBadReplies_DamagedDatagramsArePassedOver(t *testing.T) {
 	t.Parallel()
 	server := ipmitest.Start(t)
-	r := connect(t, server, impatient)
+	r := connect(t, server, shortTimeout)
 	must(t, r.status(t.Context()))
 	server.With(func(s *state) {
 		// A payload that is shorter than a cipher block.
@@ -162,7 +162,7 @@ func TestBadReplies_RandomContentGivesAnAnswerOrAFault(t *testing.T) {
 		}
 	})
 	for range 100 {
-		r := connect(t, server, patient)
+		r := connect(t, server, longTimeout)
 		_, describeErr := r.Describe(t.Context())
 		_, healthErr := r.Health(t.Context())
 		_, pendingErr := r.BootPending(t.Context())

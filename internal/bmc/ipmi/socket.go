@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	errSilent    = errors.New("no answer")
+	errNoReply   = errors.New("no answer")
 	errMalformed = errors.New("its answer is malformed")
 )
 
@@ -19,15 +19,15 @@ type socket struct {
 	net.Conn
 
 	// These are for the exchange that is under way.
-	ctx     context.Context
-	accepts func(datagram []byte) bool
-	garbled bool
+	ctx       context.Context
+	accepts   func(datagram []byte) bool
+	malformed bool
 }
 
 // Dial makes the socket go-ipmi's proxy.
 func (s *socket) Dial(_, _ string) (net.Conn, error) { return s, nil }
 
-// Read returns the next datagram that is accepted, or errSilent when the wait is over.
+// Read returns the next datagram that is accepted, or errNoReply when the wait is over.
 func (s *socket) Read(buffer []byte) (int, error) {
 	defer context.AfterFunc(s.ctx, func() { _ = s.SetReadDeadline(time.Now()) })()
 	for s.ctx.Err() == nil {
@@ -40,14 +40,14 @@ func (s *socket) Read(buffer []byte) (int, error) {
 			return 0, err
 		}
 		accepted := false
-		if safely(func() error { accepted = s.accepts(buffer[:n:n]); return nil }) != nil {
-			s.garbled = true
+		if catchPanic(func() error { accepted = s.accepts(buffer[:n:n]); return nil }) != nil {
+			s.malformed = true
 		}
 		if accepted {
 			return n, nil
 		}
 	}
-	return 0, errSilent
+	return 0, errNoReply
 }
 
 // exchange runs a call that sends one datagram and reads its reply. The call's context never
@@ -58,16 +58,16 @@ func (s *socket) exchange(ctx context.Context, wait time.Duration, accepts func(
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	s.ctx, s.accepts, s.garbled = waiting, accepts, false
-	err := safely(func() error { return call(context.WithoutCancel(ctx)) })
-	if errors.Is(err, errSilent) && s.garbled {
-		return errors.Join(errSilent, errMalformed)
+	s.ctx, s.accepts, s.malformed = waiting, accepts, false
+	err := catchPanic(func() error { return call(context.WithoutCancel(ctx)) })
+	if errors.Is(err, errNoReply) && s.malformed {
+		return errors.Join(errNoReply, errMalformed)
 	}
 	return err
 }
 
-// safely runs one of go-ipmi's parsers, which trust the lengths that they are given.
-func safely(parse func() error) (err error) {
+// catchPanic runs one of go-ipmi's parsers, which trust the lengths that they are given.
+func catchPanic(parse func() error) (err error) {
 	defer func() {
 		if recover() != nil {
 			err = errMalformed

@@ -17,8 +17,8 @@ import (
 const (
 	maxReplyMiB = 8
 
-	firstPause   = 100 * time.Millisecond
-	longestPause = 2 * time.Second
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 2 * time.Second
 	// A BMC that says that it is busy gets more tries than one that fails.
 	maxRetries     = 3
 	maxBusyRetries = 5
@@ -33,17 +33,17 @@ type attempts struct {
 	request   request
 	transport http.RoundTripper
 
-	flightLeft, pauseLeft time.Duration
-	retries               int
-	pause                 time.Duration
+	timeLeft, pauseLeft time.Duration
+	retries             int
+	pause               time.Duration
 	// connected says that the latest try had a connection, so the BMC may have got it.
 	connected atomic.Bool
-	// vetoed is BeforeWrite's error.
-	vetoed error
+	// aborted is BeforeWrite's error.
+	aborted error
 }
 
 func newAttempts(c *client, req request, transport http.RoundTripper) *attempts {
-	return &attempts{client: c, request: req, transport: transport, flightLeft: c.line.RequestTimeout, pauseLeft: c.line.RequestTimeout}
+	return &attempts{client: c, request: req, transport: transport, timeLeft: c.transport.RequestTimeout, pauseLeft: c.transport.RequestTimeout}
 }
 
 func (a *attempts) do(ctx context.Context, at *url.URL, header http.Header, body any) (*http.Response, error) {
@@ -69,20 +69,20 @@ func (a *attempts) do(ctx context.Context, at *url.URL, header http.Header, body
 // RoundTrip makes one try, and reads the whole reply before it gives up its slot.
 func (a *attempts) RoundTrip(req *http.Request) (*http.Response, error) {
 	a.connected.Store(false)
-	release, err := a.client.line.Acquire(req.Context())
+	release, err := a.client.transport.Acquire(req.Context())
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	// The check comes after the queue, so that nothing waits between it and the write.
-	if check := a.client.target.BeforeWrite; check != nil && a.request.changes {
-		if a.vetoed = check(req.Context()); a.vetoed != nil {
-			return nil, a.vetoed
+	if check := a.client.target.BeforeWrite; check != nil && a.request.mutates {
+		if a.aborted = check(req.Context()); a.aborted != nil {
+			return nil, a.aborted
 		}
 	}
-	ctx, cancel := context.WithTimeout(req.Context(), a.flightLeft)
+	ctx, cancel := context.WithTimeout(req.Context(), a.timeLeft)
 	defer cancel()
-	defer func(start time.Time) { a.flightLeft -= time.Since(start) }(time.Now())
+	defer func(start time.Time) { a.timeLeft -= time.Since(start) }(time.Now())
 	response, err := a.transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { a.connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { a.connected.Store(true) },
@@ -104,10 +104,10 @@ func (a *attempts) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (a *attempts) checkRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if ctx.Err() != nil || a.request.once || a.flightLeft <= 0 || a.retries >= a.retriesAllowed(response, err) {
+	if ctx.Err() != nil || a.request.noRetry || a.timeLeft <= 0 || a.retries >= a.retriesAllowed(response, err) {
 		return false, nil
 	}
-	a.pause = retryablehttp.DefaultBackoff(firstPause, longestPause, a.retries, response)
+	a.pause = retryablehttp.DefaultBackoff(minBackoff, maxBackoff, a.retries, response)
 	if a.pause < 0 || a.pause > a.pauseLeft {
 		return false, nil
 	}
@@ -121,7 +121,7 @@ func (a *attempts) retriesAllowed(response *http.Response, err error) int {
 	repeatable := a.request.method == http.MethodGet || a.request.method == http.MethodDelete
 	switch {
 	case err != nil:
-		if a.vetoed == nil && mayPass(err) && (repeatable || !a.connected.Load()) {
+		if a.aborted == nil && isTransient(err) && (repeatable || !a.connected.Load()) {
 			return maxRetries
 		}
 	case isBusy(response.StatusCode):

@@ -13,45 +13,45 @@ import (
 var errBaseboardOff = errors.New("the baseboard answers 503 while its host is off")
 
 // baseboards returns the other systems, if none of those is a machine of its own.
-func (s *survey) baseboards(ctx context.Context) ([]object, error) {
+func (s *inspector) baseboards(ctx context.Context) ([]object, error) {
 	root, err := s.root(ctx)
 	if err != nil {
 		return nil, err
 	}
 	links, err := memberLinks(ctx, s, root.link("Systems"))
-	if err != nil && !errors.Is(err, errMissing) {
+	if err != nil && !errors.Is(err, errNotFound) {
 		return nil, err
 	}
 	var boards []object
-	var silent error
+	var unreachable error
 	for _, link := range links {
 		if linkKey(link) == linkKey(s.system.link()) {
 			continue
 		}
 		other, err := s.get(ctx, link)
 		switch {
-		case errors.Is(err, errMissing):
-		case bmc.FaultOf(err) == bmc.Unreachable && silent == nil:
-			silent = err // it matters only if no other machine turns up
+		case errors.Is(err, errNotFound):
+		case bmc.FaultOf(err) == bmc.Unreachable && unreachable == nil:
+			unreachable = err // it matters only if no other machine turns up
 		case err != nil:
 			return nil, err
 		case other.text("SystemType") == "DPU": // a card in this machine, though it boots
-		case other.has("Boot") || hostLikeness(other) >= max(hasPower, hostLikeness(s.system)):
+		case other.has("Boot") || hostScore(other) >= max(hasPower, hostScore(s.system)):
 			return nil, nil
 		default:
 			boards = append(boards, other)
 		}
 	}
-	if errors.Is(silent, errNotReady) && s.system.text("PowerState") == "Off" {
+	if errors.Is(unreachable, errNotReady) && s.system.text("PowerState") == "Off" {
 		return nil, errBaseboardOff
 	}
-	if silent != nil {
-		return nil, silent
+	if unreachable != nil {
+		return nil, unreachable
 	}
 	return boards, nil
 }
 
-func (s *survey) baseboardGPUs(ctx context.Context) ([]object, error) {
+func (s *inspector) baseboardGPUs(ctx context.Context) ([]object, error) {
 	boards, err := s.baseboards(ctx)
 	if err != nil {
 		return nil, err
@@ -59,15 +59,15 @@ func (s *survey) baseboardGPUs(ctx context.Context) ([]object, error) {
 	return s.gpusOn(ctx, boards)
 }
 
-func (s *survey) gpusOn(ctx context.Context, boards []object) ([]object, error) {
-	processors, err := mapAll(ctx, boards, func(ctx context.Context, board object) ([]object, error) {
+func (s *inspector) gpusOn(ctx context.Context, boards []object) ([]object, error) {
+	processors, err := parallelMap(ctx, boards, func(ctx context.Context, board object) ([]object, error) {
 		return s.collection(ctx, board, "Processors")
 	})
 	return gpusAmong(slices.Concat(processors...)), err
 }
 
 // baseboardProblems finds what fails on a baseboard, which the host's own health leaves out.
-func (s *survey) baseboardProblems(ctx context.Context) ([]problem, error) {
+func (s *inspector) baseboardProblems(ctx context.Context) ([]problem, error) {
 	boards, err := s.baseboards(ctx)
 	switch {
 	case errors.Is(err, errBaseboardOff):
@@ -77,7 +77,7 @@ func (s *survey) baseboardProblems(ctx context.Context) ([]problem, error) {
 	case err != nil || len(boards) == 0:
 		return nil, err
 	}
-	gpus, err := s.gpusOn(ctx, slices.DeleteFunc(slices.Clone(boards), vouchesForParts))
+	gpus, err := s.gpusOn(ctx, slices.DeleteFunc(slices.Clone(boards), hasHealthyRollup))
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	triedSetBoot   = "set a one-time boot"
-	triedClearBoot = "clear the boot override"
+	opSetBoot   = "set a one-time boot"
+	opClearBoot = "clear the boot override"
 
 	// maxOffAge is how long a read that showed the machine off is believed.
 	maxOffAge = 10 * time.Second
@@ -31,47 +31,47 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (b
 // UseHTTPImage implements bmc.ImageBooter.
 func (d *driver) UseHTTPImage(image string) { d.httpImage, d.imageSecrets = image, secretsOf(image) }
 
-// doubtOldRead keeps a read that showed the machine off from being believed for too long.
-func (d *driver) doubtOldRead() {
-	if time.Since(d.latest.readAt) > maxOffAge {
-		d.doubtLatest()
+// expireCache keeps a read that showed the machine off from being believed for too long.
+func (d *driver) expireCache() {
+	if time.Since(d.cached.readAt) > maxOffAge {
+		d.invalidateCache()
 	}
 }
 
-// systemWhileOff returns the latest read of the system, and fails unless that shows it off.
-func (d *driver) systemWhileOff(ctx context.Context, tried string) (reply, error) {
-	system, err := d.latestSystem(ctx)
+// requireOff returns the latest read of the system, and fails unless that shows it off.
+func (d *driver) requireOff(ctx context.Context, op string) (reply, error) {
+	system, err := d.cachedSystem(ctx)
 	if err != nil {
-		return reply{}, d.plain(ctx, err)
+		return reply{}, d.publicError(ctx, err)
 	}
 	if power := powerOf(system.doc); power != hardware.PowerOff {
-		return reply{}, d.fail(bmc.Refused, tried, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
+		return reply{}, d.newError(bmc.Refused, op, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
 	}
 	return system, nil
 }
 
 func (d *driver) setOverride(ctx context.Context, device hardware.BootDevice) error {
-	d.doubtOldRead()
-	system, err := d.latestSystem(ctx)
+	d.expireCache()
+	system, err := d.cachedSystem(ctx)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
 	var failure error
 	for _, place := range d.placesToTry(system.doc) {
-		edit := &bootEdit{driver: d, tried: triedSetBoot, place: place, onlyWhileOff: true}
+		edit := &bootEdit{driver: d, op: opSetBoot, place: place, onlyWhileOff: true}
 		err := edit.arm(ctx, device)
 		if err == nil {
 			d.overridePlace = place
 			return nil
 		}
-		if !errors.As(err, new(notTakenError)) {
+		if !errors.As(err, new(notAppliedError)) {
 			return err
 		}
 		if failure == nil || bmc.FaultOf(err) != bmc.Unsupported && bmc.FaultOf(failure) != bmc.ImageRefused {
 			failure = err
 		}
 	}
-	return d.plain(ctx, failure)
+	return d.publicError(ctx, failure)
 }
 
 // placesToTry returns where the override may be set, likeliest first.
@@ -86,24 +86,24 @@ func (d *driver) placesToTry(system object) []overridePlace {
 }
 
 func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
-	if err := e.look(ctx); err != nil {
+	if err := e.refresh(ctx); err != nil {
 		return err
 	}
-	target := targetFor(e.holder.doc, device)
+	target := targetFor(e.current.doc, device)
 	if target == "" {
-		return notTakenError{e.offersNo(device)}
+		return notAppliedError{e.unsupportedDevice(device)}
 	}
-	whole := object{enabledKey: "Once", targetKey: target}
-	least := object{}
-	for key, value := range whole {
-		if e.holder.doc.text("Boot", key) != value {
-			least[key] = value
+	full := object{enabledKey: "Once", targetKey: target}
+	minimal := object{}
+	for key, value := range full {
+		if e.current.doc.text("Boot", key) != value {
+			minimal[key] = value
 		}
 	}
-	changes := []object{whole}
-	if len(least) < len(whole) {
+	changes := []object{full}
+	if len(minimal) < len(full) {
 		// Some BMCs take neither property without the other.
-		changes = []object{least, whole}
+		changes = []object{minimal, full}
 	}
 	armed := func(doc object) bool { return isPending(doc) && doc.text("Boot", targetKey) == target }
 	if device == hardware.BootHTTP {
@@ -120,8 +120,8 @@ func (d *driver) clearOverride(ctx context.Context) error {
 	}
 	var refused []*bootEdit
 	for _, place := range places {
-		edit := &bootEdit{driver: d, tried: triedClearBoot, place: place}
-		if err := edit.clear(ctx); errors.As(err, new(notTakenError)) {
+		edit := &bootEdit{driver: d, op: opClearBoot, place: place}
+		if err := edit.clear(ctx); errors.As(err, new(notAppliedError)) {
 			refused = append(refused, edit)
 		} else if err != nil {
 			return err
@@ -129,18 +129,18 @@ func (d *driver) clearOverride(ctx context.Context) error {
 	}
 	// One place may only mirror the other, and so be clear by now.
 	for _, edit := range refused {
-		if err := edit.look(ctx); err != nil {
+		if err := edit.refresh(ctx); err != nil {
 			return err
 		}
-		if mayInstall(edit.holder.doc) {
-			return d.plain(ctx, edit.notTaken)
+		if mayInstall(edit.current.doc) {
+			return d.publicError(ctx, edit.notApplied)
 		}
 	}
 	return nil
 }
 
 func (e *bootEdit) clear(ctx context.Context) error {
-	if err := e.look(ctx); err != nil {
+	if err := e.refresh(ctx); err != nil {
 		return err
 	}
 	// BMCs differ in which of these they take.

@@ -13,12 +13,12 @@ import (
 // any earlier one, since only then does the firmware ask DHCP.
 func (e *bootEdit) armHTTP(ctx context.Context, armed func(object) bool, changes []object) error {
 	image := e.httpImage
-	if image != "" && !takesHTTPImage(e.holder.doc) {
-		return notTakenError{e.fail(bmc.Unsupported, e.tried, "the system takes no "+httpURIKey, "Leave image out, and have DHCP name it.")}
+	if image != "" && !takesHTTPImage(e.current.doc) {
+		return notAppliedError{e.newError(bmc.Unsupported, e.op, "the system takes no "+httpURIKey, "Leave image out, and have DHCP name it.")}
 	}
 	hasImage := func(doc object) bool { return doc.raw("Boot", httpURIKey) == image }
 	switch {
-	case hasImage(e.holder.doc):
+	case hasImage(e.current.doc):
 	case image == "":
 		// BMCs differ in which of these they take for no URI.
 		changes = append(withHTTPURI(changes, nil), withHTTPURI(changes, "")...)
@@ -28,12 +28,12 @@ func (e *bootEdit) armHTTP(ctx context.Context, armed func(object) bool, changes
 	err := e.apply(ctx, func(doc object) bool { return armed(doc) && hasImage(doc) }, changes...)
 	var failure *bmc.Error
 	switch {
-	case !errors.As(err, new(notTakenError)) || !errors.As(err, &failure):
+	case !errors.As(err, new(notAppliedError)) || !errors.As(err, &failure):
 		return err
 	case image != "" && (strings.Contains(failure.Message, httpURIKey) || namesImage(failure.Message, image)):
-		return notTakenError{e.blameImage(image, reply{}, err)}
-	case armed(e.holder.doc) && !hasImage(e.holder.doc):
-		return notTakenError{e.fail(bmc.Refused, e.tried, "it kept another "+httpURIKey+" than was asked for", bmc.AdviseFirmware)}
+		return notAppliedError{e.classifyImageError(image, reply{}, err)}
+	case armed(e.current.doc) && !hasImage(e.current.doc):
+		return notAppliedError{e.newError(bmc.Refused, e.op, "it kept another "+httpURIKey+" than was asked for", bmc.AdviseFirmware)}
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func TestSetBoot_ArmsOneBootInTheSameMode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sim, conn := watching(t, bmcsim.Machine{Faults: test.faults}, test.before)
+			sim, conn := connect(t, bmcsim.Machine{Faults: test.faults}, test.before)
 			wantFault(t, conn.SetBoot(t.Context(), pxe), test.fault, test.mention)
 			if len(sim.Writes()) != test.patches || sim.RequestCount() != test.requests {
 				t.Errorf("%d patches in %d requests: %v", len(sim.Writes()), sim.RequestCount(), sim.Requests())
@@ -56,7 +56,7 @@ func TestSetBoot_ArmsOneBootInTheSameMode(t *testing.T) {
 
 func TestSetBoot_SendsOnlyWhatMustChange(t *testing.T) {
 	t.Parallel()
-	sim, conn := watching(t, bmcsim.Machine{}, bmcsim.Override{Enabled: "Disabled", Target: "Pxe"})
+	sim, conn := connect(t, bmcsim.Machine{}, bmcsim.Override{Enabled: "Disabled", Target: "Pxe"})
 	wantFault(t, conn.SetBoot(t.Context(), pxe), 0, "")
 	if write := sim.Writes()[0]; write.Body != `{"Boot":{"BootSourceOverrideEnabled":"Once"}}` || write.IfMatch == "" {
 		t.Errorf("sent %s, with If-Match %q", write.Body, write.IfMatch)
@@ -66,7 +66,7 @@ func TestSetBoot_SendsOnlyWhatMustChange(t *testing.T) {
 func TestSetBoot_OutlastsSeveralStaleETags(t *testing.T) {
 	t.Parallel()
 	for stale := range 4 {
-		sim, conn := watching(t, bmcsim.Machine{Faults: bmcsim.Faults{StaleETags: stale, GzipETag: true, RequiresIfMatch: true}}, bmcsim.Override{})
+		sim, conn := connect(t, bmcsim.Machine{Faults: bmcsim.Faults{StaleETags: stale, GzipETag: true, RequiresIfMatch: true}}, bmcsim.Override{})
 		if err := conn.SetBoot(t.Context(), pxe); err != nil || sim.Override() != oncePXE {
 			t.Errorf("after %d stale ETags: %v, %v", stale, sim.Override(), err)
 		}
@@ -81,7 +81,7 @@ func TestSetBoot_GivesUpOnAnEndlessPOST(t *testing.T) {
 
 func TestSetBoot_WritesNothingToARunningMachine(t *testing.T) {
 	t.Parallel()
-	sim, conn := watching(t, bmcsim.Machine{}, bmcsim.Override{})
+	sim, conn := connect(t, bmcsim.Machine{}, bmcsim.Override{})
 	wantFault(t, conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD}), bmc.ImageRefused, "no image")
 	// The latest read says off, but is older than the reset.
 	wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), 0, "")
@@ -112,7 +112,7 @@ func TestClearBoot_ClearsOnlyWhatWouldReinstall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sim, conn := watching(t, bmcsim.Machine{Faults: test.faults}, bmcsim.Override{Enabled: test.enabled, Target: test.target})
+			sim, conn := connect(t, bmcsim.Machine{Faults: test.faults}, bmcsim.Override{Enabled: test.enabled, Target: test.target})
 			wantFault(t, conn.ClearBoot(t.Context()), test.fault, "")
 			if got := sim.Override(); got.Armed() != test.staysArmed || got.Mode != "UEFI" || len(sim.Writes()) != test.patches || sim.RequestCount() != test.requests {
 				t.Errorf("the override is %v after %v", got, sim.Requests())
@@ -125,7 +125,7 @@ func TestBootPending_AsksOnlyForASettingsObject(t *testing.T) {
 	t.Parallel()
 	for requests, faults := range []bmcsim.Faults{{}, {BootOnSettingsOnly: true}} {
 		for _, enabled := range []string{"Once", "Disabled", "Continuous"} {
-			sim, conn := watching(t, bmcsim.Machine{Faults: faults}, bmcsim.Override{Enabled: enabled, Target: "Pxe"})
+			sim, conn := connect(t, bmcsim.Machine{Faults: faults}, bmcsim.Override{Enabled: enabled, Target: "Pxe"})
 			if pending := must(conn.BootPending(t.Context())); pending != (enabled == "Once") {
 				t.Errorf("%s gave %v", enabled, pending)
 			}

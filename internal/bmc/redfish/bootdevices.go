@@ -43,13 +43,13 @@ func takesHTTPImage(doc object) bool {
 	return has
 }
 
-func (d *driver) offersNo(device hardware.BootDevice) error {
-	said := "the system offers no boot override for " + bmc.CleanText(string(device))
-	return d.fail(bmc.Unsupported, triedSetBoot, said, "Use a server whose BMC offers it, or leave boot out.")
+func (d *driver) unsupportedDevice(device hardware.BootDevice) error {
+	message := "the system offers no boot override for " + bmc.CleanText(string(device))
+	return d.newError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
 }
 
-// overrideHolder returns the resource that tells which overrides the system takes.
-func (d *driver) overrideHolder(ctx context.Context, system object) (object, error) {
+// overrideResource returns the resource that tells which overrides the system takes.
+func (d *driver) overrideResource(ctx context.Context, system object) (object, error) {
 	if len(allowedTargets(system)) > 0 {
 		return system, nil
 	}
@@ -62,12 +62,12 @@ func (d *driver) overrideHolder(ctx context.Context, system object) (object, err
 
 // bootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
 func (d *driver) bootDevices(ctx context.Context, system object) (devices []hardware.BootDevice, httpImage bool, err error) {
-	holder, err := d.overrideHolder(ctx, system)
+	current, err := d.overrideResource(ctx, system)
 	if err != nil {
 		return nil, false, err
 	}
 	devices = []hardware.BootDevice{}
-	if targetFor(holder, hardware.BootCD) != "" {
+	if targetFor(current, hardware.BootCD) != "" {
 		slots, err := d.cdSlots(ctx, system)
 		if err != nil {
 			return nil, false, err
@@ -77,9 +77,9 @@ func (d *driver) bootDevices(ctx context.Context, system object) (devices []hard
 		}
 	}
 	for _, device := range []hardware.BootDevice{hardware.BootHTTP, hardware.BootPXE} {
-		if targetFor(holder, device) != "" {
+		if targetFor(current, device) != "" {
 			devices = append(devices, device)
 		}
 	}
-	return devices, slices.Contains(devices, hardware.BootHTTP) && takesHTTPImage(holder), nil
+	return devices, slices.Contains(devices, hardware.BootHTTP) && takesHTTPImage(current), nil
 }

@@ -30,8 +30,8 @@ var (
 		`\w*Keys|Attributes|Assembly|\w*Metrics|SubProcessors|Jobs|Tasks)(/|$)`)
 )
 
-// walk is one capture in the making.
-type walk struct {
+// recorder is one capture in the making.
+type recorder struct {
 	*driver
 	queue    []string
 	queued   map[string]bool
@@ -46,84 +46,84 @@ type walk struct {
 func (d *driver) Capture(ctx context.Context) (bmc.Capture, error) {
 	// A wrong login shows here, as the root needs none.
 	if _, err := d.systemLinks(ctx); err != nil {
-		return bmc.Capture{}, d.plain(ctx, err)
+		return bmc.Capture{}, d.publicError(ctx, err)
 	}
 	root, err := d.root(ctx)
 	if err != nil {
-		return bmc.Capture{}, d.plain(ctx, err)
+		return bmc.Capture{}, d.publicError(ctx, err)
 	}
-	w := &walk{driver: d, queued: map[string]bool{}, replies: map[string]any{}}
-	w.enqueue(cmp.Or(root.link("Systems"), usualSystemsPath))
-	w.keep(rootPath, root)
-	for read := 0; len(w.queue) > 0; {
-		if limit := w.limitReached(read); limit != "" {
-			w.gaps = append(w.gaps, fmt.Sprintf("It stopped at its limit of %s, with %d links still to read.", limit, len(w.queue)))
+	r := &recorder{driver: d, queued: map[string]bool{}, replies: map[string]any{}}
+	r.enqueue(cmp.Or(root.link("Systems"), defaultSystemsPath))
+	r.keep(rootPath, root)
+	for read := 0; len(r.queue) > 0; {
+		if limit := r.limitReached(read); limit != "" {
+			r.gaps = append(r.gaps, fmt.Sprintf("It stopped at its limit of %s, with %d links still to read.", limit, len(r.queue)))
 			break
 		}
-		batch := w.queue[:min(len(w.queue), captureBatch, maxCapturedLinks-read)]
-		w.queue, read = w.queue[len(batch):], read+len(batch)
-		if err := w.readBatch(ctx, batch); err != nil {
+		batch := r.queue[:min(len(r.queue), captureBatch, maxCapturedLinks-read)]
+		r.queue, read = r.queue[len(batch):], read+len(batch)
+		if err := r.readBatch(ctx, batch); err != nil {
 			return bmc.Capture{}, err
 		}
 	}
-	if !slices.ContainsFunc(asObject(w.replies[usualSystemsPath]).links("Members"), func(link string) bool { return w.replies[linkKey(link)] != nil }) {
-		return bmc.Capture{}, d.fail(bmc.BadAddress, "capture the BMC", "it lists no system that can be read", strings.Join(append(w.gaps, adviseRedfish), " "))
+	if !slices.ContainsFunc(asObject(r.replies[defaultSystemsPath]).links("Members"), func(link string) bool { return r.replies[linkKey(link)] != nil }) {
+		return bmc.Capture{}, d.newError(bmc.BadAddress, "capture the BMC", "it lists no system that can be read", strings.Join(append(r.gaps, adviseRedfish), " "))
 	}
 	login := d.target.Credentials
 	known := redact.Known{Host: d.origin.Hostname(), Username: login.Username, Secrets: []string{login.Password, basicToken(login), d.currentSession().token}}
-	return bmc.Capture{Replies: redact.Replies(w.replies, known), Gaps: w.gaps}, nil
+	return bmc.Capture{Replies: redact.Replies(r.replies, known), Gaps: r.gaps}, nil
 }
 
-func (w *walk) limitReached(read int) string {
+func (r *recorder) limitReached(read int) string {
 	switch {
 	case read >= maxCapturedLinks:
 		return fmt.Sprintf("%d resources", maxCapturedLinks)
-	case w.size >= maxCapturedMiB<<20:
+	case r.size >= maxCapturedMiB<<20:
 		return fmt.Sprintf("%d MiB", maxCapturedMiB)
-	case w.failures >= maxCapturedFailures:
+	case r.failures >= maxCapturedFailures:
 		return fmt.Sprintf("%d failed reads", maxCapturedFailures)
 	}
 	return ""
 }
 
-func (w *walk) readBatch(ctx context.Context, links []string) error {
+func (r *recorder) readBatch(ctx context.Context, links []string) error {
 	type result struct {
 		doc object
 		err error
 	}
-	results, err := mapAll(ctx, links, func(ctx context.Context, link string) (result, error) {
-		doc, err := w.readWhole(ctx, link)
+	results, err := parallelMap(ctx, links, func(ctx context.Context, link string) (result, error) {
+		doc, err := r.readWhole(ctx, link)
 		return result{doc, err}, context.Cause(ctx)
 	})
 	for i, got := range results {
 		if got.doc != nil {
-			w.keep(links[i], got.doc)
+			r.keep(links[i], got.doc)
 		}
-		if got.err != nil && !errors.Is(got.err, errMissing) {
-			w.failures++
-			w.gaps = append(w.gaps, "It "+w.plain(ctx, got.err).Error())
+		if got.err != nil && !errors.Is(got.err, errNotFound) {
+			r.failures++
+			r.gaps = append(r.gaps, "It "+r.publicError(ctx, got.err).Error())
 		}
 	}
 	return err
 }
 
 // readWhole reads a resource, a collection with all its pages, or the end of a log. With an error it may return a part.
-func (w *walk) readWhole(ctx context.Context, link string) (object, error) {
+func (r *recorder) readWhole(ctx context.Context, link string) (object, error) {
 	if lastSegment(link) == "Entries" {
 		var entries []object
 		var err error
 		if !otherLogWords.MatchString(lastSegment(strings.TrimSuffix(linkKey(link), "Entries"))) {
-			if entries, err = (&survey{source: w.client}).latestEntries(ctx, link); err != nil {
+			if entries, err = (&inspector{source: r.client}).latestEntries(ctx, link); err != nil {
 				return nil, err
 			}
 		}
-		return withMembers(object{"@odata.id": link}, entries[max(0, len(entries)-latestEvents):]), nil
+		return withMembers(object{"@odata.id": link}, entries[max(0, len(entries)-maxEvents):]), nil
 	}
-	doc, err := w.get(ctx, link)
+	doc, err := r.get(ctx, link)
 	if err != nil || nextPage(doc) == "" {
 		return doc, err
 	}
-	listed, err := listPages(ctx, w.client, link)
+	listed, err := listPages(ctx, r.client, link)
 	if err != nil {
 		listed = doc.list("Members")
 	}
@@ -140,35 +140,35 @@ func withMembers(collection object, members []object) object {
 	return collection
 }
 
-func (w *walk) keep(link string, doc object) {
-	kept := w.copyValue("", doc, lastSegment(link) != "Entries")
+func (r *recorder) keep(link string, doc object) {
+	kept := r.copyValue("", doc, lastSegment(link) != "Entries")
 	text, _ := json.Marshal(kept) // It was JSON before.
-	w.size += len(text)
-	w.replies[linkKey(link)] = kept
+	r.size += len(text)
+	r.replies[linkKey(link)] = kept
 }
 
 // copyValue queues the links in a value, and copies it with this BMC's URLs as paths, which work at any address.
-func (w *walk) copyValue(key string, value any, follow bool) any {
+func (r *recorder) copyValue(key string, value any, follow bool) any {
 	switch value := value.(type) {
 	case object, map[string]any:
 		fields, copied := asObject(value), map[string]any{}
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			copied[name] = w.copyValue(name, fields[name], follow && name != "Oem")
+			copied[name] = r.copyValue(name, fields[name], follow && name != "Oem")
 		}
 		return copied
 	case []any:
 		copied := make([]any, len(value))
 		for i, item := range value {
-			copied[i] = w.copyValue(key, item, follow)
+			copied[i] = r.copyValue(key, item, follow)
 		}
 		return copied
 	case string:
 		isLink := key == "@odata.id" || key == "@Redfish.ActionInfo"
 		if isLink && (follow || key == "@Redfish.ActionInfo") {
-			w.enqueue(value)
+			r.enqueue(value)
 		}
 		if (isLink || key == "target") && strings.Contains(value, "://") {
-			if at, ok := w.locate(value); ok {
+			if at, ok := r.resolveLink(value); ok {
 				return at.RequestURI()
 			}
 		}
@@ -176,14 +176,14 @@ func (w *walk) copyValue(key string, value any, follow bool) any {
 	return value
 }
 
-func (w *walk) enqueue(link string) {
-	at, ok := w.locate(link)
+func (r *recorder) enqueue(link string) {
+	at, ok := r.resolveLink(link)
 	if !ok {
 		return
 	}
 	path := linkKey(at.EscapedPath())
-	if !w.queued[path] && capturedTrees.MatchString(path) && !notCaptured.MatchString(path) {
-		w.queued[path] = true
-		w.queue = append(w.queue, at.EscapedPath())
+	if !r.queued[path] && capturedTrees.MatchString(path) && !notCaptured.MatchString(path) {
+		r.queued[path] = true
+		r.queue = append(r.queue, at.EscapedPath())
 	}
 }

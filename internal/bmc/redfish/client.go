@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	// errLeadsAway marks a link that was not followed. Unlike a dead one, it may stand for a real part.
-	errLeadsAway = fmt.Errorf("the link leads away from the BMC: %w", errMissing)
+	// errForeignLink marks a link that was not followed. Unlike a dead one, it may stand for a real part.
+	errForeignLink = fmt.Errorf("the link leads away from the BMC: %w", errNotFound)
 	// errNotReady marks a resource that answers 503.
 	errNotReady = errors.New("the resource is not ready")
 )
@@ -36,9 +36,9 @@ func (e markedError) Unwrap() []error { return []error{e.error, e.mark} }
 
 // client makes one Conn's requests. It is safe for concurrent use.
 type client struct {
-	target bmc.Target
-	line   *bmc.Line
-	origin *url.URL
+	target    bmc.Target
+	transport *bmc.Transport
+	origin    *url.URL
 	// imageSecrets are the parts of the boot image's URL that no error may repeat.
 	imageSecrets []string
 
@@ -52,15 +52,15 @@ type client struct {
 
 // request is one thing asked of the BMC, however many tries that takes.
 type request struct {
-	tried  string // for errors: "read the system"
+	op     string // for errors: "read the system"
 	method string
 	link   string
 	body   object
 	etag   string
-	// changes says that the request changes the machine.
-	changes bool
-	// once forbids retries, for a write that is safe only straight after a read.
-	once bool
+	// mutates says that the request changes the machine.
+	mutates bool
+	// noRetry forbids retries, for a write that is safe only straight after a read.
+	noRetry bool
 }
 
 // reply is the BMC's answer, of any status.
@@ -75,7 +75,7 @@ type reply struct {
 
 func (r reply) ok() bool { return r.status/100 == 2 }
 
-func (r reply) missing() bool {
+func (r reply) notFound() bool {
 	switch r.status {
 	case http.StatusNotFound, http.StatusGone, http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return true
@@ -93,10 +93,10 @@ func (c *client) get(ctx context.Context, link string) (object, error) {
 }
 
 // read returns a reply that holds a JSON object.
-func (c *client) read(ctx context.Context, tried, link string) (reply, error) {
-	req := request{tried: tried, method: http.MethodGet, link: link}
-	if _, ok := c.locate(link); !ok {
-		return reply{}, markedError{c.fail(bmc.BadReply, tried, "the link is malformed or leads away from the BMC", bmc.AdviseFirmware), errLeadsAway}
+func (c *client) read(ctx context.Context, op, link string) (reply, error) {
+	req := request{op: op, method: http.MethodGet, link: link}
+	if _, ok := c.resolveLink(link); !ok {
+		return reply{}, markedError{c.newError(bmc.BadReply, op, "the link is malformed or leads away from the BMC", bmc.AdviseFirmware), errForeignLink}
 	}
 	got, err := c.send(ctx, req)
 	if err != nil {
@@ -108,18 +108,18 @@ func (c *client) read(ctx context.Context, tried, link string) (reply, error) {
 // checkDocument returns why a reply is not the JSON object that was asked for, if it is not.
 func (c *client) checkDocument(req request, got reply) error {
 	switch {
-	case got.missing():
-		return markedError{c.fail(bmc.BadReply, req.tried, c.said(got), bmc.AdviseFirmware), errMissing}
+	case got.notFound():
+		return markedError{c.newError(bmc.BadReply, req.op, c.message(got), bmc.AdviseFirmware), errNotFound}
 	case got.status == http.StatusServiceUnavailable:
-		return markedError{c.refusal(req, got), errNotReady}
+		return markedError{c.statusError(req, got), errNotReady}
 	case !got.ok():
-		return c.refusal(req, got)
+		return c.statusError(req, got)
 	case got.webPage:
-		return c.fail(bmc.BadReply, req.tried, saidWebPage, adviseRedfish)
+		return c.newError(bmc.BadReply, req.op, messageWebPage, adviseRedfish)
 	case got.doc == nil:
-		return c.fail(bmc.BadReply, req.tried, "its answer is not a JSON object, is cut short, or is nested too deeply", bmc.AdviseFirmware)
+		return c.newError(bmc.BadReply, req.op, "its answer is not a JSON object, is cut short, or is nested too deeply", bmc.AdviseFirmware)
 	case len(got.doc) == 1 && got.doc.has("error"):
-		return c.fail(bmc.BadReply, req.tried, "it sent only an error: "+c.said(got), bmc.AdviseFirmware)
+		return c.newError(bmc.BadReply, req.op, "it sent only an error: "+c.message(got), bmc.AdviseFirmware)
 	}
 	return nil
 }
@@ -129,14 +129,14 @@ func (c *client) root(ctx context.Context) (object, error) {
 	if root != nil || err != nil {
 		return root, err
 	}
-	got, err := c.read(ctx, triedRoot, rootPath)
+	got, err := c.read(ctx, opRoot, rootPath)
 	if err != nil {
 		return nil, err
 	}
-	return c.keepRoot(got.doc), nil
+	return c.cacheRoot(got.doc), nil
 }
 
-const triedRoot = "read the Redfish service root"
+const opRoot = "read the Redfish service root"
 
 // publicRoot reads the root with no login, since most BMCs check none there and so would
 // seem to accept a wrong one. It returns nil if the BMC wants a login all the same.
@@ -147,29 +147,29 @@ func (c *client) publicRoot(ctx context.Context) (object, error) {
 	if root != nil {
 		return root, nil
 	}
-	req := request{tried: triedRoot, method: http.MethodGet, link: rootPath}
+	req := request{op: opRoot, method: http.MethodGet, link: rootPath}
 	got, err := c.exchange(ctx, req, nil)
 	switch {
 	case err != nil || got.deniesAccess():
 		return nil, err
-	case got.missing():
-		return nil, c.fail(bmc.BadAddress, triedRoot, c.said(got), adviseRedfish)
+	case got.notFound():
+		return nil, c.newError(bmc.BadAddress, opRoot, c.message(got), adviseRedfish)
 	}
 	if err := c.checkDocument(req, got); err != nil {
 		return nil, err
 	}
-	return c.keepRoot(got.doc), nil
+	return c.cacheRoot(got.doc), nil
 }
 
-func (c *client) keepRoot(root object) object {
+func (c *client) cacheRoot(root object) object {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.serviceRoot = root
 	return root
 }
 
-// locate turns a link into a URL, unless it is malformed or leads to another origin.
-func (c *client) locate(link string) (*url.URL, bool) {
+// resolveLink turns a link into a URL, unless it is malformed or leads to another origin.
+func (c *client) resolveLink(link string) (*url.URL, bool) {
 	if len(link) > maxLinkLength || strings.ContainsFunc(link, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return nil, false
 	}

@@ -19,9 +19,9 @@ const (
 )
 
 // members reads every member of a collection. Dead links and repeats are left
-// out. The error is errMissing if the collection itself is not there.
+// out. The error is errNotFound if the collection itself is not there.
 func members(ctx context.Context, r reader, link string) ([]object, error) {
-	ctx = asOneReading(ctx)
+	ctx = withBudget(ctx)
 	listed, err := listExpanded(ctx, r, link)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func memberLinks(ctx context.Context, r reader, link string) ([]string, error) {
 // listExpanded lists a collection, with the members inline if the BMC can do that.
 func listExpanded(ctx context.Context, r reader, link string) ([]object, error) {
 	if link == "" {
-		return nil, errMissing
+		return nil, errNotFound
 	}
 	root, err := r.root(ctx)
 	if err != nil {
@@ -46,7 +46,7 @@ func listExpanded(ctx context.Context, r reader, link string) ([]object, error) 
 	}
 	if query := expansion(root); query != "" {
 		listed, err := listPages(ctx, r, withQuery(link, query))
-		if !mayBeRefusedQuery(ctx, err) {
+		if !mayBeRejectedQuery(ctx, err) {
 			return listed, err
 		}
 	}
@@ -65,11 +65,11 @@ func expansion(root object) string {
 	return ""
 }
 
-// mayBeRefusedQuery reports whether the request could succeed without its query.
+// mayBeRejectedQuery reports whether the request could succeed without its query.
 // BMCs refuse one with 400, 404, 500 or 501, or take too long over it.
-func mayBeRefusedQuery(ctx context.Context, err error) bool {
+func mayBeRejectedQuery(ctx context.Context, err error) bool {
 	fault := bmc.FaultOf(err)
-	return err != nil && ctx.Err() == nil && !errors.Is(err, errPastLimit) &&
+	return err != nil && ctx.Err() == nil && !errors.Is(err, errLimitExceeded) &&
 		fault != bmc.LoginRefused && fault != bmc.Untrusted
 }
 
@@ -91,7 +91,7 @@ func listPages(ctx context.Context, r reader, link string) ([]object, error) {
 		return nil, err
 	}
 	if len(listed) > maxMembers {
-		return nil, pastLimit(link, fmt.Sprintf("it has more than %d members", maxMembers))
+		return nil, limitError(link, fmt.Sprintf("it has more than %d members", maxMembers))
 	}
 	return distinct(listed), nil
 }
@@ -99,22 +99,22 @@ func listPages(ctx context.Context, r reader, link string) ([]object, error) {
 // eachPage hands over the Members of one page after another, while visit asks for more.
 func eachPage(ctx context.Context, r reader, link string, visit func([]object) (more bool)) error {
 	if link == "" {
-		return errMissing
+		return errNotFound
 	}
-	ctx = asOneReading(ctx)
+	ctx = withBudget(ctx)
 	var seen, total int
 	visited := map[string]bool{}
 	for next := link; next != ""; {
 		if visited[next] || len(visited) == maxPages {
-			return pastLimit(link, fmt.Sprintf("its pages do not end within %d", maxPages))
+			return limitError(link, fmt.Sprintf("its pages do not end within %d", maxPages))
 		}
 		visited[next] = true
 		page, err := r.get(ctx, next)
-		if errors.Is(err, errMissing) && next != link {
+		if errors.Is(err, errNotFound) && next != link {
 			if total > 0 && seen >= total {
 				return nil // a link past the last page
 			}
-			return unreadable(link, "its next page is missing or on another host")
+			return badReply(link, "its next page is missing or on another host")
 		}
 		if err != nil {
 			return err
@@ -123,7 +123,7 @@ func eachPage(ctx context.Context, r reader, link string, visit func([]object) (
 		if !visit(listed) {
 			return nil
 		}
-		seen, total = seen+len(listed), int(amount(page, "Members@odata.count"))
+		seen, total = seen+len(listed), int(quantity(page, "Members@odata.count"))
 		next = nextPage(page)
 	}
 	return nil
@@ -136,18 +136,20 @@ func nextPage(page object) string {
 	return page.raw("@odata.nextLink")
 }
 
-// errPastLimit marks a reply that asking in another way would not make smaller.
-var errPastLimit = errors.New("this passes a limit")
+// errLimitExceeded marks a reply that asking in another way would not make smaller.
+var errLimitExceeded = errors.New("this passes a limit")
 
-func pastLimit(link, said string) error { return markedError{unreadable(link, said), errPastLimit} }
+func limitError(link, message string) error {
+	return markedError{badReply(link, message), errLimitExceeded}
+}
 
-// unreadable leaves Address empty: a reader does not tell it, so the driver adds it.
-func unreadable(link, said string) error {
+// badReply leaves Address empty: a reader does not tell it, so the driver adds it.
+func badReply(link, message string) error {
 	path, _, _ := strings.Cut(link, "?")
 	return &bmc.Error{
 		Fault:   bmc.BadReply,
 		Op:      "read " + bmc.CleanText(path),
-		Message: said,
+		Message: message,
 		Advice:  bmc.AdviseFirmware,
 	}
 }

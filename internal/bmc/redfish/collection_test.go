@@ -19,22 +19,22 @@ const expandingRoot = `{"ProtocolFeaturesSupported": {"ExpandQuery": {"NoLinks":
 
 var shortReference = regexp.MustCompile(`">(/[^"]*)"`)
 
-// mappedBMC is a reader over a map of paths. It ignores queries unless told otherwise.
-type mappedBMC struct {
+// fakeBMC is a reader over a map of paths. It ignores queries unless told otherwise.
+type fakeBMC struct {
 	resources map[string]object
 	expands   bool
 	slices    bool // honours $top and $skip
 	pageSize  int
 	fail      func(link string) error
 
-	mu    sync.Mutex
-	asked []string
+	mu        sync.Mutex
+	requested []string
 }
 
-// newMappedBMC takes JSON by path, in which ">/path" stands for a reference.
-func newMappedBMC(t *testing.T, trees ...map[string]string) *mappedBMC {
+// newFakeBMC takes JSON by path, in which ">/path" stands for a reference.
+func newFakeBMC(t *testing.T, trees ...map[string]string) *fakeBMC {
 	t.Helper()
-	m := &mappedBMC{resources: map[string]object{"/redfish/v1": {}}}
+	m := &fakeBMC{resources: map[string]object{"/redfish/v1": {}}}
 	for _, tree := range trees {
 		for path, body := range tree {
 			parsed, err := parseObject([]byte(shortReference.ReplaceAllString(body, `{"@odata.id": "$1"}`)))
@@ -48,11 +48,11 @@ func newMappedBMC(t *testing.T, trees ...map[string]string) *mappedBMC {
 	return m
 }
 
-func (m *mappedBMC) root(context.Context) (object, error) { return m.resources["/redfish/v1"], nil }
+func (m *fakeBMC) root(context.Context) (object, error) { return m.resources["/redfish/v1"], nil }
 
-func (m *mappedBMC) get(_ context.Context, link string) (object, error) {
+func (m *fakeBMC) get(_ context.Context, link string) (object, error) {
 	m.mu.Lock()
-	m.asked = append(m.asked, link)
+	m.requested = append(m.requested, link)
 	m.mu.Unlock()
 	if m.fail != nil {
 		if err := m.fail(link); err != nil {
@@ -63,7 +63,7 @@ func (m *mappedBMC) get(_ context.Context, link string) (object, error) {
 	query, _ := url.ParseQuery(rawQuery)
 	found := maps.Clone(m.resources[linkKey(path)])
 	if found == nil {
-		return nil, errMissing
+		return nil, errNotFound
 	}
 	if all, ok := found["Members"].([]any); ok && (m.slices || m.pageSize > 0) {
 		from, _ := strconv.Atoi(query.Get("from"))
@@ -135,14 +135,14 @@ func TestMembers_ReadsEveryMemberOnce(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			m := newMappedBMC(t, parts, test.tree)
+			m := newFakeBMC(t, parts, test.tree)
 			m.expands, m.fail = test.expands, test.fail
 			found, err := members(t.Context(), m, "/c")
 			if got := linksOf(found); err != nil || !slices.Equal(got, []string{"/a", "/b%23"}) || found[0].text("Model") != "a" {
 				t.Errorf("got %v, %v", found, err)
 			}
-			if len(m.asked) != test.requests {
-				t.Errorf("asked %q, want %d requests", m.asked, test.requests)
+			if len(m.requested) != test.requests {
+				t.Errorf("asked %q, want %d requests", m.requested, test.requests)
 			}
 		})
 	}
@@ -155,9 +155,9 @@ func TestMembers_RefusesWhatHasNoEnd(t *testing.T) {
 		endless[fmt.Sprint("/p", i)] = fmt.Sprintf(`{"@odata.nextLink": "/p%d"}`, i+1)
 	}
 	tests := map[string]struct {
-		tree map[string]string
-		said string
-		most int
+		tree    map[string]string
+		message string
+		most    int
 	}{
 		"a loop":         {map[string]string{"/c": `{"@odata.nextLink": "/c"}`}, "do not end", 2},
 		"endless pages":  {endless, "do not end", maxPages},
@@ -166,10 +166,10 @@ func TestMembers_RefusesWhatHasNoEnd(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			m := newMappedBMC(t, test.tree, map[string]string{"/redfish/v1": expandingRoot})
+			m := newFakeBMC(t, test.tree, map[string]string{"/redfish/v1": expandingRoot})
 			_, err := members(t.Context(), m, "/c")
-			if bmc.FaultOf(err) != bmc.BadReply || !strings.Contains(err.Error(), test.said) || len(m.asked) > test.most {
-				t.Errorf("got %v after %d requests", err, len(m.asked))
+			if bmc.FaultOf(err) != bmc.BadReply || !strings.Contains(err.Error(), test.message) || len(m.requested) > test.most {
+				t.Errorf("got %v after %d requests", err, len(m.requested))
 			}
 		})
 	}
@@ -177,9 +177,9 @@ func TestMembers_RefusesWhatHasNoEnd(t *testing.T) {
 
 func TestMembers_DoesNotRepeatARefusedLogin(t *testing.T) {
 	t.Parallel()
-	m := newMappedBMC(t, map[string]string{"/redfish/v1": expandingRoot})
+	m := newFakeBMC(t, map[string]string{"/redfish/v1": expandingRoot})
 	m.fail = failWith(bmc.LoginRefused, "/c")
-	if _, err := members(t.Context(), m, "/c"); bmc.FaultOf(err) != bmc.LoginRefused || len(m.asked) != 1 {
-		t.Errorf("got %v after %q", err, m.asked)
+	if _, err := members(t.Context(), m, "/c"); bmc.FaultOf(err) != bmc.LoginRefused || len(m.requested) != 1 {
+		t.Errorf("got %v after %q", err, m.requested)
 	}
 }

@@ -15,7 +15,7 @@ type driver struct {
 	*client
 	// systemLink is where the system answers, once that is known.
 	systemLink string
-	latest     snapshot
+	cached     snapshot
 	// actionInfo lists the reset types, on a BMC that keeps them apart from the system.
 	actionInfo object
 	// overridePlace is where this BMC was seen to take the boot override.
@@ -35,9 +35,9 @@ var _ interface {
 } = (*driver)(nil)
 
 // New returns a Redfish driver. It is a bmc.Factory.
-func New(target bmc.Target, line *bmc.Line) bmc.Driver {
+func New(target bmc.Target, transport *bmc.Transport) bmc.Driver {
 	return &driver{
-		client:     &client{target: target, line: line, origin: target.Address.Origin()},
+		client:     &client{target: target, transport: transport, origin: target.Address.Origin()},
 		systemLink: knownSystemLink(target),
 	}
 }
@@ -52,55 +52,55 @@ func (d *driver) Close(ctx context.Context) error { return d.closeSession(ctx, d
 func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	system, err := d.readSystem(ctx)
 	if err != nil {
-		return bmc.Status{}, d.plain(ctx, err)
+		return bmc.Status{}, d.publicError(ctx, err)
 	}
 	return statusOf(system.doc), nil
 }
 
 // Login returns the kind of login in use.
-func (d *driver) Login() string { return d.line.Account.State().Login }
+func (d *driver) Login() string { return d.transport.Account.State().Login }
 
 // Describe reads the system, its hardware and what it can boot from.
 func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
-	system, err := d.survey(ctx)
+	system, err := d.discover(ctx)
 	if err != nil {
-		return bmc.Description{}, d.plain(ctx, err)
+		return bmc.Description{}, d.publicError(ctx, err)
 	}
 	hw, err := readHardware(ctx, d.client, system)
 	if err != nil {
-		return bmc.Description{}, d.plain(ctx, err)
+		return bmc.Description{}, d.publicError(ctx, err)
 	}
 	devices, httpImage, err := d.bootDevices(ctx, system)
 	if err != nil {
-		return bmc.Description{}, d.plain(ctx, err)
+		return bmc.Description{}, d.publicError(ctx, err)
 	}
 	profile := hardware.Profile{
 		SystemPath:    linkKey(d.systemLink),
 		TrailingSlash: strings.HasSuffix(d.systemLink, "/"),
-		Login:         d.line.Account.State().Login,
+		Login:         d.transport.Account.State().Login,
 	}
 	return bmc.Description{Status: statusOf(system), Hardware: hw, Profile: profile, BootDevices: devices, TakesHTTPImage: httpImage}, nil
 }
 
 // Health reads the system, its parts' health, its sensors and its log.
 func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
-	system, err := d.survey(ctx)
+	system, err := d.discover(ctx)
 	if err != nil {
-		return bmc.Report{}, d.plain(ctx, err)
+		return bmc.Report{}, d.publicError(ctx, err)
 	}
 	report, err := readHealth(ctx, d.client, system)
 	if err != nil {
-		return bmc.Report{}, d.plain(ctx, err)
+		return bmc.Report{}, d.publicError(ctx, err)
 	}
 	report.Status = statusOf(system)
 	for i, event := range report.Events {
-		report.Events[i].Message = d.printable(event.Message)
+		report.Events[i].Message = d.sanitize(event.Message)
 	}
 	return report, nil
 }
 
-// survey reads what every walk through the BMC's resources starts from.
-func (d *driver) survey(ctx context.Context) (object, error) {
+// discover reads what every walk through the BMC's resources starts from.
+func (d *driver) discover(ctx context.Context) (object, error) {
 	if _, err := d.root(ctx); err != nil {
 		return nil, err
 	}
@@ -113,20 +113,20 @@ func (d *driver) survey(ctx context.Context) (object, error) {
 	return system.doc, err
 }
 
-// plain strips a read's error of this package's markers, and fills in the address.
-func (d *driver) plain(ctx context.Context, err error) error {
+// publicError strips a read's error of this package's markers, and fills in the address.
+func (d *driver) publicError(ctx context.Context, err error) error {
 	var failure *bmc.Error
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.As(err, &failure):
-		return d.fail(failure.Fault, failure.Op, failure.Message, failure.Advice)
+		return d.newError(failure.Fault, failure.Op, failure.Message, failure.Advice)
 	}
-	return d.fail(bmc.BadReply, "read the system", d.printable(err.Error()), bmc.AdviseFirmware)
+	return d.newError(bmc.BadReply, "read the system", d.sanitize(err.Error()), bmc.AdviseFirmware)
 }
 
 func statusOf(system object) bmc.Status {
-	cpus, memory := countOf(system, "ProcessorSummary", "Count"), amount(system, "MemorySummary", "TotalSystemMemoryGiB")
+	cpus, memory := countOf(system, "ProcessorSummary", "Count"), quantity(system, "MemorySummary", "TotalSystemMemoryGiB")
 	return bmc.Status{
 		Power:    powerOf(system),
 		Health:   systemHealth(system),

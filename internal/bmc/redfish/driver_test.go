@@ -24,10 +24,10 @@ func simulate(t *testing.T, machine bmcsim.Machine) (*bmcsim.BMC, bmc.Target) {
 	}
 }
 
-func open(target bmc.Target) *bmc.Conn { return drivers.NewDialer(patience, 0).Open(target) }
+func open(target bmc.Target) *bmc.Conn { return drivers.NewDialer(timeout, 0).Open(target) }
 
-// watching returns a Conn that has just read the status, and a BMC with an empty record.
-func watching(t *testing.T, machine bmcsim.Machine, override bmcsim.Override) (*bmcsim.BMC, *bmc.Conn) {
+// connect returns a Conn that has just read the status, and a BMC with an empty record.
+func connect(t *testing.T, machine bmcsim.Machine, override bmcsim.Override) (*bmcsim.BMC, *bmc.Conn) {
 	t.Helper()
 	sim, target := simulate(t, machine)
 	sim.SetOverride(override)
@@ -63,7 +63,7 @@ func TestStatus_IsOneRequestOnOneConnection(t *testing.T) {
 				Identity: hardware.Identity{UUID: "b11dd4f2-bfde-1000-02bc-5cff35fbe6e9"},
 				Summary:  hardware.Summary{BIOSVersion: "2.1", CPUs: 4, MemoryGiB: 256},
 			}
-			dialer := drivers.NewDialer(patience, 0)
+			dialer := drivers.NewDialer(timeout, 0)
 			for range 3 {
 				conn := dialer.Open(target)
 				if got := must(conn.Status(t.Context())); got != want {
@@ -131,7 +131,7 @@ func TestConn_ChecksTheCertificate(t *testing.T) {
 	t.Parallel()
 	sim, target := simulate(t, bmcsim.Machine{})
 	trusted := target.Credentials.CACertPEM
-	dialer := drivers.NewDialer(patience, 0) // Shared: no connection may carry another's trust.
+	dialer := drivers.NewDialer(timeout, 0) // Shared: no connection may carry another's trust.
 	for _, test := range []struct {
 		name, ca    string
 		skip        bool

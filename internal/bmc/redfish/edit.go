@@ -14,17 +14,17 @@ const maxETagRetries = 7
 // resourceEdit writes to one resource, with the ETag that the BMC takes.
 type resourceEdit struct {
 	*driver
-	triedRead string
-	link      string
-	holder    reply // as last read
+	opRead  string
+	link    string
+	current reply // as last read
 }
 
-func (e *resourceEdit) look(ctx context.Context) error {
-	holder, err := e.read(ctx, e.triedRead, e.link)
+func (e *resourceEdit) refresh(ctx context.Context) error {
+	current, err := e.read(ctx, e.opRead, e.link)
 	if err != nil {
-		return e.plain(ctx, err)
+		return e.publicError(ctx, err)
 	}
-	e.holder = holder
+	e.current = current
 	return nil
 }
 
@@ -32,15 +32,15 @@ func (e *resourceEdit) look(ctx context.Context) error {
 func (e *resourceEdit) submit(ctx context.Context, req request) (reply, error) {
 	for stale := 0; ; stale++ {
 		if req.method == http.MethodPatch {
-			if req.etag = e.etagOf(e.holder); req.etag == "" && stale > 0 {
+			if req.etag = e.etagOf(e.current); req.etag == "" && stale > 0 {
 				req.etag = "*"
 			}
 		}
 		got, err := e.write(ctx, req)
-		if err != nil || req.method != http.MethodPatch || !got.wantsFreshETag() || stale == maxETagRetries {
+		if err != nil || req.method != http.MethodPatch || !got.needsFreshETag() || stale == maxETagRetries {
 			return got, err
 		}
-		if err := e.look(ctx); err != nil {
+		if err := e.refresh(ctx); err != nil {
 			return reply{}, err
 		}
 		if stale > 0 {
@@ -66,6 +66,6 @@ func (d *driver) etagOf(resource reply) string {
 	return spellings[d.etagSpelling%len(spellings)]
 }
 
-func (r reply) wantsFreshETag() bool {
+func (r reply) needsFreshETag() bool {
 	return r.status == http.StatusPreconditionFailed || r.status == http.StatusPreconditionRequired
 }

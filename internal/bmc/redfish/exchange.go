@@ -18,13 +18,13 @@ const maxRedirects = 3
 // exchange sends a request with the given login headers, through its retries and
 // redirects. It fails only if there is no reply to judge.
 func (c *client) exchange(ctx context.Context, req request, login http.Header) (reply, error) {
-	transport, err := c.line.Transport()
+	transport, err := c.transport.HTTP()
 	if err != nil {
-		return reply{}, c.fail(bmc.Untrusted, req.tried, err.Error(), bmc.TLSAdvice(err))
+		return reply{}, c.newError(bmc.Untrusted, req.op, err.Error(), bmc.TLSAdvice(err))
 	}
-	at, ok := c.locate(req.link)
+	at, ok := c.resolveLink(req.link)
 	if !ok {
-		return reply{}, c.fail(bmc.BadReply, req.tried, "the link for that is missing or leads away from the BMC", bmc.AdviseFirmware)
+		return reply{}, c.newError(bmc.BadReply, req.op, "the link for that is missing or leads away from the BMC", bmc.AdviseFirmware)
 	}
 	tries := newAttempts(c, req, transport)
 	for range maxRedirects + 1 {
@@ -34,8 +34,8 @@ func (c *client) exchange(ctx context.Context, req request, login http.Header) (
 		}
 		next, ok := c.redirect(at, got)
 		if !ok {
-			said := "it redirects to " + c.printable(got.header.Get("Location")) + ", which is not part of its Redfish service"
-			return reply{}, c.fail(bmc.BadReply, req.tried, said, adviseRedfish)
+			message := "it redirects to " + c.sanitize(got.header.Get("Location")) + ", which is not part of its Redfish service"
+			return reply{}, c.newError(bmc.BadReply, req.op, message, adviseRedfish)
 		}
 		if got.status == http.StatusSeeOther && req.method != http.MethodGet && linkKey(next.Path) != linkKey(at.Path) {
 			got.status = http.StatusOK // It was done, and the result is elsewhere.
@@ -43,7 +43,7 @@ func (c *client) exchange(ctx context.Context, req request, login http.Header) (
 		}
 		at = next
 	}
-	return reply{}, c.fail(bmc.BadReply, req.tried, "its redirects do not end", adviseRedfish)
+	return reply{}, c.newError(bmc.BadReply, req.op, "its redirects do not end", adviseRedfish)
 }
 
 // redirect returns where a reply points, if that is in this BMC's Redfish service.
@@ -52,7 +52,7 @@ func (c *client) redirect(from *url.URL, got reply) (*url.URL, bool) {
 	if err != nil || got.header.Get("Location") == "" {
 		return nil, false
 	}
-	next, ok := c.locate(location.String())
+	next, ok := c.resolveLink(location.String())
 	return next, ok && strings.HasPrefix(strings.ToLower(next.Path), "/redfish/")
 }
 
@@ -77,13 +77,13 @@ func (c *client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 	}
 	response, err := tries.do(ctx, at, header, body)
 	if err != nil {
-		return reply{}, c.noReply(ctx, tries, err)
+		return reply{}, c.transportError(ctx, tries, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	content, _ := io.ReadAll(response.Body) // It is in memory already.
-	if excess := spend(ctx, content); excess != "" {
+	if excess := chargeBudget(ctx, content); excess != "" {
 		if req.method == http.MethodGet {
-			return reply{}, markedError{c.fail(bmc.BadReply, req.tried, excess, bmc.AdviseFirmware), errPastLimit}
+			return reply{}, markedError{c.newError(bmc.BadReply, req.op, excess, bmc.AdviseFirmware), errLimitExceeded}
 		}
 		content = nil // The status alone tells what became of a write, or of a login.
 	}

@@ -25,7 +25,7 @@ const (
 	scriptedSystem   = `{"PowerState": "Off",
 		"Boot": {"BootSourceOverrideEnabled": "Disabled", "BootSourceOverrideTarget": "None"},
 		"Actions": {"#ComputerSystem.Reset": {"target": "/redfish/v1/reset", "ResetType@Redfish.AllowableValues": ["On"]}}}`
-	patience = time.Minute
+	timeout = time.Minute
 )
 
 func must[T any](value T, err error) T {
@@ -84,8 +84,8 @@ func answer(status int, body string, header ...string) http.HandlerFunc {
 	}
 }
 
-func hangUp(http.ResponseWriter, *http.Request)   { panic(http.ErrAbortHandler) }
-func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+func dropConnection(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+func hang(_ http.ResponseWriter, r *http.Request)       { <-r.Context().Done() }
 
 func TestStatus_ExplainsBadReplies(t *testing.T) {
 	t.Parallel()
@@ -104,7 +104,7 @@ func TestStatus_ExplainsBadReplies(t *testing.T) {
 		"server error":        {answer(500, `{"error": {"message": "oops\u001b[2J"}}`), bmc.Unreachable, "oops[2J", 4},
 		"busy":                {answer(429, "", "Retry-After", "0"), bmc.Unreachable, "429", 6},
 		"busy for an hour":    {answer(503, "", "Retry-After", "3600"), bmc.Unreachable, "503", 1},
-		"dropped connection":  {hangUp, bmc.Unreachable, "closed the connection", 4},
+		"dropped connection":  {dropConnection, bmc.Unreachable, "closed the connection", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -113,7 +113,7 @@ func TestStatus_ExplainsBadReplies(t *testing.T) {
 				requests.Add(1)
 				test.handler(w, r)
 			})
-			_, err := drivers.NewDialer(patience, 0).Open(target).Status(t.Context())
+			_, err := drivers.NewDialer(timeout, 0).Open(target).Status(t.Context())
 			if wantFault(t, err, test.fault, test.mention); requests.Load() != test.requests {
 				t.Errorf("%d requests, want %d", requests.Load(), test.requests)
 			}
@@ -148,7 +148,7 @@ func TestConn_EndsWithTheContextsCause(t *testing.T) {
 			cancel(cause)
 			hang(w, r)
 		})
-		if err := call(ctx, drivers.NewDialer(patience, 0).Open(target)); !errors.Is(err, cause) {
+		if err := call(ctx, drivers.NewDialer(timeout, 0).Open(target)); !errors.Is(err, cause) {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}
@@ -165,7 +165,7 @@ func TestErrors_HideAnEchoedPassword(t *testing.T) {
 			message := fmt.Sprintf("%s and %s, %s", scriptedPassword, token.Load(), strings.Repeat(scriptedPassword, 1000))
 			answer(status, fmt.Sprintf(`{"error": {"message": %q}}`, message))(w, r)
 		})
-		_, err := drivers.NewDialer(patience, 0).Open(target).Status(t.Context())
+		_, err := drivers.NewDialer(timeout, 0).Open(target).Status(t.Context())
 		if text := fmt.Sprint(err); !strings.Contains(text, "*** and ***,") || strings.Contains(text, "s3") || len(text) > 1000 {
 			t.Errorf("HTTP %d gave %s", status, text)
 		}
@@ -181,7 +181,7 @@ func TestLinks_ToAnotherOriginAreNotFollowed(t *testing.T) {
 		"reset target": answer(200, strings.Replace(scriptedSystem, "/redfish", elsewhere+"/redfish", 1)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantFault(t, drivers.NewDialer(patience, 0).Open(scripted(t, handler)).SetPower(t.Context(), bmc.TurnOn), bmc.BadReply, "")
+			wantFault(t, drivers.NewDialer(timeout, 0).Open(scripted(t, handler)).SetPower(t.Context(), bmc.TurnOn), bmc.BadReply, "")
 		})
 	}
 }
@@ -193,7 +193,7 @@ func TestSetPower_IsSentAgainOnlyAfterAPlainRefusal(t *testing.T) {
 		fault   bmc.Fault
 		writes  int32
 	}{
-		"hang-up on a kept connection": {hangUp, bmc.ReplyLost, 1},
+		"hang-up on a kept connection": {dropConnection, bmc.ReplyLost, 1},
 		"500":                          {answer(500, ""), bmc.ReplyLost, 1},
 		"502":                          {answer(502, ""), bmc.ReplyLost, 1},
 		"504":                          {answer(504, ""), bmc.ReplyLost, 1},
@@ -209,7 +209,7 @@ func TestSetPower_IsSentAgainOnlyAfterAPlainRefusal(t *testing.T) {
 			target, writes := scriptedWrites(t, test.handler)
 			var checks int32
 			target.BeforeWrite = func(context.Context) error { checks++; return nil }
-			wantFault(t, drivers.NewDialer(patience, 0).Open(target).SetPower(t.Context(), bmc.TurnOn), test.fault, "")
+			wantFault(t, drivers.NewDialer(timeout, 0).Open(target).SetPower(t.Context(), bmc.TurnOn), test.fault, "")
 			if writes.Load() != test.writes || checks != test.writes {
 				t.Errorf("%d writes after %d checks, want %d", writes.Load(), checks, test.writes)
 			}
@@ -230,7 +230,7 @@ func TestSetPower_FailureToConnectIsUnreachable(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(answer(200, scriptedSystem, "Connection", "close"))
 	defer server.Close()
-	conn := drivers.NewDialer(patience, 0).Open(bmc.Target{Address: must(bmc.ParseAddress("redfish+" + server.URL + scriptedPath))})
+	conn := drivers.NewDialer(timeout, 0).Open(bmc.Target{Address: must(bmc.ParseAddress("redfish+" + server.URL + scriptedPath))})
 	must(conn.Status(t.Context()))
 	server.Close()
 	wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), bmc.Unreachable, "refused")
@@ -250,7 +250,7 @@ func TestBeforeWrite_StopsARetry(t *testing.T) {
 			}
 			return nil
 		}
-		if err := write(drivers.NewDialer(patience, 0).Open(target)); err != fenced || writes.Load() != 1 { //nolint:errorlint // Nothing may wrap it.
+		if err := write(drivers.NewDialer(timeout, 0).Open(target)); err != fenced || writes.Load() != 1 { //nolint:errorlint // Nothing may wrap it.
 			t.Errorf("%s: %d writes, then %v", name, writes.Load(), err)
 		}
 	}
@@ -273,7 +273,7 @@ func TestSetBoot_StopsOnceTheMachineIsOn(t *testing.T) {
 				_, _ = io.WriteString(w, scriptedSystem)
 			}
 		})
-		if wantFault(t, drivers.NewDialer(patience, 0).Open(target).SetBoot(t.Context(), pxe), bmc.Refused, "not off"); writes.Load() != 1 {
+		if wantFault(t, drivers.NewDialer(timeout, 0).Open(target).SetBoot(t.Context(), pxe), bmc.Refused, "not off"); writes.Load() != 1 {
 			t.Errorf("HTTP %d: %d writes", status, writes.Load())
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // Explain implements bmc.Explainer.
 func (d *driver) Explain(ctx context.Context) (methods bmc.Methods, err error) {
-	system, err := d.survey(ctx)
+	system, err := d.discover(ctx)
 	if err == nil {
 		methods.Power, err = d.explainPower(ctx, system)
 	}
@@ -22,7 +22,7 @@ func (d *driver) Explain(ctx context.Context) (methods bmc.Methods, err error) {
 		methods.Expand, err = d.explainExpand(ctx)
 	}
 	if err != nil {
-		return bmc.Methods{}, d.plain(ctx, err)
+		return bmc.Methods{}, d.publicError(ctx, err)
 	}
 	return methods, nil
 }
@@ -45,13 +45,13 @@ func (d *driver) explainPower(ctx context.Context, system object) (map[bmc.Power
 }
 
 func (d *driver) explainBoot(ctx context.Context, system object) (map[hardware.BootDevice]string, error) {
-	holder, err := d.overrideHolder(ctx, system)
+	current, err := d.overrideResource(ctx, system)
 	if err != nil {
 		return nil, err
 	}
 	targets := map[hardware.BootDevice]string{}
 	for device := range overrideTargets {
-		targets[device] = targetFor(holder, device)
+		targets[device] = targetFor(current, device)
 	}
 	if targets[hardware.BootCD] != "" {
 		slots, err := d.cdSlots(ctx, system)
@@ -73,5 +73,5 @@ func (d *driver) explainExpand(ctx context.Context) (string, error) {
 	if slices.ContainsFunc(listed, isInline) {
 		return expansion(root), nil
 	}
-	return "advertised, but not honoured", unlessMissing(err)
+	return "advertised, but not honoured", ignoreNotFound(err)
 }

@@ -39,30 +39,30 @@ const fuzzedTree = `{
 "/logs": {"Members": [{"Id": "SEL", "Entries": ">/entries"}]},
 "/entries": {"Members@odata.count": 30, "Members": [{"Id": "1", "Created": "2024-01-01T00:00:00Z", "Message": "A"}, {"Id": "2", "Message": "B"}]}}`
 
-var awkwardValues = []any{
+var edgeValues = []any{
 	nil, true, "N/A", "", "\x1b[2J\u202e\n", strings.Repeat("é", 3000), -1, 0, 0.4, 65535, 9e15, 1e308, []any{}, []any{nil, 1}, map[string]any{},
 	"/s", "/cpus", "Absent", "Critical", map[string]any{"@odata.id": "/s"}, []any{map[string]any{"@odata.id": "/chassis"}},
 }
 
-// withAwkwardValues replaces a few values, as a mutation of the text would seldom leave it JSON.
-func withAwkwardValues(value any, random *rand.Rand) any {
+// withEdgeValues replaces a few values, as a mutation of the text would seldom leave it JSON.
+func withEdgeValues(value any, random *rand.Rand) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if value[key] = withAwkwardValues(value[key], random); random.IntN(25) == 0 {
-				value[key] = awkwardValues[random.IntN(len(awkwardValues))]
+			if value[key] = withEdgeValues(value[key], random); random.IntN(25) == 0 {
+				value[key] = edgeValues[random.IntN(len(edgeValues))]
 			}
 		}
 	case []any:
 		for _, item := range value {
-			withAwkwardValues(item, random)
+			withEdgeValues(item, random)
 		}
 	}
 	return value
 }
 
 // fuzzTrees hands check a BMC made of each input that is JSON. A seed other than zero spoils values in it.
-func fuzzTrees(f *testing.F, check func(*testing.T, *mappedBMC, object)) {
+func fuzzTrees(f *testing.F, check func(*testing.T, *fakeBMC, object)) {
 	tree := shortReference.ReplaceAllString(fuzzedTree, `{"@odata.id": "$1"}`)
 	for i, text := range fuzzseed.Texts(100, tree) {
 		f.Add(text, uint64(0))
@@ -74,9 +74,9 @@ func fuzzTrees(f *testing.F, check func(*testing.T, *mappedBMC, object)) {
 			return
 		}
 		if seed != 0 {
-			parsed, _ = parseObject([]byte(jsonText(t, withAwkwardValues(map[string]any(parsed), rand.New(rand.NewPCG(seed, 0))))))
+			parsed, _ = parseObject([]byte(jsonText(t, withEdgeValues(map[string]any(parsed), rand.New(rand.NewPCG(seed, 0))))))
 		}
-		m := &mappedBMC{resources: map[string]object{}, expands: seed%2 == 0}
+		m := &fakeBMC{resources: map[string]object{}, expands: seed%2 == 0}
 		for path := range parsed {
 			m.resources[path] = parsed.child(path)
 		}
@@ -87,8 +87,8 @@ func fuzzTrees(f *testing.F, check func(*testing.T, *mappedBMC, object)) {
 	})
 }
 
-// checkFit fails for a text that is unsafe to print or too long, and for a negative count or size.
-func checkFit(t *testing.T, key string, value any) {
+// checkPrintable fails for a text that is unsafe to print or too long, and for a negative count or size.
+func checkPrintable(t *testing.T, key string, value any) {
 	switch value := value.(type) {
 	case string:
 		if utf8.RuneCountInString(value) > 4*bmc.MaxTextLength || strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
@@ -100,11 +100,11 @@ func checkFit(t *testing.T, key string, value any) {
 		}
 	case []any:
 		for _, item := range value {
-			checkFit(t, key, item)
+			checkPrintable(t, key, item)
 		}
 	case map[string]any:
 		for key, item := range value {
-			checkFit(t, key, item)
+			checkPrintable(t, key, item)
 		}
 	}
 }
@@ -118,11 +118,11 @@ func checkResult(t *testing.T, result any, err error) {
 	if err := json.Unmarshal([]byte(jsonText(t, []any{result, err})), &decoded); err != nil {
 		t.Fatal(err)
 	}
-	checkFit(t, "", decoded)
+	checkPrintable(t, "", decoded)
 }
 
 func FuzzStatus(f *testing.F) {
-	fuzzTrees(f, func(t *testing.T, _ *mappedBMC, system object) {
+	fuzzTrees(f, func(t *testing.T, _ *fakeBMC, system object) {
 		status := statusOf(system)
 		checkResult(t, status, nil)
 		if status.Power == hardware.PowerOff && !strings.EqualFold(system.text("PowerState"), "Off") {
@@ -131,14 +131,14 @@ func FuzzStatus(f *testing.F) {
 		if system.raw("Status", "Health") == "Critical" && status.Health != hardware.HealthCritical {
 			t.Errorf("critical was read as %s", status.Health)
 		}
-		if status.Summary.Outdates(status.Summary) || status.Summary.CPUs > maxCount || status.Summary.MemoryGiB > maxAmount {
+		if status.Summary.Outdates(status.Summary) || status.Summary.CPUs > maxCount || status.Summary.MemoryGiB > maxQuantity {
 			t.Errorf("got %+v", status.Summary)
 		}
 	})
 }
 
 func FuzzHardware(f *testing.F) {
-	fuzzTrees(f, func(t *testing.T, m *mappedBMC, system object) {
+	fuzzTrees(f, func(t *testing.T, m *fakeBMC, system object) {
 		hw, err := readHardware(t.Context(), m, system)
 		checkResult(t, hw, err)
 		if err != nil && !reflect.DeepEqual(hw, hardware.Inventory{}) {
@@ -161,11 +161,11 @@ func FuzzHardware(f *testing.F) {
 }
 
 func FuzzHealth(f *testing.F) {
-	fuzzTrees(f, func(t *testing.T, m *mappedBMC, system object) {
+	fuzzTrees(f, func(t *testing.T, m *fakeBMC, system object) {
 		report, err := readHealth(t.Context(), m, system)
 		checkResult(t, report, err)
 		failing := isFailing(systemHealth(system)) || slices.ContainsFunc(report.Sensors, func(s bmc.Sensor) bool { return isFailing(s.Health) })
-		if err == nil && failing && len(report.Problems) == 0 || len(report.Problems) > maxProblems+1 || len(report.Events) > latestEvents {
+		if err == nil && failing && len(report.Problems) == 0 || len(report.Problems) > maxProblems+1 || len(report.Events) > maxEvents {
 			t.Errorf("got %s", jsonText(t, report))
 		}
 	})
@@ -184,7 +184,7 @@ func FuzzLink(f *testing.F) {
 	}
 	c := &client{target: bmc.Target{Address: address}, origin: address.Origin()}
 	f.Fuzz(func(t *testing.T, link string) {
-		if at, ok := c.locate(link); ok && !strings.HasPrefix(strings.Replace(at.String(), "?", "/", 1)+"/", "https://bmc.example.com/") {
+		if at, ok := c.resolveLink(link); ok && !strings.HasPrefix(strings.Replace(at.String(), "?", "/", 1)+"/", "https://bmc.example.com/") {
 			t.Errorf("%q leads to %s", link, at)
 		}
 	})

@@ -15,30 +15,30 @@ const maxProblems = 100
 
 // systemHealth is the verdict that the system's own reply allows.
 func systemHealth(system object) hardware.Health {
-	verdict := healthOf(system)
+	overall := healthOf(system)
 	for _, key := range []string{"ProcessorSummary", "MemorySummary"} {
 		// Sound memory does not vouch for the machine, but failed memory condemns it.
 		if summary := system.child(key); isFailing(healthOf(summary)) && !isAbsent(summary) {
-			verdict = worse(verdict, healthOf(summary))
+			overall = worse(overall, healthOf(summary))
 		}
 	}
-	return verdict
+	return overall
 }
 
 // readHealth reads a system's sensors, failing parts and latest events. The caller fills Status.
 func readHealth(ctx context.Context, r reader, system object) (bmc.Report, error) {
-	ctx = asOneReading(ctx)
-	s := &survey{source: r, system: system}
+	ctx = withBudget(ctx)
+	s := &inspector{source: r, system: system}
 	var report bmc.Report
-	var ofParts, ofChassis, ofBoards []problem
+	var partProblems, chassisProblems, boardProblems []problem
 	var allChassis []object
-	err := sideBySide(ctx,
-		func(ctx context.Context) (err error) { ofParts, err = s.partProblems(ctx); return err },
-		func(ctx context.Context) (err error) { ofBoards, err = s.baseboardProblems(ctx); return err },
+	err := parallel(ctx,
+		func(ctx context.Context) (err error) { partProblems, err = s.partProblems(ctx); return err },
+		func(ctx context.Context) (err error) { boardProblems, err = s.baseboardProblems(ctx); return err },
 		func(ctx context.Context) (err error) { report.Events, err = s.events(ctx); return err },
 		func(ctx context.Context) (err error) {
 			if allChassis, err = s.ownChassis(ctx); err == nil {
-				report.Sensors, ofChassis, err = s.environment(ctx, allChassis)
+				report.Sensors, chassisProblems, err = s.environment(ctx, allChassis)
 			}
 			return err
 		},
@@ -46,17 +46,17 @@ func readHealth(ctx context.Context, r reader, system object) (bmc.Report, error
 	if err != nil {
 		return bmc.Report{}, err
 	}
-	problems := slices.Concat(conditionsOf("The system", system), ofParts, ofChassis, ofBoards)
+	problems := slices.Concat(conditionsOf("The system", system), partProblems, chassisProblems, boardProblems)
 	for _, chassis := range allChassis {
 		problems = append(problems, conditionsOf(partName("Chassis", chassis), chassis)...)
 	}
-	if verdict := systemHealth(system); isFailing(verdict) && !explains(problems, verdict) {
+	if overall := systemHealth(system); isFailing(overall) && !explains(problems, overall) {
 		problems = append(problems, subsystemProblems("", system, 0)...)
-		if !explains(problems, verdict) {
-			problems = append(problems, problem{verdict, fmt.Sprintf("The system reports %s health, but the BMC names no part as the cause; see its log.", verdict)})
+		if !explains(problems, overall) {
+			problems = append(problems, problem{overall, fmt.Sprintf("The system reports %s health, but the BMC names no part as the cause; see its log.", overall)})
 		}
 	}
-	report.Problems = gravestFirst(problems)
+	report.Problems = sortedBySeverity(problems)
 	return report, nil
 }
 
@@ -66,12 +66,12 @@ type problem struct {
 	sentence string
 }
 
-func explains(problems []problem, verdict hardware.Health) bool {
-	return slices.ContainsFunc(problems, func(p problem) bool { return gravity[p.health] >= gravity[verdict] })
+func explains(problems []problem, overall hardware.Health) bool {
+	return slices.ContainsFunc(problems, func(p problem) bool { return severityRank[p.health] >= severityRank[overall] })
 }
 
-func gravestFirst(problems []problem) []string {
-	slices.SortStableFunc(problems, func(a, b problem) int { return gravity[b.health] - gravity[a.health] })
+func sortedBySeverity(problems []problem) []string {
+	slices.SortStableFunc(problems, func(a, b problem) int { return severityRank[b.health] - severityRank[a.health] })
 	var sentences []string
 	seen := map[string]bool{}
 	for _, p := range problems {
@@ -86,8 +86,8 @@ func gravestFirst(problems []problem) []string {
 	return sentences
 }
 
-// vouchesForParts reports a sound roll-up. A resource's own health says nothing of its parts.
-func vouchesForParts(resource object) bool {
+// hasHealthyRollup reports a sound roll-up. A resource's own health says nothing of its parts.
+func hasHealthyRollup(resource object) bool {
 	return healthOf(resource) == hardware.HealthOK && resource.text("Status", "HealthRollup") != ""
 }
 
@@ -105,13 +105,15 @@ func parseHealth(text string) hardware.Health {
 	}
 }
 
-var gravity = map[hardware.Health]int{hardware.HealthOK: 1, hardware.HealthWarning: 2, hardware.HealthCritical: 3}
+var severityRank = map[hardware.Health]int{hardware.HealthOK: 1, hardware.HealthWarning: 2, hardware.HealthCritical: 3}
 
 func worse(a, b hardware.Health) hardware.Health {
-	if gravity[b] > gravity[a] {
+	if severityRank[b] > severityRank[a] {
 		return b
 	}
 	return a
 }
 
-func isFailing(health hardware.Health) bool { return gravity[health] > gravity[hardware.HealthOK] }
+func isFailing(health hardware.Health) bool {
+	return severityRank[health] > severityRank[hardware.HealthOK]
+}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	latestEvents = 10
+	maxEvents = 10
 	// An earlier time comes from a BMC whose clock was not yet set.
-	firstCredibleYear = 2001
+	minPlausibleYear = 2001
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 )
 
 // events returns the latest entries of the log that best tells of the hardware.
-func (s *survey) events(ctx context.Context) ([]bmc.LogEntry, error) {
+func (s *inspector) events(ctx context.Context) ([]bmc.LogEntry, error) {
 	events, err := s.eventsOf(ctx, s.system)
 	if err != nil || len(events) > 0 {
 		return events, err
@@ -38,16 +38,16 @@ func (s *survey) events(ctx context.Context) ([]bmc.LogEntry, error) {
 	return s.eventsOf(ctx, manager)
 }
 
-func (s *survey) eventsOf(ctx context.Context, owner object) ([]bmc.LogEntry, error) {
+func (s *inspector) eventsOf(ctx context.Context, owner object) ([]bmc.LogEntry, error) {
 	logs, err := s.collection(ctx, owner, "LogServices")
 	if err != nil {
-		return nil, unlessWithheld(err)
+		return nil, ignoreDenied(err)
 	}
 	logs = slices.DeleteFunc(logs, func(log object) bool { return otherLogWords.MatchString(log.text("Id") + " " + log.text("Name")) })
 	slices.SortStableFunc(logs, func(a, b object) int { return s.logRank(a) - s.logRank(b) })
 	for _, log := range logs {
 		entries, err := s.latestEntries(ctx, log.link("Entries"))
-		if err = unlessWithheld(err); err != nil {
+		if err = ignoreDenied(err); err != nil {
 			return nil, err
 		}
 		if events := newestEvents(entries); len(events) > 0 {
@@ -57,16 +57,16 @@ func (s *survey) eventsOf(ctx context.Context, owner object) ([]bmc.LogEntry, er
 	return nil, nil
 }
 
-// unlessWithheld forgives a log that is missing, or closed to an account that may read the rest.
-func unlessWithheld(err error) error {
-	if fault := bmc.FaultOf(err); errors.Is(err, errMissing) || fault == bmc.Refused || fault == bmc.Unsupported || fault == bmc.LoginRefused {
+// ignoreDenied forgives a log that is missing, or closed to an account that may read the rest.
+func ignoreDenied(err error) error {
+	if fault := bmc.FaultOf(err); errors.Is(err, errNotFound) || fault == bmc.Refused || fault == bmc.Unsupported || fault == bmc.LoginRefused {
 		return nil
 	}
 	return err
 }
 
 // logRank is lowest for the log most likely to tell of the hardware in words.
-func (s *survey) logRank(log object) int {
+func (s *inspector) logRank(log object) int {
 	switch {
 	case log.text("Id") == "EventLog" && strings.HasPrefix(log.link(), s.system.link()):
 		return -1
@@ -74,7 +74,7 @@ func (s *survey) logRank(log object) int {
 		return 0
 	case log.text("LogEntryType") == "SEL":
 		return 1
-	case eventLogWords.MatchString(wording(log)):
+	case eventLogWords.MatchString(descriptiveText(log)):
 		return 2
 	}
 	return 3
@@ -82,13 +82,13 @@ func (s *survey) logRank(log object) int {
 
 // latestEntries returns the recent end of a log, oldest first. BMCs that honour $top and
 // $skip seldom advertise it, so both are tried, and judged by the reply.
-func (s *survey) latestEntries(ctx context.Context, link string) ([]object, error) {
+func (s *inspector) latestEntries(ctx context.Context, link string) ([]object, error) {
 	if link == "" {
-		return nil, errMissing
+		return nil, errNotFound
 	}
-	page, err := s.get(ctx, withQuery(link, fmt.Sprintf("$top=%d", latestEvents)))
-	mayBeCut := len(page.list("Members")) == latestEvents
-	if mayBeRefusedQuery(ctx, err) {
+	page, err := s.get(ctx, withQuery(link, fmt.Sprintf("$top=%d", maxEvents)))
+	mayBeCut := len(page.list("Members")) == maxEvents
+	if mayBeRejectedQuery(ctx, err) {
 		page, err = s.get(ctx, link)
 	}
 	if err != nil {
@@ -99,10 +99,10 @@ func (s *survey) latestEntries(ctx context.Context, link string) ([]object, erro
 	if err != nil {
 		return nil, err
 	}
-	total := int(amount(page, "Members@odata.count"))
+	total := int(quantity(page, "Members@odata.count"))
 	switch {
-	case reversed && len(entries) < latestEvents && nextPage(page) != "":
-		entries, err = s.walkLog(ctx, link, latestEvents)
+	case reversed && len(entries) < maxEvents && nextPage(page) != "":
+		entries, err = s.walkLog(ctx, link, maxEvents)
 	case !reversed && (mayBeCut || total > len(entries) || nextPage(page) != ""):
 		entries, err = s.logTail(ctx, link, entries, total)
 	}
@@ -113,16 +113,16 @@ func (s *survey) latestEntries(ctx context.Context, link string) ([]object, erro
 		slices.Reverse(entries)
 	}
 	if !slices.ContainsFunc(entries, isInline) {
-		entries = entries[max(0, len(entries)-latestEvents):]
+		entries = entries[max(0, len(entries)-maxEvents):]
 	}
 	return resolve(ctx, s, entries[max(0, len(entries)-maxMembers):])
 }
 
 // logTail jumps to the end of a log that begins with head, or else pages through it.
-func (s *survey) logTail(ctx context.Context, link string, head []object, total int) ([]object, error) {
-	if total > len(head) && total > latestEvents {
-		tail, err := s.walkLog(ctx, withQuery(link, fmt.Sprintf("$skip=%d", total-latestEvents)), 0)
-		if err == nil && len(tail) > 0 || err != nil && !mayBeRefusedQuery(ctx, err) {
+func (s *inspector) logTail(ctx context.Context, link string, head []object, total int) ([]object, error) {
+	if total > len(head) && total > maxEvents {
+		tail, err := s.walkLog(ctx, withQuery(link, fmt.Sprintf("$skip=%d", total-maxEvents)), 0)
+		if err == nil && len(tail) > 0 || err != nil && !mayBeRejectedQuery(ctx, err) {
 			return tail, err // if $skip was ignored, the walk has reached the end all the same
 		}
 	}
@@ -130,7 +130,7 @@ func (s *survey) logTail(ctx context.Context, link string, head []object, total 
 }
 
 // walkLog pages until it has enough entries, or with zero to the end, and keeps the last ones.
-func (s *survey) walkLog(ctx context.Context, link string, enough int) ([]object, error) {
+func (s *inspector) walkLog(ctx context.Context, link string, enough int) ([]object, error) {
 	var entries []object
 	err := eachPage(ctx, s, link, func(listed []object) bool {
 		entries = append(entries, listed...)
@@ -141,7 +141,7 @@ func (s *survey) walkLog(ctx context.Context, link string, enough int) ([]object
 }
 
 // isNewestFirst lets neighbours vote, as one clock that was reset must not turn a log around.
-func (s *survey) isNewestFirst(ctx context.Context, entries []object) (bool, error) {
+func (s *inspector) isNewestFirst(ctx context.Context, entries []object) (bool, error) {
 	if len(entries) > 1 && !isInline(entries[0]) {
 		var err error
 		if entries, err = resolve(ctx, s, []object{entries[0], entries[len(entries)-1]}); err != nil {
@@ -151,7 +151,7 @@ func (s *survey) isNewestFirst(ctx context.Context, entries []object) (bool, err
 	var byTime, byID int
 	for i := 1; i < len(entries); i++ {
 		earlier, later := entryTime(entries[i-1]), entryTime(entries[i])
-		if earlier.Year() >= firstCredibleYear && later.Year() >= firstCredibleYear {
+		if earlier.Year() >= minPlausibleYear && later.Year() >= minPlausibleYear {
 			byTime += earlier.Compare(later)
 		}
 		byID += compareNames(entries[i-1].text("Id"), entries[i].text("Id"))
@@ -176,7 +176,7 @@ func newestEvents(oldestFirst []object) []bmc.LogEntry {
 		if !at.IsZero() {
 			event.Time = at.Format(time.RFC3339)
 		}
-		if at.Year() >= firstCredibleYear {
+		if at.Year() >= minPlausibleYear {
 			clock = at
 		}
 		if event.Message != "" {
@@ -185,7 +185,7 @@ func newestEvents(oldestFirst []object) []bmc.LogEntry {
 	}
 	slices.SortStableFunc(all, func(a, b dated) int { return a.at.Compare(b.at) })
 	var events []bmc.LogEntry
-	for _, entry := range slices.Backward(all[max(0, len(all)-latestEvents):]) {
+	for _, entry := range slices.Backward(all[max(0, len(all)-maxEvents):]) {
 		events = append(events, entry.event)
 	}
 	return events

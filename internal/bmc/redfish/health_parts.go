@@ -20,8 +20,8 @@ const (
 )
 
 // partProblems looks for failing parts in the branches that the system does not vouch for.
-func (s *survey) partProblems(ctx context.Context) ([]problem, error) {
-	if vouchesForParts(s.system) && !isFailing(systemHealth(s.system)) {
+func (s *inspector) partProblems(ctx context.Context) ([]problem, error) {
+	if hasHealthyRollup(s.system) && !isFailing(systemHealth(s.system)) {
 		return nil, nil
 	}
 	type search = func(context.Context) ([]problem, error)
@@ -40,11 +40,11 @@ func (s *survey) partProblems(ctx context.Context) ([]problem, error) {
 		// An unplugged port is often flagged, so ports are read only to explain a verdict.
 		searches = append(searches, among("Network interface", "EthernetInterfaces", ""))
 	}
-	found, err := mapAll(ctx, searches, func(ctx context.Context, look search) ([]problem, error) { return look(ctx) })
+	found, err := parallelMap(ctx, searches, func(ctx context.Context, find search) ([]problem, error) { return find(ctx) })
 	return slices.Concat(found...), err
 }
 
-func (s *survey) storageProblems(ctx context.Context) ([]problem, error) {
+func (s *inspector) storageProblems(ctx context.Context) ([]problem, error) {
 	controllers, err := s.collection(ctx, s.system, "Storage")
 	if err != nil {
 		return nil, err
@@ -56,9 +56,9 @@ func (s *survey) storageProblems(ctx context.Context) ([]problem, error) {
 	// Where a controller admits to a failure, the drives of the sound ones need not be read.
 	anyFailing := slices.ContainsFunc(controllers, func(c object) bool { return isFailing(healthOf(c)) })
 	suspects := slices.DeleteFunc(withoutAbsent(controllers), func(c object) bool {
-		return vouchesForParts(c) || anyFailing && healthOf(c) == hardware.HealthOK
+		return hasHealthyRollup(c) || anyFailing && healthOf(c) == hardware.HealthOK
 	})
-	found, err := mapAll(ctx, suspects, func(ctx context.Context, controller object) ([]problem, error) {
+	found, err := parallelMap(ctx, suspects, func(ctx context.Context, controller object) ([]problem, error) {
 		drives, err := s.drivesOf(ctx, []object{controller})
 		if problems := problemsAmong("Drive", drives); err != nil || len(problems) > 0 || !isFailing(healthOf(controller)) {
 			return problems, err
@@ -119,7 +119,7 @@ func partName(kind string, part object) string {
 	if name != "" {
 		kind += ` "` + name + `"`
 	}
-	if serial := told(part, "SerialNumber"); serial != nil {
+	if serial := optionalString(part, "SerialNumber"); serial != nil {
 		kind += " (serial number " + *serial + ")"
 	}
 	return kind

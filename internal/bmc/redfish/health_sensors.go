@@ -18,7 +18,7 @@ const (
 )
 
 // ownChassis returns the chassis that hold the system's sensors.
-func (s *survey) ownChassis(ctx context.Context) ([]object, error) {
+func (s *inspector) ownChassis(ctx context.Context) ([]object, error) {
 	linked, err := resolve(ctx, s, s.system.list("Links", "Chassis"))
 	if err != nil || slices.ContainsFunc(linked, isWholeChassis) {
 		return linked, err
@@ -37,7 +37,7 @@ func isWholeChassis(chassis object) bool {
 }
 
 // environment reads Thermal and Power, which cost two requests, and then what only Sensors has.
-func (s *survey) environment(ctx context.Context, allChassis []object) ([]bmc.Sensor, []problem, error) {
+func (s *inspector) environment(ctx context.Context, allChassis []object) ([]bmc.Sensor, []problem, error) {
 	legacy, err := resolve(ctx, s, legacyReferences(allChassis))
 	if err != nil {
 		return nil, nil, err
@@ -53,7 +53,7 @@ func (s *survey) environment(ctx context.Context, allChassis []object) ([]bmc.Se
 	for _, sensor := range found.sensors {
 		known[sensorKey(sensor.Name)] = true
 	}
-	newer, err := mapAll(ctx, allChassis, func(ctx context.Context, chassis object) (readings, error) {
+	newer, err := parallelMap(ctx, allChassis, func(ctx context.Context, chassis object) (readings, error) {
 		var more readings
 		sensors, err := s.newerSensors(ctx, chassis, known)
 		if err == nil {
@@ -77,8 +77,8 @@ func (s *survey) environment(ctx context.Context, allChassis []object) ([]bmc.Se
 	return found.sensors, found.problems, err
 }
 
-func (s *survey) tooManySensors() error {
-	return pastLimit(s.system.link(), fmt.Sprintf("it has more than %d sensors", maxSensors))
+func (s *inspector) tooManySensors() error {
+	return limitError(s.system.link(), fmt.Sprintf("it has more than %d sensors", maxSensors))
 }
 
 // legacyReferences includes the fans and supplies that a blade shares with its enclosure.
@@ -96,7 +96,7 @@ func legacyReferences(allChassis []object) []object {
 }
 
 // newerSensors reads the members of a chassis' Sensors that are not known already.
-func (s *survey) newerSensors(ctx context.Context, chassis object, known map[string]bool) ([]object, error) {
+func (s *inspector) newerSensors(ctx context.Context, chassis object, known map[string]bool) ([]object, error) {
 	listed, err := s.listing(ctx, chassis, "Sensors")
 	if err != nil {
 		return nil, err
@@ -114,8 +114,8 @@ func (s *survey) newerSensors(ctx context.Context, chassis object, known map[str
 }
 
 // supplyAndFanProblems reads the newer subsystems where Power or Thermal has not listed their parts.
-func (s *survey) supplyAndFanProblems(ctx context.Context, chassis object, legacy []object) ([]problem, error) {
-	if vouchesForParts(chassis) && !isFailing(systemHealth(s.system)) {
+func (s *inspector) supplyAndFanProblems(ctx context.Context, chassis object, legacy []object) ([]problem, error) {
+	if hasHealthyRollup(chassis) && !isFailing(systemHealth(s.system)) {
 		return nil, nil
 	}
 	var problems []problem

@@ -20,7 +20,7 @@ func TestSystemHealth_IsTheWorstThatTheSystemTells(t *testing.T) {
 		`{"Status": {"Health": null}, "MemorySummary": {"Status": {"Health": "OK"}}}`:       hardware.HealthUnknown,
 		`{"Status": "N/A"}`: hardware.HealthUnknown,
 	} {
-		if got := systemHealth(newMappedBMC(t, map[string]string{"/s": body}).resources["/s"]); got != want {
+		if got := systemHealth(newFakeBMC(t, map[string]string{"/s": body}).resources["/s"]); got != want {
 			t.Errorf("%s: got %s, want %s", body, got, want)
 		}
 	}
@@ -48,7 +48,7 @@ func TestHealth_ReadsTheCaptures(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m, system := mappedCapture(t, name)
+			m, system := fakeFromCapture(t, name)
 			report, err := readHealth(t.Context(), m, system)
 			if err != nil || !slices.Equal(report.Problems, want.problems) {
 				t.Errorf("problems %q, error %v", report.Problems, err)
@@ -96,7 +96,7 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 		`Subsystem "Battery" reports critical health.`:                                             {"/s": `{"Oem": {"Any": {"Battery": {` + critical + `}}}}`},
 		`The system reports critical health, but the BMC names no part as the cause; see its log.`: nil,
 	} {
-		m := newMappedBMC(t, smallServer, parts)
+		m := newFakeBMC(t, smallServer, parts)
 		m.resources["/s"]["Status"] = object{"Health": "Critical"}
 		if report, err := readHealth(t.Context(), m, m.resources["/s"]); err != nil || !slices.Equal(report.Problems, []string{want}) {
 			t.Errorf("got %q, %v\nwant %s", report.Problems, err, want)
@@ -106,7 +106,7 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 
 func TestHealth_ListsASensorOnce(t *testing.T) {
 	t.Parallel()
-	m := newMappedBMC(t, smallServer, map[string]string{
+	m := newFakeBMC(t, smallServer, map[string]string{
 		"/chassis":      `{"Thermal": ">/thermal", "Sensors": ">/sensors"}`,
 		"/thermal":      `{"Temperatures": [{"Name": "CPU1 Temp", "ReadingCelsius": 0}, {"Name": "CPU2 Temp", "ReadingCelsius": "N/A"}]}`,
 		"/sensors":      `{"Members": [">/sensors/CPU1_Temp", ">/sensors/Amps"]}`,
@@ -116,7 +116,7 @@ func TestHealth_ListsASensorOnce(t *testing.T) {
 	if want := []string{"CPU1 Temp: 0 Cel temperature", "Amps: 2 A current"}; err != nil || !slices.Equal(sensorLines(report), want) {
 		t.Errorf("got %q, %v", sensorLines(report), err)
 	}
-	if slices.Contains(m.asked, "/sensors/CPU1_Temp") {
+	if slices.Contains(m.requested, "/sensors/CPU1_Temp") {
 		t.Error("read a sensor that Thermal had told")
 	}
 }
@@ -125,7 +125,7 @@ func TestHealth_GivesTheLatestEventsNewestFirst(t *testing.T) {
 	t.Parallel()
 	const logLength = 200
 	var want []string
-	for i := range latestEvents {
+	for i := range maxEvents {
 		want = append(want, fmt.Sprint("event ", logLength-i))
 	}
 	for name, test := range map[string]struct {
@@ -160,7 +160,7 @@ func TestHealth_GivesTheLatestEventsNewestFirst(t *testing.T) {
 				slices.Reverse(entries)
 			}
 			tree["/entries"] = `{"Members": [` + strings.Join(entries, ",") + `]}`
-			m := newMappedBMC(t, smallServer, tree)
+			m := newFakeBMC(t, smallServer, tree)
 			m.slices, m.pageSize, m.fail = test.slices, test.pageSize, test.fail
 			report, err := readHealth(t.Context(), m, m.resources["/s"])
 			var got []string
@@ -170,8 +170,8 @@ func TestHealth_GivesTheLatestEventsNewestFirst(t *testing.T) {
 			if err != nil || !slices.Equal(got, want) {
 				t.Errorf("got %q, %v", got, err)
 			}
-			if asked := slices.DeleteFunc(m.asked, func(link string) bool { return !strings.HasPrefix(link, "/entries") }); len(asked) != test.requests {
-				t.Errorf("asked %q, want %d requests", asked, test.requests)
+			if requested := slices.DeleteFunc(m.requested, func(link string) bool { return !strings.HasPrefix(link, "/entries") }); len(requested) != test.requests {
+				t.Errorf("asked %q, want %d requests", requested, test.requests)
 			}
 		})
 	}
@@ -180,7 +180,7 @@ func TestHealth_GivesTheLatestEventsNewestFirst(t *testing.T) {
 func TestHealth_ForgivesOnlyAWithheldLog(t *testing.T) {
 	t.Parallel()
 	for fault, want := range map[bmc.Fault]bmc.Fault{bmc.LoginRefused: 0, bmc.Refused: 0, bmc.Unreachable: bmc.Unreachable} {
-		m := newMappedBMC(t, smallServer)
+		m := newFakeBMC(t, smallServer)
 		m.fail = failWith(fault, "/logs")
 		if _, err := readHealth(t.Context(), m, m.resources["/s"]); bmc.FaultOf(err) != want {
 			t.Errorf("fault %d: got %v", fault, err)

@@ -15,8 +15,8 @@ import (
 const (
 	adviseImage = "Check that image is a URL that the BMC can reach, with a protocol and a file type that it takes."
 
-	// shortestSecret keeps a value such as "1" from being hidden wherever it stands.
-	shortestSecret = 4
+	// minSecretLength keeps a value such as "1" from being hidden wherever it stands.
+	minSecretLength = 4
 )
 
 var (
@@ -25,33 +25,33 @@ var (
 	urlQuery    = regexp.MustCompile(`(://[^\s?]*)\?\S+`)
 
 	// cannotFetch matches the Base registry's messages about a remote resource, and their like.
-	cannotFetch = regexp.MustCompile(`(?i)establish ?(a )?connection|ResourceAtUri|SourceDoesNotSupport|(unable|failed) to (locate|mount|download)`)
-	licenceWord = regexp.MustCompile(`(?i)licen[sc]`)
-	ownTrouble  = regexp.MustCompile(`(?i)internal ?(service )?error|in ?use\b|already|temporarily|NotWritable|read-only`)
+	cannotFetch   = regexp.MustCompile(`(?i)establish ?(a )?connection|ResourceAtUri|SourceDoesNotSupport|(unable|failed) to (locate|mount|download)`)
+	licenseWord   = regexp.MustCompile(`(?i)licen[sc]`)
+	bmcErrorWords = regexp.MustCompile(`(?i)internal ?(service )?error|in ?use\b|already|temporarily|NotWritable|read-only`)
 )
 
-// blameImage turns the failure of a write that named an image into ImageRefused, unless the trouble is the BMC's own.
-func (d *driver) blameImage(image string, got reply, err error) error {
+// classifyImageError turns the failure of a write that named an image into ImageRefused, unless the trouble is the BMC's own.
+func (d *driver) classifyImageError(image string, got reply, err error) error {
 	var failure *bmc.Error
 	if !errors.As(err, &failure) || failure.Fault == bmc.Unsupported || failure.Fault == bmc.Unreachable {
 		return err
 	}
 	aboutImage := cannotFetch.MatchString(failure.Message) || namesImage(failure.Message, image)
-	plainRefusal := failure.Fault == bmc.Refused && !got.missing() && !got.wantsFreshETag() && got.status != http.StatusConflict
-	if (aboutImage || plainRefusal) && !saysApartFromURLs(ownTrouble, failure.Message) {
-		return d.fail(bmc.ImageRefused, failure.Op, failure.Message, adviseImage)
+	plainRefusal := failure.Fault == bmc.Refused && !got.notFound() && !got.needsFreshETag() && got.status != http.StatusConflict
+	if (aboutImage || plainRefusal) && !matchesOutsideURLs(bmcErrorWords, failure.Message) {
+		return d.newError(bmc.ImageRefused, failure.Op, failure.Message, adviseImage)
 	}
 	return err
 }
 
-// saysApartFromURLs keeps the words in an image's name from being taken for the BMC's.
-func saysApartFromURLs(words *regexp.Regexp, said string) bool {
-	return words.MatchString(anyURL.ReplaceAllString(said, ""))
+// matchesOutsideURLs keeps the words in an image's name from being taken for the BMC's.
+func matchesOutsideURLs(words *regexp.Regexp, message string) bool {
+	return words.MatchString(anyURL.ReplaceAllString(message, ""))
 }
 
-func namesImage(said, image string) bool {
+func namesImage(message, image string) bool {
 	at, err := url.Parse(image)
-	return err == nil && at.Host != "" && strings.Contains(said, at.Host+at.EscapedPath())
+	return err == nil && at.Host != "" && strings.Contains(message, at.Host+at.EscapedPath())
 }
 
 // secretsOf returns the user info and query of an image's URL, whole and in parts,
@@ -67,7 +67,7 @@ func secretsOf(image string) []string {
 	}
 	var secrets []string
 	for _, part := range parts {
-		if len(part) >= shortestSecret || part == password {
+		if len(part) >= minSecretLength || part == password {
 			decoded, _ := url.PathUnescape(part)
 			secrets = append(secrets, part, decoded, url.QueryEscape(part))
 		}

@@ -21,17 +21,17 @@ const (
 
 // readHardware reads a system's inventory. A fault on the way is an error, never a smaller machine.
 func readHardware(ctx context.Context, r reader, system object) (hardware.Inventory, error) {
-	ctx = asOneReading(ctx)
-	s := &survey{source: r, system: system}
+	ctx = withBudget(ctx)
+	s := &inspector{source: r, system: system}
 	identity := hardware.NewIdentity(system.text("UUID"), system.text("SerialNumber"))
 	hw := hardware.Inventory{
-		Manufacturer: told(system, "Manufacturer"),
-		Model:        told(system, "Model"),
-		SerialNumber: unlessZero(identity.Serial),
-		UUID:         unlessZero(identity.UUID),
-		BIOSVersion:  told(system, "BiosVersion"),
+		Manufacturer: optionalString(system, "Manufacturer"),
+		Model:        optionalString(system, "Model"),
+		SerialNumber: nilIfZero(identity.Serial),
+		UUID:         nilIfZero(identity.UUID),
+		BIOSVersion:  optionalString(system, "BiosVersion"),
 	}
-	err := sideBySide(ctx,
+	err := parallel(ctx,
 		func(ctx context.Context) error {
 			processors, err := s.collection(ctx, system, "Processors")
 			if err != nil {
@@ -46,7 +46,7 @@ func readHardware(ctx context.Context, r reader, system object) (hardware.Invent
 		func(ctx context.Context) (err error) { hw.MemoryGiB, err = s.memoryGiB(ctx); return err },
 		func(ctx context.Context) error {
 			manager, err := s.manager(ctx)
-			hw.BMCVersion = told(manager, "FirmwareVersion")
+			hw.BMCVersion = optionalString(manager, "FirmwareVersion")
 			return err
 		},
 	)
@@ -55,10 +55,10 @@ func readHardware(ctx context.Context, r reader, system object) (hardware.Invent
 	}
 	if hw.CPUSockets == nil {
 		// A BMC that knows of no CPU has not seen the host start, so its empty lists tell nothing.
-		hw.Drives, hw.MACs, hw.GPUs = unlessEmpty(hw.Drives), unlessEmpty(hw.MACs), unlessEmpty(hw.GPUs)
+		hw.Drives, hw.MACs, hw.GPUs = nilIfEmpty(hw.Drives), nilIfEmpty(hw.MACs), nilIfEmpty(hw.GPUs)
 	}
 	if stored, err := json.Marshal(hw); err != nil || len(stored) > maxInventoryKiB<<10 {
-		return hardware.Inventory{}, pastLimit(system.link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
+		return hardware.Inventory{}, limitError(system.link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
 	}
 	return hw, nil
 }
@@ -69,7 +69,7 @@ func countCPUs(system object, processors []object) (sockets, cores *int64) {
 	summaryCores := countOf(system, "ProcessorSummary", "CoreCount")
 	cpus := slices.DeleteFunc(withoutAbsent(processors), func(p object) bool { return !isCPU(p) })
 	if len(cpus) == 0 || int64(len(processors)) < summarySockets {
-		return unlessZero(max(summarySockets, int64(len(cpus)))), unlessZero(summaryCores)
+		return nilIfZero(max(summarySockets, int64(len(cpus)))), nilIfZero(summaryCores)
 	}
 	var total int64
 	for _, cpu := range cpus {
@@ -80,11 +80,11 @@ func countCPUs(system object, processors []object) (sockets, cores *int64) {
 		}
 		total += count
 	}
-	return new(int64(len(cpus))), unlessZero(total)
+	return new(int64(len(cpus))), nilIfZero(total)
 }
 
 func isCPU(processor object) bool {
-	if processor.has("TotalCores") && amount(processor, "TotalCores") == 0 && told(processor, "Model") == nil {
+	if processor.has("TotalCores") && quantity(processor, "TotalCores") == 0 && optionalString(processor, "Model") == nil {
 		return false // an empty socket that is not marked absent
 	}
 	kind := processor.text("ProcessorType")
@@ -92,10 +92,10 @@ func isCPU(processor object) bool {
 }
 
 // memoryGiB reads the modules only if the summary is missing or in the wrong unit.
-func (s *survey) memoryGiB(ctx context.Context) (*int64, error) {
-	summary := amount(s.system, "MemorySummary", "TotalSystemMemoryGiB")
+func (s *inspector) memoryGiB(ctx context.Context) (*int64, error) {
+	summary := quantity(s.system, "MemorySummary", "TotalSystemMemoryGiB")
 	if summary > 0 && summary <= maxSummaryGiB && summary == math.Trunc(summary) {
-		return roundedAmount(summary), nil
+		return roundedQuantity(summary), nil
 	}
 	modules, err := s.collection(ctx, s.system, "Memory")
 	if err != nil {
@@ -104,23 +104,23 @@ func (s *survey) memoryGiB(ctx context.Context) (*int64, error) {
 	var mib float64
 	for _, module := range withoutAbsent(modules) {
 		if isMainMemory(module) {
-			mib += amount(module, "CapacityMiB")
+			mib += quantity(module, "CapacityMiB")
 		}
 	}
 	if mib == 0 {
-		return roundedAmount(summary), nil
+		return roundedQuantity(summary), nil
 	}
-	return roundedAmount(mib / mibPerGiB), nil
+	return roundedQuantity(mib / mibPerGiB), nil
 }
 
 // isMainMemory leaves out persistent memory and that of GPUs, as the summary does.
 func isMainMemory(module object) bool {
 	kind := module.text("MemoryType")
-	return kind != "NVDIMM_F" && kind != "IntelOptane" && !gpuWords.MatchString(wording(module))
+	return kind != "NVDIMM_F" && kind != "IntelOptane" && !gpuWords.MatchString(descriptiveText(module))
 }
 
 // macs returns the host's addresses, sorted, so that the order of a reply changes nothing.
-func (s *survey) macs(ctx context.Context) ([]string, error) {
+func (s *inspector) macs(ctx context.Context) ([]string, error) {
 	interfaces, err := s.collection(ctx, s.system, "EthernetInterfaces")
 	if interfaces == nil {
 		return nil, err
@@ -147,7 +147,7 @@ func leadsToBMC(port object) bool {
 func macOf(port object) string {
 	// MacAddress is the spelling from before Redfish 1.0.
 	for _, key := range []string{"MACAddress", "PermanentMACAddress", "MacAddress"} {
-		if text := told(port, key); text != nil {
+		if text := optionalString(port, key); text != nil {
 			if mac, err := net.ParseMAC(*text); err == nil && len(mac) == 6 {
 				return mac.String()
 			}

@@ -35,9 +35,9 @@ func decodeCapture[T any](t *testing.T, name string) T {
 	return decoded
 }
 
-func mappedCapture(t *testing.T, name string) (m *mappedBMC, system object) {
+func fakeFromCapture(t *testing.T, name string) (m *fakeBMC, system object) {
 	t.Helper()
-	m = &mappedBMC{resources: decodeCapture[map[string]object](t, name), expands: true}
+	m = &fakeBMC{resources: decodeCapture[map[string]object](t, name), expands: true}
 	return m, m.resources[decodeCapture[map[string]captureLabels](t, "expected")[name].System]
 }
 
@@ -62,7 +62,7 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 	for name, want := range decodeCapture[map[string]captureLabels](t, "expected") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m, system := mappedCapture(t, name)
+			m, system := fakeFromCapture(t, name)
 			for _, m.expands = range []bool{true, false} {
 				hw, err := readHardware(t.Context(), m, system)
 				if err != nil {
@@ -81,9 +81,9 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 func TestHardware_CostsFewRequestsWithExpansion(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge"} {
-		m, system := mappedCapture(t, name)
-		if _, err := readHardware(t.Context(), m, system); err != nil || len(m.asked) > 8 {
-			t.Errorf("%s: %v after %q", name, err, m.asked)
+		m, system := fakeFromCapture(t, name)
+		if _, err := readHardware(t.Context(), m, system); err != nil || len(m.requested) > 8 {
+			t.Errorf("%s: %v after %q", name, err, m.requested)
 		}
 	}
 }
@@ -96,7 +96,7 @@ func TestHardware_DescribesDrivesAndGPUsOfCaptures(t *testing.T) {
 		"nvidia-dgx-h100-ami": `[{"name":"NVMe_Device0_NSID1","size_gib":1788,"media":null,"model":"SAMSUNG MZ1L21T9HCLS-00A07","serial_number":null},` +
 			`{"model":"H100 80GB HBM3","memory_gib":80}]`,
 	} {
-		m, system := mappedCapture(t, name)
+		m, system := fakeFromCapture(t, name)
 		hw, err := readHardware(t.Context(), m, system)
 		if err != nil {
 			t.Fatal(err)
@@ -110,12 +110,12 @@ func TestHardware_DescribesDrivesAndGPUsOfCaptures(t *testing.T) {
 func TestHardware_IsNeverSmallerAfterAFault(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge", "nvidia-dgx-h100-ami"} {
-		m, system := mappedCapture(t, name)
+		m, system := fakeFromCapture(t, name)
 		m.expands = false
 		if _, err := readHardware(t.Context(), m, system); err != nil {
 			t.Fatal(err)
 		}
-		for _, link := range slices.Clone(m.asked) {
+		for _, link := range slices.Clone(m.requested) {
 			path, _, _ := strings.Cut(link, "?")
 			m.fail = failWith(bmc.Unreachable, path)
 			if _, err := readHardware(t.Context(), m, system); bmc.FaultOf(err) != bmc.Unreachable {

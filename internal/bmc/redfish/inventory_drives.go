@@ -18,7 +18,7 @@ const bytesPerGiB = 1 << 30
 var notDiskWords = regexp.MustCompile(`(?i)virtual|backplane|cd-?rom|dvd|floppy|empty (bay|slot)`)
 
 // drives prefers Storage to SimpleStorage, which repeats it with less detail.
-func (s *survey) drives(ctx context.Context) ([]hardware.Drive, error) {
+func (s *inspector) drives(ctx context.Context) ([]hardware.Drive, error) {
 	controllers, err := s.collection(ctx, s.system, "Storage")
 	if err != nil {
 		return nil, err
@@ -43,8 +43,8 @@ func (s *survey) drives(ctx context.Context) ([]hardware.Drive, error) {
 }
 
 // drivesOf reads the drives of storage controllers. One that two of them share comes once.
-func (s *survey) drivesOf(ctx context.Context, controllers []object) ([]object, error) {
-	references, err := mapAll(ctx, controllers, s.driveReferences)
+func (s *inspector) drivesOf(ctx context.Context, controllers []object) ([]object, error) {
+	references, err := parallelMap(ctx, controllers, s.driveReferences)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +52,14 @@ func (s *survey) drivesOf(ctx context.Context, controllers []object) ([]object, 
 }
 
 // driveReferences gets a controller's drives inline where that saves requests.
-func (s *survey) driveReferences(ctx context.Context, controller object) ([]object, error) {
+func (s *inspector) driveReferences(ctx context.Context, controller object) ([]object, error) {
 	references := distinct(controller.list("Drives"))
 	root, err := s.root(ctx)
 	if err != nil || expansion(root) == "" || len(references) < 2 || isInline(references[0]) || controller.link() == "" {
 		return references, err
 	}
 	expanded, err := s.get(ctx, withQuery(controller.link(), expansion(root)))
-	if err != nil && !mayBeRefusedQuery(ctx, err) {
+	if err != nil && !mayBeRejectedQuery(ctx, err) {
 		return nil, err
 	}
 	if inline := expanded.list("Drives"); len(inline) >= len(references) {
@@ -69,7 +69,7 @@ func (s *survey) driveReferences(ctx context.Context, controller object) ([]obje
 }
 
 // simpleDevices lists what SimpleStorage holds. It is nil only if there is no SimpleStorage.
-func (s *survey) simpleDevices(ctx context.Context) ([]object, error) {
+func (s *inspector) simpleDevices(ctx context.Context) ([]object, error) {
 	controllers, err := s.collection(ctx, s.system, "SimpleStorage")
 	if controllers == nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (s *survey) simpleDevices(ctx context.Context) ([]object, error) {
 		devices = append(devices, controller.list("Devices")...)
 	}
 	if len(devices) > maxMembers {
-		return nil, pastLimit(s.system.link("SimpleStorage"), fmt.Sprintf("it has more than %d devices", maxMembers))
+		return nil, limitError(s.system.link("SimpleStorage"), fmt.Sprintf("it has more than %d devices", maxMembers))
 	}
 	return devices, nil
 }
@@ -93,11 +93,11 @@ func disksAmong(devices []object) []hardware.Drive {
 			continue
 		}
 		disk := hardware.Drive{
-			Name:         unlessZero(driveName(device)),
-			SizeGiB:      unlessZero(int64(amount(device, "CapacityBytes") / bytesPerGiB)),
+			Name:         nilIfZero(driveName(device)),
+			SizeGiB:      nilIfZero(int64(quantity(device, "CapacityBytes") / bytesPerGiB)),
 			Media:        mediaOf(device),
-			Model:        told(device, "Model"),
-			SerialNumber: told(device, "SerialNumber"),
+			Model:        optionalString(device, "Model"),
+			SerialNumber: optionalString(device, "SerialNumber"),
 		}
 		if disk.SerialNumber != nil {
 			identity := orEmpty(disk.Model) + "\n" + *disk.SerialNumber
@@ -115,11 +115,11 @@ func disksAmong(devices []object) []hardware.Drive {
 }
 
 func isDisk(device object) bool {
-	known := amount(device, "CapacityBytes") > 0 || told(device, "Model") != nil || told(device, "SerialNumber") != nil ||
+	known := quantity(device, "CapacityBytes") > 0 || optionalString(device, "Model") != nil || optionalString(device, "SerialNumber") != nil ||
 		device.text("Status", "State") == "Enabled" && !device.has("CapacityBytes")
 	// A real disk's name may say which backplane it sits in, so the model speaks first.
 	what := cmp.Or(device.text("Model"), device.text("Name"))
-	return known && (mediaOf(device) != nil && told(device, "SerialNumber") != nil || !notDiskWords.MatchString(what))
+	return known && (mediaOf(device) != nil && optionalString(device, "SerialNumber") != nil || !notDiskWords.MatchString(what))
 }
 
 // driveName prefers the label on the bay, as some BMCs give every drive one name.

@@ -18,14 +18,14 @@ var (
 
 // gpus looks among the processors, then on a baseboard, then among the PCIe devices.
 // The first place that has any is taken alone, as the later ones repeat it.
-func (s *survey) gpus(ctx context.Context, processors []object) ([]hardware.GPU, error) {
+func (s *inspector) gpus(ctx context.Context, processors []object) ([]hardware.GPU, error) {
 	found := gpusAmong(processors)
-	for _, look := range []func(context.Context) ([]object, error){s.baseboardGPUs, s.pcieGPUs} {
+	for _, find := range []func(context.Context) ([]object, error){s.baseboardGPUs, s.pcieGPUs} {
 		if len(found) > 0 {
 			break
 		}
 		var err error
-		if found, err = look(ctx); errors.Is(err, errBaseboardOff) {
+		if found, err = find(ctx); errors.Is(err, errBaseboardOff) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (s *survey) gpus(ctx context.Context, processors []object) ([]hardware.GPU,
 		return nil, nil
 	}
 	slices.SortStableFunc(found, func(a, b object) int { return compareNames(a.link(), b.link()) })
-	return mapAll(ctx, found, s.describeGPU)
+	return parallelMap(ctx, found, s.describeGPU)
 }
 
 func gpusAmong(processors []object) []object {
@@ -44,12 +44,12 @@ func gpusAmong(processors []object) []object {
 
 func isGPU(processor object) bool {
 	kind := processor.text("ProcessorType")
-	named := (kind == "" || kind == "Accelerator" || kind == "OEM") && gpuWords.MatchString(wording(processor))
-	return (kind == "GPU" || named) && !consoleWords.MatchString(wording(processor))
+	named := (kind == "" || kind == "Accelerator" || kind == "OEM") && gpuWords.MatchString(descriptiveText(processor))
+	return (kind == "GPU" || named) && !consoleWords.MatchString(descriptiveText(processor))
 }
 
-func (s *survey) describeGPU(ctx context.Context, gpu object) (hardware.GPU, error) {
-	mib := amount(gpu, "MemorySummary", "TotalMemorySizeMiB")
+func (s *inspector) describeGPU(ctx context.Context, gpu object) (hardware.GPU, error) {
+	mib := quantity(gpu, "MemorySummary", "TotalMemorySizeMiB")
 	if mib == 0 {
 		mib = capacityMiB(gpu.list("ProcessorMemory"))
 	}
@@ -60,13 +60,13 @@ func (s *survey) describeGPU(ctx context.Context, gpu object) (hardware.GPU, err
 		}
 		mib = capacityMiB(modules)
 	}
-	return hardware.GPU{Model: told(gpu, "Model"), MemoryGiB: roundedAmount(mib / mibPerGiB)}, nil
+	return hardware.GPU{Model: optionalString(gpu, "Model"), MemoryGiB: roundedQuantity(mib / mibPerGiB)}, nil
 }
 
 func capacityMiB(modules []object) (total float64) {
 	for _, module := range modules {
 		if !strings.HasSuffix(module.text("MemoryType"), "Cache") {
-			total += amount(module, "CapacityMiB")
+			total += quantity(module, "CapacityMiB")
 		}
 	}
 	return total

@@ -20,7 +20,7 @@ var (
 	gpuMakers     = []string{"0x10de", "0x1002"}           // NVIDIA and AMD
 )
 
-func (s *survey) pcieGPUs(ctx context.Context) ([]object, error) {
+func (s *inspector) pcieGPUs(ctx context.Context) ([]object, error) {
 	references, err := s.pcieReferences(ctx)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (s *survey) pcieGPUs(ctx context.Context) ([]object, error) {
 	if err != nil {
 		return nil, err
 	}
-	gpus, err := mapAll(ctx, withoutAbsent(devices), func(ctx context.Context, device object) (object, error) {
+	gpus, err := parallelMap(ctx, withoutAbsent(devices), func(ctx context.Context, device object) (object, error) {
 		if is, err := s.isPCIeGPU(ctx, device); !is {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func (s *survey) pcieGPUs(ctx context.Context) ([]object, error) {
 
 // pcieReferences prefers a chassis' collection, which one request can expand, unless
 // the chassis holds other systems too.
-func (s *survey) pcieReferences(ctx context.Context) ([]object, error) {
+func (s *inspector) pcieReferences(ctx context.Context) ([]object, error) {
 	allChassis, err := resolve(ctx, s, s.system.list("Links", "Chassis"))
 	if err != nil {
 		return nil, err
@@ -68,9 +68,9 @@ func (s *survey) pcieReferences(ctx context.Context) ([]object, error) {
 	return references, nil
 }
 
-func (s *survey) isPCIeGPU(ctx context.Context, device object) (bool, error) {
-	words := wording(device)
-	switch lanes := amount(device, "PCIeInterface", "MaxLanes"); {
+func (s *inspector) isPCIeGPU(ctx context.Context, device object) (bool, error) {
+	words := descriptiveText(device)
+	switch lanes := quantity(device, "PCIeInterface", "MaxLanes"); {
 	case consoleWords.MatchString(words), notGPUWords.MatchString(words):
 		return false, nil
 	case gpuWords.MatchString(words):

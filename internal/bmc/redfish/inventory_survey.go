@@ -10,30 +10,30 @@ import (
 	"sync/atomic"
 )
 
-// maxSurveyRequests bounds a whole reading, as collections within their own limit may nest.
-const maxSurveyRequests = 4096
+// maxWalkRequests bounds a whole reading, as collections within their own limit may nest.
+const maxWalkRequests = 4096
 
-// survey is one reading of the resources around a system.
-type survey struct {
+// inspector is one reading of the resources around a system.
+type inspector struct {
 	source        reader
 	system        object
 	requests      atomic.Int64
 	expandRefused atomic.Bool
 }
 
-func (s *survey) get(ctx context.Context, link string) (object, error) {
-	if s.requests.Add(1) > maxSurveyRequests {
-		return nil, pastLimit(s.system.link(), fmt.Sprintf("it links to more than %d resources", maxSurveyRequests))
+func (s *inspector) get(ctx context.Context, link string) (object, error) {
+	if s.requests.Add(1) > maxWalkRequests {
+		return nil, limitError(s.system.link(), fmt.Sprintf("it links to more than %d resources", maxWalkRequests))
 	}
 	found, err := s.source.get(ctx, link)
-	if err != nil && !errors.Is(err, errMissing) && strings.Contains(link, "$expand=") {
+	if err != nil && !errors.Is(err, errNotFound) && strings.Contains(link, "$expand=") {
 		s.expandRefused.Store(true)
 	}
 	return found, err
 }
 
 // root stops advertising $expand once the BMC has refused it.
-func (s *survey) root(ctx context.Context) (object, error) {
+func (s *inspector) root(ctx context.Context) (object, error) {
 	root, err := s.source.root(ctx)
 	if s.expandRefused.Load() {
 		root = maps.Clone(root)
@@ -43,7 +43,7 @@ func (s *survey) root(ctx context.Context) (object, error) {
 }
 
 // collection reads the collection that owner links to under key. It is nil only if there is none.
-func (s *survey) collection(ctx context.Context, owner object, key string) ([]object, error) {
+func (s *inspector) collection(ctx context.Context, owner object, key string) ([]object, error) {
 	listed, err := s.listing(ctx, owner, key)
 	if listed == nil {
 		return nil, err
@@ -56,10 +56,10 @@ func (s *survey) collection(ctx context.Context, owner object, key string) ([]ob
 }
 
 // listing is like collection, but leaves unread the members that do not come inline.
-func (s *survey) listing(ctx context.Context, owner object, key string) ([]object, error) {
+func (s *inspector) listing(ctx context.Context, owner object, key string) ([]object, error) {
 	listed, err := listExpanded(ctx, s, owner.link(key))
 	switch {
-	case errors.Is(err, errMissing):
+	case errors.Is(err, errNotFound):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -68,7 +68,7 @@ func (s *survey) listing(ctx context.Context, owner object, key string) ([]objec
 }
 
 // topCollection reads a collection of the service root.
-func (s *survey) topCollection(ctx context.Context, key string) ([]object, error) {
+func (s *inspector) topCollection(ctx context.Context, key string) ([]object, error) {
 	root, err := s.root(ctx)
 	if err != nil {
 		return nil, err
@@ -77,14 +77,14 @@ func (s *survey) topCollection(ctx context.Context, key string) ([]object, error
 }
 
 // isLinkedFrom reports whether a resource lists the system among its Links.
-func (s *survey) isLinkedFrom(resource object, key string) bool {
+func (s *inspector) isLinkedFrom(resource object, key string) bool {
 	return slices.ContainsFunc(resource.links("Links", key), func(link string) bool {
 		return linkKey(link) == linkKey(s.system.link())
 	})
 }
 
 // manager returns the system's own BMC, or nil.
-func (s *survey) manager(ctx context.Context) (object, error) {
+func (s *inspector) manager(ctx context.Context) (object, error) {
 	managers, err := resolve(ctx, s, s.system.list("Links", "ManagedBy"))
 	if err == nil && len(managers) == 0 {
 		if managers, err = s.topCollection(ctx, "Managers"); len(managers) > 1 {
@@ -99,9 +99,9 @@ func (s *survey) manager(ctx context.Context) (object, error) {
 	return managers[max(own, 0)], nil
 }
 
-// sideBySide runs independent branches of a reading and stops at the first failure.
-func sideBySide(ctx context.Context, branches ...func(context.Context) error) error {
-	_, err := mapAll(ctx, branches, func(ctx context.Context, branch func(context.Context) error) (struct{}, error) {
+// parallel runs independent branches of a reading and stops at the first failure.
+func parallel(ctx context.Context, branches ...func(context.Context) error) error {
+	_, err := parallelMap(ctx, branches, func(ctx context.Context, branch func(context.Context) error) (struct{}, error) {
 		return struct{}{}, branch(ctx)
 	})
 	return err
@@ -112,7 +112,7 @@ func isAbsent(part object) bool { return strings.EqualFold(part.text("Status", "
 
 func withoutAbsent(parts []object) []object { return slices.DeleteFunc(slices.Clone(parts), isAbsent) }
 
-// wording joins the texts in which a BMC says what a part is.
-func wording(part object) string {
+// descriptiveText joins the texts in which a BMC says what a part is.
+func descriptiveText(part object) string {
 	return strings.Join([]string{part.text("Id"), part.text("Name"), part.text("Description"), part.text("Manufacturer"), part.text("Model")}, " ")
 }

@@ -42,10 +42,10 @@ func (c *recording) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(reply.Body.Bytes()) //nolint:gosec // No browser reads it.
 }
 
-var passingFaults = map[string]http.HandlerFunc{
+var transientFaults = map[string]http.HandlerFunc{
 	"500":       answer(500, ""),
 	"503":       answer(503, "", "Retry-After", "0"),
-	"dropped":   hangUp,
+	"dropped":   dropConnection,
 	"truncated": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"Members": [`) },
 }
 
@@ -90,7 +90,7 @@ func TestDescribe_IsWholeOrAnErrorWhicheverRequestFails(t *testing.T) {
 			var group sync.WaitGroup
 			turns := make(chan struct{}, 32) // The cases mostly wait between retries.
 			for _, request := range requests {
-				for kind, fault := range passingFaults {
+				for kind, fault := range transientFaults {
 					turns <- struct{}{}
 					group.Go(func() {
 						defer func() { <-turns }()

@@ -61,7 +61,7 @@ func TestHardware_CopesWithOddReplies(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			m := newMappedBMC(t, smallServer, test.tree)
+			m := newFakeBMC(t, smallServer, test.tree)
 			hw, err := readHardware(t.Context(), m, m.resources["/s"])
 			if got := jsonText(t, hw); err != nil || !strings.Contains(got, test.want) {
 				t.Errorf("got %s, %v\nwant %s", got, err, test.want)
@@ -73,7 +73,7 @@ func TestHardware_CopesWithOddReplies(t *testing.T) {
 func TestHardware_LeavesGPUsUnknownWhileTheBaseboardIsOff(t *testing.T) {
 	t.Parallel()
 	for power, want := range map[string]bmc.Fault{"Off": 0, "On": bmc.Unreachable} {
-		m := newMappedBMC(t, smallServer, map[string]string{"/systems": `{"Members": [">/board", ">/s"]}`})
+		m := newFakeBMC(t, smallServer, map[string]string{"/systems": `{"Members": [">/board", ">/s"]}`})
 		m.resources["/s"]["PowerState"] = power
 		m.fail = func(link string) error {
 			if err := failWith(bmc.Unreachable, "/board")(link); err != nil {
@@ -89,16 +89,16 @@ func TestHardware_LeavesGPUsUnknownWhileTheBaseboardIsOff(t *testing.T) {
 
 func TestHardware_StopsAskingForARefusedExpansion(t *testing.T) {
 	t.Parallel()
-	m := newMappedBMC(t, smallServer, map[string]string{"/redfish/v1": expandingRoot})
+	m := newFakeBMC(t, smallServer, map[string]string{"/redfish/v1": expandingRoot})
 	m.fail = failWith(bmc.Refused, "$expand")
-	s := &survey{source: m, system: m.resources["/s"]}
+	s := &inspector{source: m, system: m.resources["/s"]}
 	for range 3 {
 		if cpus, err := s.collection(t.Context(), s.system, "Processors"); err != nil || len(cpus) != 1 {
 			t.Fatalf("got %v, %v", cpus, err)
 		}
 	}
-	if len(m.asked) != 4 {
-		t.Errorf("asked %q", m.asked)
+	if len(m.requested) != 4 {
+		t.Errorf("asked %q", m.requested)
 	}
 }
 
@@ -109,8 +109,8 @@ func TestHardware_RefusesATreeWithoutEnd(t *testing.T) {
 		links = append(links, fmt.Sprintf(`">/part%d"`, i))
 	}
 	huge := `{"Members": [` + strings.Join(links, ",") + `]}`
-	m := newMappedBMC(t, smallServer, map[string]string{"/cpus": huge, "/nics": huge, "/storage": huge})
-	if _, err := readHardware(t.Context(), m, m.resources["/s"]); bmc.FaultOf(err) != bmc.BadReply || len(m.asked) > maxSurveyRequests {
-		t.Errorf("got %v after %d requests", err, len(m.asked))
+	m := newFakeBMC(t, smallServer, map[string]string{"/cpus": huge, "/nics": huge, "/storage": huge})
+	if _, err := readHardware(t.Context(), m, m.resources["/s"]); bmc.FaultOf(err) != bmc.BadReply || len(m.requested) > maxWalkRequests {
+		t.Errorf("got %v after %d requests", err, len(m.requested))
 	}
 }

@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	triedLocator = "switch the locator light"
+	opLocator = "switch the locator light"
 
 	locatorKey = "LocationIndicatorActive"
 	ledKey     = "IndicatorLED"
 
-	// maxLocatorWait is how long a light may take to show a change that was accepted.
-	maxLocatorWait    = 2 * time.Second
+	// locatorTimeout is how long a light may take to show a change that was accepted.
+	locatorTimeout    = 2 * time.Second
 	maxLocatorChassis = 8
 )
 
@@ -42,10 +42,10 @@ func lightsFor(system object, on bool) []light {
 	return []light{{locatorKey, []any{on}}, {ledKey, lit}}
 }
 
-func (l light) shownBy(doc object) bool { return slices.Contains(l.values, doc.value(l.key)) }
+func (l light) matches(doc object) bool { return slices.Contains(l.values, doc.value(l.key)) }
 
-// offeredBy returns the values that a resource may take.
-func (l light) offeredBy(doc object) []any {
+// allowedValues returns the values that a resource may take.
+func (l light) allowedValues(doc object) []any {
 	if !doc.has(l.key) {
 		return nil
 	}
@@ -57,25 +57,25 @@ func (l light) offeredBy(doc object) []any {
 
 // SetLocator implements bmc.Locator. It tries the system, and then the chassis that hold no other system.
 func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
-	system, err := d.latestSystem(ctx)
+	system, err := d.cachedSystem(ctx)
 	if err != nil {
-		return "", d.plain(ctx, err)
+		return "", d.publicError(ctx, err)
 	}
 	chassis := system.doc.links("Links", "Chassis")
-	var refusal error
+	var firstErr error
 	for i, link := range append([]string{d.systemLink}, chassis[:min(len(chassis), maxLocatorChassis)]...) {
-		edit := &lightEdit{resourceEdit{driver: d, triedRead: triedLocator, link: link, holder: system}}
+		edit := &lightEdit{resourceEdit{driver: d, opRead: opLocator, link: link, current: system}}
 		if i > 0 {
-			edit.holder, err = d.read(ctx, triedLocator, link)
-			if errors.Is(err, errMissing) || len(edit.holder.doc.links("Links", "ComputerSystems")) > 1 {
+			edit.current, err = d.read(ctx, opLocator, link)
+			if errors.Is(err, errNotFound) || len(edit.current.doc.links("Links", "ComputerSystems")) > 1 {
 				continue
 			}
 			if err != nil {
-				return "", d.plain(ctx, err)
+				return "", d.publicError(ctx, err)
 			}
 		}
 		for _, l := range lightsFor(system.doc, on) {
-			for _, value := range l.offeredBy(edit.holder.doc) {
+			for _, value := range l.allowedValues(edit.current.doc) {
 				err := edit.set(ctx, l, value)
 				if err == nil {
 					return edit.reading(l), nil
@@ -83,11 +83,11 @@ func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 				if bmc.FaultOf(err) != bmc.Refused {
 					return "", err
 				}
-				refusal = cmp.Or(refusal, err)
+				firstErr = cmp.Or(firstErr, err)
 			}
 		}
 	}
-	return "", cmp.Or(refusal, d.fail(bmc.Unsupported, triedLocator, "neither the system nor a chassis of its own offers one",
+	return "", cmp.Or(firstErr, d.newError(bmc.Unsupported, opLocator, "neither the system nor a chassis of its own offers one",
 		"Find the machine by its serial number, or try the BMC's ipmi:// address."))
 }
 
@@ -95,28 +95,28 @@ func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 type lightEdit struct{ resourceEdit }
 
 func (e *lightEdit) reading(l light) string {
-	return bmc.CleanText(fmt.Sprintf("%s reads %v", l.key, e.holder.doc.value(l.key)))
+	return bmc.CleanText(fmt.Sprintf("%s reads %v", l.key, e.current.doc.value(l.key)))
 }
 
 // set writes a value, unless the light is as wanted, and reads it back.
 func (e *lightEdit) set(ctx context.Context, l light, value any) error {
-	if l.shownBy(e.holder.doc) {
+	if l.matches(e.current.doc) {
 		return nil
 	}
-	req := request{tried: triedLocator, method: http.MethodPatch, link: e.link, body: object{l.key: value}, changes: true}
-	got, sent := e.submit(ctx, req)
-	if sent == nil {
-		sent = e.outcome(ctx, req, got)
+	req := request{op: opLocator, method: http.MethodPatch, link: e.link, body: object{l.key: value}, mutates: true}
+	got, writeErr := e.submit(ctx, req)
+	if writeErr == nil {
+		writeErr = e.checkWrite(ctx, req, got)
 	}
-	if sent != nil && bmc.FaultOf(sent) != bmc.ReplyLost {
-		return sent
+	if writeErr != nil && bmc.FaultOf(writeErr) != bmc.ReplyLost {
+		return writeErr
 	}
-	err := bmc.Poll(ctx, min(maxLocatorWait, e.line.RequestTimeout), func() (bool, error) {
-		err := e.look(ctx)
-		return l.shownBy(e.holder.doc), err
+	err := bmc.Poll(ctx, min(locatorTimeout, e.transport.RequestTimeout), func() (bool, error) {
+		err := e.refresh(ctx)
+		return l.matches(e.current.doc), err
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
-		return cmp.Or(sent, e.fail(bmc.Refused, triedLocator, "it accepted the change, but "+e.printable(e.reading(l)), bmc.AdviseFirmware))
+		return cmp.Or(writeErr, e.newError(bmc.Refused, opLocator, "it accepted the change, but "+e.sanitize(e.reading(l)), bmc.AdviseFirmware))
 	}
 	return err
 }

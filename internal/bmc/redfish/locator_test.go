@@ -92,9 +92,9 @@ func TestLocator_FindsALightThatWorks(t *testing.T) {
 func TestLocator_AsksBeforeItWrites(t *testing.T) {
 	t.Parallel()
 	sim, target := simulate(t, bmcsim.Machine{})
-	veto := errors.New("another holder")
-	target.BeforeWrite = func(context.Context) error { return veto }
-	if _, err := open(target).SetLocator(t.Context(), true); !errors.Is(err, veto) {
+	errAborted := errors.New("another holder")
+	target.BeforeWrite = func(context.Context) error { return errAborted }
+	if _, err := open(target).SetLocator(t.Context(), true); !errors.Is(err, errAborted) {
 		t.Errorf("got %v", err)
 	}
 	wantWrites(t, sim)

@@ -31,16 +31,16 @@ func (r reply) offersBasic() bool {
 // send is exchange with a login. Sending again after a refused login is safe for a write too,
 // and ends because the account bars logins after two failures.
 func (c *client) send(ctx context.Context, req request) (reply, error) {
-	got, err := c.sendHolding(ctx, req, c.sending.RLocker())
+	got, err := c.sendLocked(ctx, req, c.sending.RLocker())
 	if err == nil && got.status == http.StatusUnauthorized {
 		// The requests beside this one may have used up its new session too, so now it goes alone.
-		return c.sendHolding(ctx, req, &c.sending)
+		return c.sendLocked(ctx, req, &c.sending)
 	}
 	return got, err
 }
 
-// sendHolding logs in once more if the session has been dropped.
-func (c *client) sendHolding(ctx context.Context, req request, lock sync.Locker) (got reply, err error) {
+// sendLocked logs in once more if the session has been dropped.
+func (c *client) sendLocked(ctx context.Context, req request, lock sync.Locker) (got reply, err error) {
 	lock.Lock()
 	defer lock.Unlock()
 	for renewed := false; ; {
@@ -54,10 +54,10 @@ func (c *client) sendHolding(ctx context.Context, req request, lock sync.Locker)
 			renewed = true
 			continue
 		}
-		if account := c.line.Account.State(); basicWorks(account) {
+		if account := c.transport.Account.State(); basicWorks(account) {
 			got, err = c.sendBasic(ctx, req, account)
 		} else {
-			got, err = c.sendInTurn(ctx, req)
+			got, err = c.sendWithLoginLock(ctx, req)
 		}
 		if !errors.Is(err, errLoginChanged) {
 			return got, err
@@ -66,15 +66,15 @@ func (c *client) sendHolding(ctx context.Context, req request, lock sync.Locker)
 }
 
 func basicWorks(account bmc.AccountState) bool {
-	return account.Working && account.Login == basicLogin && !account.Barred
+	return account.Working && account.Login == basicLogin && !account.Blocked
 }
 
-// sendInTurn tries a login that may fail, while no other Conn tries one.
-func (c *client) sendInTurn(ctx context.Context, req request) (got reply, err error) {
-	if err := c.line.Account.TakeTurn(ctx); err != nil {
+// sendWithLoginLock tries a login that may fail, while no other Conn tries one.
+func (c *client) sendWithLoginLock(ctx context.Context, req request) (got reply, err error) {
+	if err := c.transport.Account.BeginLogin(ctx); err != nil {
 		var outage *bmc.Error
 		if ctx.Err() == nil && errors.As(err, &outage) {
-			return reply{}, c.fail(outage.Fault, req.tried, outage.Message, outage.Advice)
+			return reply{}, c.newError(outage.Fault, req.op, outage.Message, outage.Advice)
 		}
 		return reply{}, err
 	}
@@ -83,14 +83,14 @@ func (c *client) sendInTurn(ctx context.Context, req request) (got reply, err er
 		if bmc.FaultOf(err) == bmc.Unreachable && ctx.Err() == nil {
 			outage = err
 		}
-		c.line.Account.EndTurn(outage)
+		c.transport.Account.EndLogin(outage)
 	}()
-	account := c.line.Account.State()
+	account := c.transport.Account.State()
 	switch {
 	case basicWorks(account) || c.currentSession().token != "":
 		return reply{}, errLoginChanged
-	case account.Barred:
-		return reply{}, c.fail(bmc.LoginRefused, "log in as "+c.target.Credentials.User(), account.Refusal,
+	case account.Blocked:
+		return reply{}, c.newError(bmc.LoginRefused, "log in as "+c.target.Credentials.User(), account.Refusal,
 			bmc.AdviseLogin)
 	case cmp.Or(account.Login, c.target.Profile.Login) == sessionLogin:
 		return reply{}, cmp.Or(c.openSession(ctx), errLoginChanged)
@@ -104,9 +104,9 @@ func (c *client) sendBasic(ctx context.Context, req request, account bmc.Account
 	case err != nil:
 		return reply{}, err
 	case got.ok() && !got.webPage:
-		c.line.Account.Worked(basicLogin)
+		c.transport.Account.RecordSuccess(basicLogin)
 	case got.status == http.StatusUnauthorized, got.status == http.StatusForbidden && !account.HasWorked:
-		c.line.Account.Failed(c.said(got), c.loginAfterBasic(got, account))
+		c.transport.Account.RecordFailure(c.message(got), c.loginAfterBasic(got, account))
 		return reply{}, errLoginChanged
 	}
 	return got, nil

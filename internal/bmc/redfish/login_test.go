@@ -30,7 +30,7 @@ func TestLogin_WrongPasswordCannotLockTheAccount(t *testing.T) {
 			right.Profile.Login = test.login
 			wrong := right
 			wrong.Credentials.Password = "mistyped"
-			dialer, errs := drivers.NewDialer(patience, 0), make([]error, 20)
+			dialer, errs := drivers.NewDialer(timeout, 0), make([]error, 20)
 			var group sync.WaitGroup
 			for i := range errs {
 				group.Go(func() { _, errs[i] = dialer.Open(wrong).Describe(t.Context()) })
@@ -50,7 +50,7 @@ func TestLogin_WrongPasswordCannotLockTheAccount(t *testing.T) {
 func TestLogin_StopsWhenThePasswordChanges(t *testing.T) {
 	t.Parallel()
 	for _, sessionOnly := range []bool{false, true} {
-		sim, conn := watching(t, bmcsim.Machine{Faults: bmcsim.Faults{RefusesBasicAuth: sessionOnly}}, bmcsim.Override{})
+		sim, conn := connect(t, bmcsim.Machine{Faults: bmcsim.Faults{RefusesBasicAuth: sessionOnly}}, bmcsim.Override{})
 		sim.SetPassword("rotated")
 		for range 5 {
 			wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), bmc.LoginRefused, "401")
@@ -98,11 +98,11 @@ func TestSession_KnownToBeNeededSkipsBasic(t *testing.T) {
 func TestSession_NoneFreeIsNoWrongPassword(t *testing.T) {
 	t.Parallel()
 	_, target := simulate(t, bmcsim.Machine{Faults: bmcsim.Faults{RefusesBasicAuth: true, MaxSessions: 1}})
-	dialer := drivers.NewDialer(patience, 0)
-	holder, waiter := dialer.Open(target), dialer.Open(target)
-	must(holder.Status(t.Context()))
+	dialer := drivers.NewDialer(timeout, 0)
+	current, waiter := dialer.Open(target), dialer.Open(target)
+	must(current.Status(t.Context()))
 	_, err := waiter.Status(t.Context())
 	wantFault(t, err, bmc.Unreachable, "open sessions")
-	wantFault(t, holder.Close(t.Context()), 0, "")
+	wantFault(t, current.Close(t.Context()), 0, "")
 	must(waiter.Status(t.Context()))
 }

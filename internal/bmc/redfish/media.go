@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	triedInsert = "insert the boot image"
-	triedEject  = "eject the virtual media"
+	opInsert = "insert the boot image"
+	opEject  = "eject the virtual media"
 
 	adviseOtherServer = "Use a server whose BMC offers it, or boot from another device."
 )
@@ -23,31 +23,31 @@ func (d *driver) SetVirtualMedia(ctx context.Context, _, image string) (bool, er
 	} else {
 		err = d.replaceMedia(ctx, image)
 	}
-	if errors.As(err, new(notTakenError)) {
-		err = d.plain(ctx, err)
+	if errors.As(err, new(notAppliedError)) {
+		err = d.publicError(ctx, err)
 	}
 	return err == nil, err
 }
 
 func (d *driver) ejectMedia(ctx context.Context) error {
-	system, err := d.latestSystem(ctx)
+	system, err := d.cachedSystem(ctx)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
 	links, err := d.cdSlots(ctx, system.doc)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
 	for _, link := range links {
 		slot := d.editSlot(link)
-		if err := slot.look(ctx); err != nil {
+		if err := slot.refresh(ctx); err != nil {
 			return err
 		}
-		if !holdsMedia(slot.holder.doc) {
+		if !holdsMedia(slot.current.doc) {
 			continue
 		}
 		// Of several slots, one that takes no PATCH never got an image from SetBoot.
-		if err := slot.eject(ctx); len(links) == 1 || !errors.As(err, new(notTakenError)) {
+		if err := slot.eject(ctx); len(links) == 1 || !errors.As(err, new(notAppliedError)) {
 			return err
 		}
 	}
@@ -56,25 +56,25 @@ func (d *driver) ejectMedia(ctx context.Context) error {
 
 func (d *driver) replaceMedia(ctx context.Context, image string) error {
 	d.imageSecrets = secretsOf(image)
-	d.doubtOldRead()
-	system, err := d.systemWhileOff(ctx, triedInsert)
+	d.expireCache()
+	system, err := d.requireOff(ctx, opInsert)
 	if err != nil {
 		return err
 	}
-	holder, err := d.overrideHolder(ctx, system.doc)
+	current, err := d.overrideResource(ctx, system.doc)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
-	if targetFor(holder, hardware.BootCD) == "" {
-		return d.offersNo(hardware.BootCD)
+	if targetFor(current, hardware.BootCD) == "" {
+		return d.unsupportedDevice(hardware.BootCD)
 	}
 	links, err := d.cdSlots(ctx, system.doc)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
-	err = d.fail(bmc.Unsupported, triedInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
+	err = d.newError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
 	for _, link := range links {
-		if err = d.editSlot(link).replace(ctx, image); !errors.As(err, new(notTakenError)) {
+		if err = d.editSlot(link).replace(ctx, image); !errors.As(err, new(notAppliedError)) {
 			break
 		}
 	}

@@ -10,19 +10,19 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// slotEdit is one change to one virtual media slot. It fails with a notTakenError
+// slotEdit is one change to one virtual media slot. It fails with a notAppliedError
 // if the slot cannot be written at all.
 type slotEdit struct{ resourceEdit }
 
 func (d *driver) editSlot(link string) *slotEdit {
-	return &slotEdit{resourceEdit{driver: d, triedRead: triedFindMedia, link: link}}
+	return &slotEdit{resourceEdit{driver: d, opRead: opFindMedia, link: link}}
 }
 
 func (e *slotEdit) replace(ctx context.Context, image string) error {
-	if err := e.look(ctx); err != nil {
+	if err := e.refresh(ctx); err != nil {
 		return err
 	}
-	if holdsMedia(e.holder.doc) {
+	if holdsMedia(e.current.doc) {
 		if err := e.eject(ctx); err != nil {
 			return err
 		}
@@ -31,28 +31,28 @@ func (e *slotEdit) replace(ctx context.Context, image string) error {
 }
 
 func (e *slotEdit) eject(ctx context.Context) error {
-	req := e.request(triedEject, ejectAction, object{}, object{"Image": nil, "Inserted": false})
+	req := e.request(opEject, ejectAction, object{}, object{"Image": nil, "Inserted": false})
 	got, err := e.submit(ctx, req)
-	if err == nil && req.method == http.MethodPatch && got.objectsTo("Inserted") {
+	if err == nil && req.method == http.MethodPatch && got.rejects("Inserted") {
 		delete(req.body, "Inserted")
 		got, err = e.submit(ctx, req)
 	}
 	if err == nil {
-		err = e.judge(ctx, req, got)
+		err = e.checkSlotReply(ctx, req, got)
 	}
 	if err = e.confirm(ctx, false, err); errors.Is(err, bmc.ErrWaitOver) {
-		return e.fail(bmc.Refused, triedEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.line.RequestTimeout), bmc.AdviseLog)
+		return e.newError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.transport.RequestTimeout), bmc.AdviseLog)
 	}
 	return err
 }
 
 // insert sends the least that the schema asks for, and changes that only where the BMC objects.
 func (e *slotEdit) insert(ctx context.Context, image string) error {
-	req := e.request(triedInsert, insertAction, object{"Image": image}, object{"Image": image, "Inserted": true})
+	req := e.request(opInsert, insertAction, object{"Image": image}, object{"Image": image, "Inserted": true})
 	scheme, _, _ := strings.Cut(image, ":")
 	optional := object{"TransferProtocolType": strings.ToUpper(scheme), "TransferMethod": "Stream", "Inserted": true, "WriteProtected": true}
 	for {
-		if _, err := e.systemWhileOff(ctx, triedInsert); err != nil {
+		if _, err := e.requireOff(ctx, opInsert); err != nil {
 			return err
 		}
 		got, err := e.submit(ctx, req)
@@ -60,11 +60,11 @@ func (e *slotEdit) insert(ctx context.Context, image string) error {
 			continue
 		}
 		if err == nil {
-			err = e.blameImage(image, got, e.judge(ctx, req, got))
+			err = e.classifyImageError(image, got, e.checkSlotReply(ctx, req, got))
 		}
 		if err = e.confirm(ctx, true, err); errors.Is(err, bmc.ErrWaitOver) {
-			said := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.line.RequestTimeout)
-			return e.fail(bmc.ImageRefused, triedInsert, said, adviseImage+" If it is only slow, raise request_timeout.")
+			message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.transport.RequestTimeout)
+			return e.newError(bmc.ImageRefused, opInsert, message, adviseImage+" If it is only slow, raise request_timeout.")
 		}
 		return err
 	}
@@ -73,7 +73,7 @@ func (e *slotEdit) insert(ctx context.Context, image string) error {
 // amend adds or drops the optional values that a refusal names, each at most once.
 func amend(body, optional object, got reply) (changed bool) {
 	for name, value := range optional {
-		if !got.objectsTo(name) {
+		if !got.rejects(name) {
 			continue
 		}
 		if body.has(name) {
@@ -87,44 +87,44 @@ func amend(body, optional object, got reply) (changed bool) {
 	return changed
 }
 
-func (r reply) objectsTo(name string) bool {
+func (r reply) rejects(name string) bool {
 	return r.status == http.StatusBadRequest && r.mentions(name)
 }
 
 // request uses the action if the slot has it, and otherwise a PATCH.
-func (e *slotEdit) request(tried, action string, parameters, properties object) request {
-	if link := actionLink(e.holder.doc, action); link != "" {
-		return request{tried: tried, method: http.MethodPost, link: link, body: parameters, changes: true}
+func (e *slotEdit) request(op, action string, parameters, properties object) request {
+	if link := actionLink(e.current.doc, action); link != "" {
+		return request{op: op, method: http.MethodPost, link: link, body: parameters, mutates: true}
 	}
-	return request{tried: tried, method: http.MethodPatch, link: e.link, body: properties, changes: true}
+	return request{op: op, method: http.MethodPatch, link: e.link, body: properties, mutates: true}
 }
 
-func (e *slotEdit) judge(ctx context.Context, req request, got reply) error {
+func (e *slotEdit) checkSlotReply(ctx context.Context, req request, got reply) error {
 	switch {
-	case got.wantsLicence():
-		return e.fail(bmc.Unsupported, req.tried, e.said(got), "License virtual media on this BMC, or boot from another device.")
+	case got.needsLicense():
+		return e.newError(bmc.Unsupported, req.op, e.message(got), "License virtual media on this BMC, or boot from another device.")
 	case got.status == http.StatusMethodNotAllowed, got.status == http.StatusNotImplemented,
-		got.objectsTo("PropertyNotWritable"), got.objectsTo("ActionNotSupported"):
-		return notTakenError{e.fail(bmc.Unsupported, req.tried, e.said(got), adviseOtherServer)}
+		got.rejects("PropertyNotWritable"), got.rejects("ActionNotSupported"):
+		return notAppliedError{e.newError(bmc.Unsupported, req.op, e.message(got), adviseOtherServer)}
 	}
-	return e.outcome(ctx, req, got)
+	return e.checkWrite(ctx, req, got)
 }
 
 // confirm reads back a write that ended in the given error, or in none. It waits only for
 // one that was accepted, and then fails with bmc.ErrWaitOver.
-func (e *slotEdit) confirm(ctx context.Context, inserted bool, sent error) error {
+func (e *slotEdit) confirm(ctx context.Context, inserted bool, writeErr error) error {
 	done := func() (bool, error) {
-		err := e.look(ctx)
-		return err == nil && holdsMedia(e.holder.doc) == inserted, err
+		err := e.refresh(ctx)
+		return err == nil && holdsMedia(e.current.doc) == inserted, err
 	}
-	if sent == nil {
-		return bmc.Poll(ctx, e.line.RequestTimeout, done)
+	if writeErr == nil {
+		return bmc.Poll(ctx, e.transport.RequestTimeout, done)
 	}
 	// An empty slot is empty whoever emptied it, but after a refusal a full one holds another's image.
-	if fault := bmc.FaultOf(sent); fault == bmc.ReplyLost || fault == bmc.Refused && !inserted {
+	if fault := bmc.FaultOf(writeErr); fault == bmc.ReplyLost || fault == bmc.Refused && !inserted {
 		if reached, _ := done(); reached {
 			return nil
 		}
 	}
-	return sent
+	return writeErr
 }

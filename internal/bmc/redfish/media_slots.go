@@ -12,22 +12,22 @@ const (
 	insertAction = "#VirtualMedia.InsertMedia"
 	ejectAction  = "#VirtualMedia.EjectMedia"
 
-	triedFindMedia = "read the virtual media"
+	opFindMedia = "read the virtual media"
 )
 
 // mediaReader reads virtual media, and takes what a licence or the user's role bars as not there.
 type mediaReader struct{ *client }
 
 func (r mediaReader) get(ctx context.Context, link string) (object, error) {
-	got, err := r.read(ctx, triedFindMedia, link)
-	if err != nil && (got.status == http.StatusForbidden || got.wantsLicence()) {
-		return nil, markedError{err, errMissing}
+	got, err := r.read(ctx, opFindMedia, link)
+	if err != nil && (got.status == http.StatusForbidden || got.needsLicense()) {
+		return nil, markedError{err, errNotFound}
 	}
 	return got.doc, err
 }
 
-func (r reply) wantsLicence() bool {
-	return !r.ok() && !isBusy(r.status) && (r.mentions(".License") || saysApartFromURLs(licenceWord, messagesOf(r.doc)))
+func (r reply) needsLicense() bool {
+	return !r.ok() && !isBusy(r.status) && (r.mentions(".License") || matchesOutsideURLs(licenseWord, messagesOf(r.doc)))
 }
 
 // cdSlots returns links to the slots to try for an image, the same ones whatever they hold.
@@ -36,7 +36,7 @@ func (d *driver) cdSlots(ctx context.Context, system object) ([]string, error) {
 	if slots, err := d.cdSlotsOf(ctx, system); err != nil || len(slots) > 0 {
 		return slots, err
 	}
-	manager, err := (&survey{source: d.client, system: system}).manager(ctx)
+	manager, err := (&inspector{source: d.client, system: system}).manager(ctx)
 	// Nothing says which system would see the media of a manager that has several.
 	if err != nil || len(slices.DeleteFunc(manager.links("Links", "ManagerForServers"), baseboardName.MatchString)) > 1 {
 		return nil, err
@@ -46,7 +46,7 @@ func (d *driver) cdSlots(ctx context.Context, system object) ([]string, error) {
 
 func (d *driver) cdSlotsOf(ctx context.Context, owner object) ([]string, error) {
 	slots, err := members(ctx, mediaReader{d.client}, owner.link("VirtualMedia"))
-	if errors.Is(err, errMissing) {
+	if errors.Is(err, errNotFound) {
 		return nil, nil
 	}
 	if err != nil {
@@ -65,8 +65,8 @@ func (d *driver) cdSlotsOf(ctx context.Context, owner object) ([]string, error) 
 func (d *driver) patchable(ctx context.Context, links []string) ([]string, error) {
 	var kept []string
 	for _, link := range links {
-		slot, err := d.read(ctx, triedFindMedia, link)
-		if err != nil && !errors.Is(err, errMissing) {
+		slot, err := d.read(ctx, opFindMedia, link)
+		if err != nil && !errors.Is(err, errNotFound) {
 			return nil, err
 		}
 		allow := strings.Join(slot.header.Values("Allow"), ",")

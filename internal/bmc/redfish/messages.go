@@ -11,13 +11,13 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// said words a reply for an error.
-func (c *client) said(got reply) string {
-	said := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", got.status, http.StatusText(got.status)))
-	if messages := c.printable(messagesOf(got.doc)); messages != "" {
-		return said + ": " + messages
+// message words a reply for an error.
+func (c *client) message(got reply) string {
+	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", got.status, http.StatusText(got.status)))
+	if messages := c.sanitize(messagesOf(got.doc)); messages != "" {
+		return message + ": " + messages
 	}
-	return said
+	return message
 }
 
 // messagesOf joins the messages in an error or a task, not yet safe to print.
@@ -55,9 +55,9 @@ func (r reply) mentions(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-// printable cleans a BMC's text and hides the secrets that it may echo. They are hidden
+// sanitize cleans a BMC's text and hides the secrets that it may echo. They are hidden
 // first, since cleaning may cut one in two.
-func (c *client) printable(text string) string {
+func (c *client) sanitize(text string) string {
 	login := c.target.Credentials
 	var pairs []string
 	for _, secret := range slices.Concat(c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password)}) {

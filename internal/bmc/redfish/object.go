@@ -9,13 +9,13 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// errMissing marks a link that leads nowhere, or to another origin.
-var errMissing = errors.New("the BMC has no such resource")
+// errNotFound marks a link that leads nowhere, or to another origin.
+var errNotFound = errors.New("the BMC has no such resource")
 
 // reader fetches a BMC's resources. It is safe for concurrent use, and callers
 // do not change what it returns.
 type reader interface {
-	// get reads a link as given. Its error is errMissing for a dead link or one
+	// get reads a link as given. Its error is errNotFound for a dead link or one
 	// to another origin; any other error is a fault that may pass.
 	get(ctx context.Context, link string) (object, error)
 	// root returns the service root.

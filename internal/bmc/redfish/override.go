@@ -50,7 +50,7 @@ func mayInstall(doc object) bool {
 // readSettings reads the system's settings object. The reply is empty if it has none.
 func (d *driver) readSettings(ctx context.Context, system object) (reply, error) {
 	settings, err := d.read(ctx, "read the pending boot settings", settingsLink(system))
-	if errors.Is(err, errMissing) {
+	if errors.Is(err, errNotFound) {
 		return reply{}, nil
 	}
 	return settings, err
@@ -58,16 +58,16 @@ func (d *driver) readSettings(ctx context.Context, system object) (reply, error)
 
 // BootPending implements bmc.Booter.
 func (d *driver) BootPending(ctx context.Context) (bool, error) {
-	system, err := d.latestSystem(ctx)
+	system, err := d.cachedSystem(ctx)
 	if err != nil {
-		return false, d.plain(ctx, err)
+		return false, d.publicError(ctx, err)
 	}
 	if isPending(system.doc) || d.overridePlace == onSystem {
 		return isPending(system.doc), nil
 	}
 	settings, err := d.readSettings(ctx, system.doc)
 	if err != nil {
-		return false, d.plain(ctx, err)
+		return false, d.publicError(ctx, err)
 	}
 	return isPending(settings.doc), nil
 }

@@ -12,11 +12,11 @@ import (
 )
 
 // patch sends one change and reads it back, with a fresh look before each retry.
-// A plain refusal is no error: it is left in notTaken.
+// A plain refusal is no error: it is left in notApplied.
 func (e *bootEdit) patch(ctx context.Context, change object) error {
-	pauseLeft := e.line.RequestTimeout
+	pauseLeft := e.transport.RequestTimeout
 	for pauses, stale, etagNeeded := 0, 0, false; ; {
-		req := request{tried: e.tried, method: http.MethodPatch, link: e.holder.link, body: object{"Boot": change}, changes: true, once: true}
+		req := request{op: e.op, method: http.MethodPatch, link: e.current.link, body: object{"Boot": change}, mutates: true, noRetry: true}
 		if req.etag = e.etag(); req.etag == "" && etagNeeded {
 			req.etag = "*"
 		}
@@ -27,59 +27,59 @@ func (e *bootEdit) patch(ctx context.Context, change object) error {
 		if err != nil {
 			return err
 		}
-		pause := retryablehttp.DefaultBackoff(firstPause, longestPause, pauses, &http.Response{StatusCode: got.status, Header: got.header})
-		pause = max(pause, firstPause)
+		pause := retryablehttp.DefaultBackoff(minBackoff, maxBackoff, pauses, &http.Response{StatusCode: got.status, Header: got.header})
+		pause = max(pause, minBackoff)
 		switch {
-		case got.wantsFreshETag() && stale < maxETagRetries:
+		case got.needsFreshETag() && stale < maxETagRetries:
 			stale, etagNeeded, pause = stale+1, true, 0
-		case got.asksToWait() && pause <= pauseLeft:
+		case got.isTemporary() && pause <= pauseLeft:
 			pauses, pauseLeft = pauses+1, pauseLeft-pause
-		case got.wantsFreshETag(), got.asksToWait():
-			return e.refusal(req, got)
+		case got.needsFreshETag(), got.isTemporary():
+			return e.statusError(req, got)
 		default:
-			return e.readBack(ctx, change, e.outcome(ctx, req, got))
+			return e.readBack(ctx, change, e.checkWrite(ctx, req, got))
 		}
 		if err := bmc.Pause(ctx, pause); err != nil {
 			return err
 		}
-		if err := e.look(ctx); err != nil {
+		if err := e.refresh(ctx); err != nil {
 			return err
 		}
 		// A first ETag that has since changed was stale. Otherwise suspect its spelling.
-		if got.wantsFreshETag() && (stale > 1 || e.etag() == req.etag) {
+		if got.needsFreshETag() && (stale > 1 || e.etag() == req.etag) {
 			e.etagSpelling++
 		}
 	}
 }
 
 // readBack looks at what became of a change that ended in the given error, or in none.
-func (e *bootEdit) readBack(ctx context.Context, change object, sent error) error {
-	refused := bmc.FaultOf(sent) == bmc.Refused
-	if sent != nil && !refused && bmc.FaultOf(sent) != bmc.ReplyLost {
-		return sent
+func (e *bootEdit) readBack(ctx context.Context, change object, writeErr error) error {
+	refused := bmc.FaultOf(writeErr) == bmc.Refused
+	if writeErr != nil && !refused && bmc.FaultOf(writeErr) != bmc.ReplyLost {
+		return writeErr
 	}
-	err := e.look(ctx)
+	err := e.refresh(ctx)
 	var failure *bmc.Error
 	if !refused && errors.As(err, &failure) && failure.Fault == bmc.Unreachable {
-		return e.fail(bmc.ReplyLost, e.tried, "reading it back failed: "+failure.Message, bmc.AdviseLost)
+		return e.newError(bmc.ReplyLost, e.op, "reading it back failed: "+failure.Message, bmc.AdviseLost)
 	}
-	e.notTaken = nil
+	e.notApplied = nil
 	if refused {
-		e.notTaken = sent
+		e.notApplied = writeErr
 		return err
 	}
 	for key, value := range change {
-		if e.holder.doc.value("Boot", key) != value {
-			return cmp.Or(err, sent)
+		if e.current.doc.value("Boot", key) != value {
+			return cmp.Or(err, writeErr)
 		}
 	}
 	return err
 }
 
 // etag returns the holder's ETag, in the spelling whose turn it is.
-func (e *bootEdit) etag() string { return e.etagOf(e.holder) }
+func (e *bootEdit) etag() string { return e.etagOf(e.current) }
 
-// asksToWait reports a refusal that lasts only while the machine tests itself, or the BMC is busy.
-func (r reply) asksToWait() bool {
+// isTemporary reports a refusal that lasts only while the machine tests itself, or the BMC is busy.
+func (r reply) isTemporary() bool {
 	return isBusy(r.status) || r.status/100 == 4 && r.mentions("SystemPOST", "during POST", "in POST", "ResourceInUse", "TemporarilyUnavailable")
 }

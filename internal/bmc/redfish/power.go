@@ -18,7 +18,7 @@ const (
 
 // powerChange is how to bring about a bmc.PowerAction.
 type powerChange struct {
-	tried             string
+	op                string
 	from, through, to hardware.PowerState
 	// types are the resets that can only lead to the target, best first. "Off" is Cray's graceful one.
 	types []string
@@ -30,7 +30,7 @@ var powerChanges = map[bmc.PowerAction]powerChange{
 	bmc.CutPower: {"power the machine off", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"ForceOff", "Off", "GracefulShutdown"}},
 }
 
-func (p powerChange) underWay(system object) bool {
+func (p powerChange) inProgress(system object) bool {
 	return powerOf(system) == p.through || powerOf(system) == p.to
 }
 
@@ -38,32 +38,32 @@ func (p powerChange) underWay(system object) bool {
 func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 	change, known := powerChanges[bmc.PowerAction(action)]
 	if !known {
-		return false, d.fail(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
+		return false, d.newError(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
 	}
 	err := d.changePower(ctx, change)
 	return err == nil, err
 }
 
 func (d *driver) changePower(ctx context.Context, change powerChange) error {
-	if d.latest.doc == nil {
+	if d.cached.doc == nil {
 		if _, err := d.readSystem(ctx); err != nil {
-			return d.plain(ctx, err)
+			return d.publicError(ctx, err)
 		}
 	}
-	action := d.latest.doc.child("Actions", resetAction)
+	action := d.cached.doc.child("Actions", resetAction)
 	if action == nil {
-		return d.fail(bmc.Unsupported, change.tried, "the system has no reset action", "Check that the address names the host system.")
+		return d.newError(bmc.Unsupported, change.op, "the system has no reset action", "Check that the address names the host system.")
 	}
 	allowed, err := d.allowedResets(ctx, action)
 	if err != nil {
-		return d.plain(ctx, err)
+		return d.publicError(ctx, err)
 	}
 	if len(allowed) == 0 {
 		return d.resetUnlisted(ctx, change, action)
 	}
 	switch resetType := change.bestOf(allowed); resetType {
 	case "":
-		return d.fail(bmc.Unsupported, change.tried, "it allows only these resets: "+bmc.CleanText(strings.Join(allowed, ", ")), "Update the BMC's firmware.")
+		return d.newError(bmc.Unsupported, change.op, "it allows only these resets: "+bmc.CleanText(strings.Join(allowed, ", ")), "Update the BMC's firmware.")
 	case toggleType:
 		return d.toggle(ctx, change, action)
 	default:
@@ -89,7 +89,7 @@ func (d *driver) allowedResets(ctx context.Context, action object) ([]string, er
 	}
 	if d.actionInfo == nil {
 		info, err := d.get(ctx, action.raw("@Redfish.ActionInfo"))
-		if err != nil && !errors.Is(err, errMissing) {
+		if err != nil && !errors.Is(err, errNotFound) {
 			return nil, err
 		}
 		d.actionInfo = info
@@ -122,12 +122,12 @@ func (d *driver) toggle(ctx context.Context, change powerChange, action object) 
 	system, err := d.readSystem(ctx)
 	switch {
 	case err != nil:
-		return d.plain(ctx, err)
-	case change.underWay(system.doc):
+		return d.publicError(ctx, err)
+	case change.inProgress(system.doc):
 		return nil
 	case powerOf(system.doc) != change.from:
-		said := "it offers only the power button, and the power state is " + string(powerOf(system.doc))
-		return d.fail(bmc.Refused, change.tried, said, "Try again once the machine is on or off.")
+		message := "it offers only the power button, and the power state is " + string(powerOf(system.doc))
+		return d.newError(bmc.Refused, change.op, message, "Try again once the machine is on or off.")
 	}
 	_, err = d.reset(ctx, change, action, toggleType)
 	return err
@@ -136,19 +136,19 @@ func (d *driver) toggle(ctx context.Context, change powerChange, action object) 
 // reset sends one reset, and returns the status of the reply if there was one.
 func (d *driver) reset(ctx context.Context, change powerChange, action object, resetType string) (int, error) {
 	req := request{
-		tried: change.tried, method: http.MethodPost, link: action.raw("target"),
-		body: object{"ResetType": resetType}, changes: true, once: resetType == toggleType,
+		op: change.op, method: http.MethodPost, link: action.raw("target"),
+		body: object{"ResetType": resetType}, mutates: true, noRetry: resetType == toggleType,
 	}
 	got, err := d.write(ctx, req)
 	if err != nil {
 		return 0, err
 	}
-	err = d.outcome(ctx, req, got)
+	err = d.checkWrite(ctx, req, got)
 	if bmc.FaultOf(err) != bmc.Refused {
 		return got.status, err
 	}
 	// BMCs refuse a reset to the state that they are in, each in its own words.
-	if system, readErr := d.readSystem(ctx); readErr == nil && change.underWay(system.doc) {
+	if system, readErr := d.readSystem(ctx); readErr == nil && change.inProgress(system.doc) {
 		return got.status, nil
 	}
 	if ctx.Err() != nil {

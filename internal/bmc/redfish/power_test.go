@@ -56,7 +56,7 @@ func TestSetPower_SendsOneAllowedReset(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sim, conn := watching(t, bmcsim.Machine{Faults: test.faults, ResetTypes: test.types}, bmcsim.Override{})
+			sim, conn := connect(t, bmcsim.Machine{Faults: test.faults, ResetTypes: test.types}, bmcsim.Override{})
 			sim.SetPower(test.from)
 			wantFault(t, conn.SetPower(t.Context(), test.action), test.fault, test.mention)
 			var writes []string

@@ -14,20 +14,20 @@ import (
 // resolve reads the references that are not inline already, and drops the dead ones.
 func resolve(ctx context.Context, r reader, references []object) ([]object, error) {
 	if references = distinct(references); len(references) > maxMembers {
-		return nil, pastLimit(references[0].link(), fmt.Sprintf("it is one of more than %d links", maxMembers))
+		return nil, limitError(references[0].link(), fmt.Sprintf("it is one of more than %d links", maxMembers))
 	}
 	var away atomic.Pointer[string]
-	found, err := mapAll(asOneReading(ctx), references, func(ctx context.Context, reference object) (object, error) {
+	found, err := parallelMap(withBudget(ctx), references, func(ctx context.Context, reference object) (object, error) {
 		found, err := fetch(ctx, r, reference)
-		if errors.Is(err, errLeadsAway) {
+		if errors.Is(err, errForeignLink) {
 			away.Store(new(reference.link()))
 		}
-		return found, unlessMissing(err)
+		return found, ignoreNotFound(err)
 	})
 	found = slices.DeleteFunc(found, func(o object) bool { return o == nil })
 	if link := away.Load(); link != nil && len(found) > 0 {
 		// The rest would pass for the whole list.
-		return nil, unreadable(*link, "the link is malformed or leads away from the BMC, so its list cannot be read whole")
+		return nil, badReply(*link, "the link is malformed or leads away from the BMC, so its list cannot be read whole")
 	}
 	return found, err
 }
@@ -35,7 +35,7 @@ func resolve(ctx context.Context, r reader, references []object) ([]object, erro
 // follow reads what a reference leads to. It returns nil for one that leads nowhere.
 func follow(ctx context.Context, r reader, reference object) (object, error) {
 	found, err := fetch(ctx, r, reference)
-	return found, unlessMissing(err)
+	return found, ignoreNotFound(err)
 }
 
 func fetch(ctx context.Context, r reader, reference object) (object, error) {
@@ -48,8 +48,8 @@ func fetch(ctx context.Context, r reader, reference object) (object, error) {
 	return r.get(ctx, reference.link())
 }
 
-func unlessMissing(err error) error {
-	if errors.Is(err, errMissing) {
+func ignoreNotFound(err error) error {
+	if errors.Is(err, errNotFound) {
 		return nil
 	}
 	return err
@@ -65,8 +65,8 @@ func isInline(reference object) bool {
 	return false
 }
 
-// mapAll reads for every item, side by side, and stops at the first failure.
-func mapAll[In, Out any](ctx context.Context, items []In, read func(context.Context, In) (Out, error)) ([]Out, error) {
+// parallelMap reads for every item, side by side, and stops at the first failure.
+func parallelMap[In, Out any](ctx context.Context, items []In, read func(context.Context, In) (Out, error)) ([]Out, error) {
 	results := make([]Out, len(items))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxWorkers)

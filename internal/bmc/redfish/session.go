@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	usualSessionsPath = "/redfish/v1/SessionService/Sessions"
-	// loginGrace is how long an interrupted login may take to learn which session to close.
-	loginGrace = time.Second
+	defaultSessionsPath = "/redfish/v1/SessionService/Sessions"
+	// loginGracePeriod is how long an interrupted login may take to learn which session to close.
+	loginGracePeriod = time.Second
 )
 
 // session is a login that takes one of the BMC's few places until it is closed.
@@ -49,38 +49,38 @@ func (c *client) openSession(ctx context.Context) error {
 	}
 	login := c.target.Credentials
 	req := request{
-		tried: "log in", method: http.MethodPost,
-		link: cmp.Or(root.link("Links", "Sessions"), usualSessionsPath),
+		op: "log in", method: http.MethodPost,
+		link: cmp.Or(root.link("Links", "Sessions"), defaultSessionsPath),
 		body: object{"UserName": login.Username, "Password": login.Password},
 	}
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	loginCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(loginGrace, cancel) })()
-	got, err := c.exchange(lingering, req, nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(loginGracePeriod, cancel) })()
+	got, err := c.exchange(loginCtx, req, nil)
 	if err == nil {
-		err = c.takeSession(req, got)
+		err = c.storeSession(req, got)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (c *client) takeSession(req request, got reply) error {
+func (c *client) storeSession(req request, got reply) error {
 	token := got.header.Get("X-Auth-Token")
 	switch {
 	case got.ok() && token != "":
 		c.mu.Lock()
 		c.session = session{token: token, link: sessionLink(got)}
 		c.mu.Unlock()
-		c.line.Account.Worked(sessionLogin)
+		c.transport.Account.RecordSuccess(sessionLogin)
 	case got.mentions("SessionLimitExceeded", "CreateLimitReached"):
-		return c.fail(bmc.Unreachable, req.tried, c.said(got), "Close some of the BMC's open sessions, or wait for them to expire.")
+		return c.newError(bmc.Unreachable, req.op, c.message(got), "Close some of the BMC's open sessions, or wait for them to expire.")
 	case isBusy(got.status) || isServerFailure(got.status):
-		return c.refusal(req, got)
+		return c.statusError(req, got)
 	case got.ok():
-		c.line.Account.Failed("it answered the login without a session token", "")
-	case got.missing():
-		c.line.Account.Failed(cmp.Or(c.line.Account.State().Refusal, c.said(got)), "")
+		c.transport.Account.RecordFailure("it answered the login without a session token", "")
+	case got.notFound():
+		c.transport.Account.RecordFailure(cmp.Or(c.transport.Account.State().Refusal, c.message(got)), "")
 	default:
-		c.line.Account.Failed(c.said(got), "")
+		c.transport.Account.RecordFailure(c.message(got), "")
 	}
 	return nil
 }
@@ -101,10 +101,10 @@ func (c *client) closeSession(ctx context.Context, current session) error {
 	if !c.forgetSession(current) {
 		return nil
 	}
-	req := request{tried: "log out", method: http.MethodDelete, link: current.link}
+	req := request{op: "log out", method: http.MethodDelete, link: current.link}
 	got, err := c.exchange(ctx, req, current.header())
 	if err != nil || got.ok() || got.status == http.StatusUnauthorized || got.status == http.StatusNotFound {
 		return err
 	}
-	return c.refusal(req, got)
+	return c.statusError(req, got)
 }

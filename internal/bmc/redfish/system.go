@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	usualSystemsPath = "/redfish/v1/Systems"
-	triedSystem      = "read the system"
-	triedFindSystem  = "find the host system"
-	maxListedSystems = 32
+	defaultSystemsPath = "/redfish/v1/Systems"
+	opSystem           = "read the system"
+	opFindSystem       = "find the host system"
+	maxListedSystems   = 32
 )
 
 var (
@@ -42,7 +42,7 @@ func knownSystemLink(target bmc.Target) string {
 
 // readSystem reads the host system, and finds it first if need be.
 func (d *driver) readSystem(ctx context.Context) (reply, error) {
-	d.doubtLatest()
+	d.invalidateCache()
 	read := d.readKnownSystem
 	if d.systemLink == "" {
 		read = d.findHost
@@ -54,30 +54,30 @@ func (d *driver) readSystem(ctx context.Context) (reply, error) {
 	if d.systemLink == "" || linkKey(d.systemLink) == linkKey(system.link) {
 		d.systemLink = system.link
 	}
-	d.latest = snapshot{reply: system, readAt: time.Now()}
+	d.cached = snapshot{reply: system, readAt: time.Now()}
 	return system, nil
 }
 
-// latestSystem returns the latest read, unless there is none or it is in doubt.
-func (d *driver) latestSystem(ctx context.Context) (reply, error) {
-	if d.latest.readAt.IsZero() {
+// cachedSystem returns the latest read, unless there is none or it is in doubt.
+func (d *driver) cachedSystem(ctx context.Context) (reply, error) {
+	if d.cached.readAt.IsZero() {
 		return d.readSystem(ctx)
 	}
-	return d.latest.reply, nil
+	return d.cached.reply, nil
 }
 
-func (d *driver) doubtLatest() { d.latest.readAt = time.Time{} }
+func (d *driver) invalidateCache() { d.cached.readAt = time.Time{} }
 
 func (d *driver) readKnownSystem(ctx context.Context) (reply, error) {
-	system, err := d.read(ctx, triedSystem, d.systemLink)
-	if !errors.Is(err, errMissing) {
+	system, err := d.read(ctx, opSystem, d.systemLink)
+	if !errors.Is(err, errNotFound) {
 		return system, err
 	}
 	advice := adviseRedfish
 	if links, err := d.systemLinks(ctx); err == nil && len(links) > 0 {
 		advice = "Set the address to one of its systems: " + d.addressesOf(links) + "."
 	}
-	return reply{}, markedError{d.fail(bmc.BadAddress, triedSystem, "it has no system at "+bmc.CleanText(d.systemLink), advice), errNoSuchSystem}
+	return reply{}, markedError{d.newError(bmc.BadAddress, opSystem, "it has no system at "+bmc.CleanText(d.systemLink), advice), errNoSuchSystem}
 }
 
 func (d *driver) systemLinks(ctx context.Context) ([]string, error) {
@@ -85,8 +85,8 @@ func (d *driver) systemLinks(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	links, err := memberLinks(ctx, d.client, cmp.Or(root.link("Systems"), usualSystemsPath))
-	if errors.Is(err, errMissing) {
+	links, err := memberLinks(ctx, d.client, cmp.Or(root.link("Systems"), defaultSystemsPath))
+	if errors.Is(err, errNotFound) {
 		return nil, nil
 	}
 	return links, err
@@ -95,21 +95,21 @@ func (d *driver) systemLinks(ctx context.Context) ([]string, error) {
 // findHost returns the one system that is a host. Any that cannot be read might be a second
 // host, so that is an error; but a GPU baseboard, which often cannot, is read only as a last resort.
 func (d *driver) findHost(ctx context.Context) (reply, error) {
-	ctx = asOneReading(ctx)
+	ctx = withBudget(ctx)
 	links, err := d.systemLinks(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	likely := slices.DeleteFunc(slices.Clone(links), baseboardName.MatchString)
-	hosts, err := d.likeliestHosts(ctx, likely)
-	if err == nil && len(likely) < len(links) && (len(hosts) == 0 || hostLikeness(hosts[0].doc) < bootsAnOS) {
-		hosts, err = d.likeliestHosts(ctx, links)
+	hosts, err := d.bestHosts(ctx, likely)
+	if err == nil && len(likely) < len(links) && (len(hosts) == 0 || hostScore(hosts[0].doc) < bootsAnOS) {
+		hosts, err = d.bestHosts(ctx, links)
 	}
 	switch {
 	case err != nil:
 		return reply{}, err
 	case len(hosts) == 0:
-		return reply{}, d.fail(bmc.BadAddress, triedFindSystem, "it lists no system", "Use the address of the server's own BMC, not that of its enclosure.")
+		return reply{}, d.newError(bmc.BadAddress, opFindSystem, "it lists no system", "Use the address of the server's own BMC, not that of its enclosure.")
 	case len(hosts) == 1:
 		return hosts[0], nil
 	}
@@ -117,23 +117,23 @@ func (d *driver) findHost(ctx context.Context) (reply, error) {
 	for _, host := range hosts {
 		links = append(links, host.link)
 	}
-	return reply{}, d.fail(bmc.BadAddress, triedFindSystem, fmt.Sprintf("it manages %d systems", len(hosts)),
+	return reply{}, d.newError(bmc.BadAddress, opFindSystem, fmt.Sprintf("it manages %d systems", len(hosts)),
 		"Set the address to one of them: "+d.addressesOf(links)+".")
 }
 
-func (d *driver) likeliestHosts(ctx context.Context, links []string) ([]reply, error) {
-	systems, err := mapAll(ctx, links, func(ctx context.Context, link string) (reply, error) {
+func (d *driver) bestHosts(ctx context.Context, links []string) ([]reply, error) {
+	systems, err := parallelMap(ctx, links, func(ctx context.Context, link string) (reply, error) {
 		system, err := d.read(ctx, "read "+bmc.CleanText(link), link)
-		if errors.Is(err, errMissing) && !errors.Is(err, errLeadsAway) {
+		if errors.Is(err, errNotFound) && !errors.Is(err, errForeignLink) {
 			return reply{}, nil
 		}
 		return system, err
 	})
 	best := notAHost
 	for _, system := range systems {
-		best = max(best, hostLikeness(system.doc))
+		best = max(best, hostScore(system.doc))
 	}
-	return slices.DeleteFunc(systems, func(system reply) bool { return system.doc == nil || hostLikeness(system.doc) < best }), err
+	return slices.DeleteFunc(systems, func(system reply) bool { return system.doc == nil || hostScore(system.doc) < best }), err
 }
 
 // How much a system looks like a host.
@@ -143,7 +143,7 @@ const (
 	bootsAnOS
 )
 
-func hostLikeness(system object) int {
+func hostScore(system object) int {
 	switch {
 	case slices.Contains([]string{"DPU", "OS"}, system.text("SystemType")), !system.has("Actions", resetAction):
 		return notAHost
@@ -156,7 +156,7 @@ func hostLikeness(system object) int {
 func (d *driver) addressesOf(links []string) string {
 	var addresses []string
 	for _, link := range links[:min(len(links), maxListedSystems)] {
-		if at, ok := d.locate(link); ok {
+		if at, ok := d.resolveLink(link); ok {
 			addresses = append(addresses, d.target.Address.Endpoint()+bmc.CleanText(linkKey(at.EscapedPath())))
 		}
 	}

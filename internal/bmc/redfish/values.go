@@ -7,40 +7,40 @@ import (
 )
 
 const (
-	// maxAmount is above any real count or size. BMCs write all ones for "unknown".
-	maxAmount = 1 << 53
+	// maxQuantity is above any real count or size. BMCs write all ones for "unknown".
+	maxQuantity = 1 << 53
 	// maxCount is above any real number of sockets or cores, and below all ones in 16 bits.
 	maxCount = 1<<16 - 2
 )
 
-// told returns a text, or nil if it is missing or a placeholder.
-func told(resource object, path ...string) *string {
-	return unlessZero(hardware.NewIdentity("", resource.text(path...)).Serial)
+// optionalString returns a text, or nil if it is missing or a placeholder.
+func optionalString(resource object, path ...string) *string {
+	return nilIfZero(hardware.NewIdentity("", resource.text(path...)).Serial)
 }
 
-// amount returns a count or a size, or zero if the BMC tells none that can be true.
-func amount(resource object, path ...string) float64 {
-	if number, _ := resource.number(path...); number > 0 && number < maxAmount {
+// quantity returns a count or a size, or zero if the BMC tells none that can be true.
+func quantity(resource object, path ...string) float64 {
+	if number, _ := resource.number(path...); number > 0 && number < maxQuantity {
 		return number
 	}
 	return 0
 }
 
 func countOf(resource object, path ...string) int64 {
-	if number := amount(resource, path...); number <= maxCount {
+	if number := quantity(resource, path...); number <= maxCount {
 		return int64(number)
 	}
 	return 0
 }
 
-func roundedAmount(number float64) *int64 {
-	if number >= maxAmount {
+func roundedQuantity(number float64) *int64 {
+	if number >= maxQuantity {
 		return nil
 	}
-	return unlessZero(int64(math.Round(number)))
+	return nilIfZero(int64(math.Round(number)))
 }
 
-func unlessZero[T comparable](value T) *T {
+func nilIfZero[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil
@@ -48,7 +48,7 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-func unlessEmpty[T any](items []T) []T {
+func nilIfEmpty[T any](items []T) []T {
 	if len(items) == 0 {
 		return nil
 	}

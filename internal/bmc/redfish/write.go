@@ -10,22 +10,22 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// maxTaskWait bounds the following of a task, as that of a shutdown may last as long as the shutdown.
-const maxTaskWait = 5 * time.Second
+// taskTimeout bounds the following of a task, as that of a shutdown may last as long as the shutdown.
+const taskTimeout = 5 * time.Second
 
 // write sends a request that changes the machine.
 func (d *driver) write(ctx context.Context, req request) (reply, error) {
-	d.doubtLatest()
+	d.invalidateCache()
 	return d.send(ctx, req)
 }
 
-// outcome judges the reply to a write by its status: some BMCs put an error object in a success.
-func (d *driver) outcome(ctx context.Context, req request, got reply) error {
+// checkWrite judges the reply to a write by its status: some BMCs put an error object in a success.
+func (d *driver) checkWrite(ctx context.Context, req request, got reply) error {
 	switch {
 	case !got.ok():
-		return d.refusal(req, got)
+		return d.statusError(req, got)
 	case got.webPage:
-		return d.fail(bmc.ReplyLost, req.tried, saidWebPage, bmc.AdviseLost)
+		return d.newError(bmc.ReplyLost, req.op, messageWebPage, bmc.AdviseLost)
 	case got.status == http.StatusAccepted:
 		return d.followTask(ctx, req, got)
 	}
@@ -35,16 +35,16 @@ func (d *driver) outcome(ctx context.Context, req request, got reply) error {
 // followTask reports a task's failure. One that runs on, or cannot be read, counts as
 // accepted: the caller goes on to look at the machine itself.
 func (d *driver) followTask(ctx context.Context, req request, accepted reply) error {
-	if over, err := d.taskOutcome(req, accepted); over {
+	if over, err := d.checkTask(req, accepted); over {
 		return err
 	}
 	link := cmp.Or(accepted.header.Get("Location"), accepted.doc.raw("TaskMonitor"), accepted.doc.link())
-	err := bmc.Poll(ctx, min(maxTaskWait, d.line.RequestTimeout), func() (bool, error) {
-		got, err := d.send(ctx, request{tried: req.tried, method: http.MethodGet, link: link, once: true})
+	err := bmc.Poll(ctx, min(taskTimeout, d.transport.RequestTimeout), func() (bool, error) {
+		got, err := d.send(ctx, request{op: req.op, method: http.MethodGet, link: link, noRetry: true})
 		if err != nil {
 			return true, context.Cause(ctx)
 		}
-		return d.taskOutcome(req, got)
+		return d.checkTask(req, got)
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
 		return nil
@@ -52,18 +52,18 @@ func (d *driver) followTask(ctx context.Context, req request, accepted reply) er
 	return err
 }
 
-// taskOutcome reads a task, or the reply of a task monitor, which ends as the write's own would have.
-func (d *driver) taskOutcome(req request, got reply) (over bool, err error) {
+// checkTask reads a task, or the reply of a task monitor, which ends as the write's own would have.
+func (d *driver) checkTask(req request, got reply) (over bool, err error) {
 	switch state := got.doc.text("TaskState"); {
 	case state == "Exception", state == "Killed", state == "Cancelled",
 		state == "Completed" && got.doc.text("TaskStatus") == "Critical":
-		return true, d.fail(bmc.Refused, req.tried, "its task failed: "+cmp.Or(d.printable(messagesOf(got.doc)), state), bmc.AdviseLog)
+		return true, d.newError(bmc.Refused, req.op, "its task failed: "+cmp.Or(d.sanitize(messagesOf(got.doc)), state), bmc.AdviseLog)
 	case state != "":
 		return state == "Completed", nil
 	case got.status == http.StatusAccepted, isBusy(got.status):
 		return false, nil
-	case got.ok(), got.missing(), got.deniesAccess():
+	case got.ok(), got.notFound(), got.deniesAccess():
 		return true, nil
 	}
-	return true, d.refusal(req, got)
+	return true, d.statusError(req, got)
 }

@@ -93,8 +93,8 @@ func StartOpenIPMI(t testing.TB) Machine {
 	must(t, free.Close())
 	must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	if said, err := bufio.NewReader(console).ReadString('>'); err != nil {
-		t.Fatalf("ipmi_sim ended before its prompt: %s", said)
+	if message, err := bufio.NewReader(console).ReadString('>'); err != nil {
+		t.Fatalf("ipmi_sim ended before its prompt: %s", message)
 	}
 	return s
 }

@@ -78,7 +78,7 @@ func Start(t testing.TB, options ...bmc.Option) *Server {
 			return reply, code, nil
 		})
 	}
-	serving := server.NewServer(s.BMC, wire{conn, s}, server.WithHandlerRegistry(registry))
+	serving := server.NewServer(s.BMC, tap{conn, s}, server.WithHandlerRegistry(registry))
 	go func() { _ = serving.Serve(t.Context()) }()
 	t.Cleanup(func() { _ = serving.Close() })
 	return s
@@ -99,13 +99,13 @@ func (s *Server) intercept(next handlers.Handler) handlers.Handler {
 	})
 }
 
-// wire watches the logins and tampers with the replies.
-type wire struct {
+// tap watches the logins and tampers with the replies.
+type tap struct {
 	*udp.Conn
 	server *Server
 }
 
-func (w wire) ReadFrom(buffer []byte) (int, net.Addr, error) {
+func (w tap) ReadFrom(buffer []byte) (int, net.Addr, error) {
 	n, from, err := w.Conn.ReadFrom(buffer)
 	if n > 28 && buffer[4] == byte(types.AuthTypeRMCPPlus) {
 		w.server.With(func(state *State) {
@@ -119,7 +119,7 @@ func (w wire) ReadFrom(buffer []byte) (int, net.Addr, error) {
 	return n, from, err
 }
 
-func (w wire) WriteTo(datagram []byte, to net.Addr) (int, error) {
+func (w tap) WriteTo(datagram []byte, to net.Addr) (int, error) {
 	w.server.With(func(state *State) {
 		if state.Tamper != nil {
 			datagram = state.Tamper(slices.Clone(datagram))

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	patient   = 30 * time.Second
-	impatient = 2 * time.Second
+	longTimeout  = 30 * time.Second
+	shortTimeout = 2 * time.Second
 )
 
 var pxe = bmc.Boot{Device: hardware.BootPXE}
@@ -26,25 +26,25 @@ type (
 	code  = types.CompletionCode
 )
 
-// rig is a Conn, with the driver behind it for tests that must make time pass.
-type rig struct {
+// fixture is a Conn, with the driver behind it for tests that must make time pass.
+type fixture struct {
 	*bmc.Conn
 	driver *driver
 	dialer *bmc.Dialer
 	target bmc.Target
 }
 
-func connect(t *testing.T, machine ipmitest.Machine, timeout time.Duration, edits ...func(*bmc.Target)) *rig {
+func connect(t *testing.T, machine ipmitest.Machine, timeout time.Duration, edits ...func(*bmc.Target)) *fixture {
 	t.Helper()
 	address, err := bmc.ParseAddress(machine.Address())
 	must(t, err)
-	r := &rig{target: bmc.Target{Address: address, Credentials: bmc.Credentials{Username: ipmitest.Username, Password: ipmitest.Password}}}
+	r := &fixture{target: bmc.Target{Address: address, Credentials: bmc.Credentials{Username: ipmitest.Username, Password: ipmitest.Password}}}
 	for _, edit := range edits {
 		edit(&r.target)
 	}
 	r.dialer = bmc.NewDialer(bmc.Options{RequestTimeout: timeout, Drivers: map[bmc.Protocol]bmc.Factory{
-		bmc.IPMI: func(target bmc.Target, line *bmc.Line) bmc.Driver {
-			r.driver = New(target, line).(*driver)
+		bmc.IPMI: func(target bmc.Target, transport *bmc.Transport) bmc.Driver {
+			r.driver = New(target, transport).(*driver)
 			return r.driver
 		},
 	}})
@@ -53,18 +53,18 @@ func connect(t *testing.T, machine ipmitest.Machine, timeout time.Duration, edit
 	return r
 }
 
-func (r *rig) status(ctx context.Context) error {
+func (r *fixture) status(ctx context.Context) error {
 	_, err := r.Status(ctx)
 	return err
 }
 
-func onEachKind(t *testing.T, test func(*testing.T, ipmitest.Machine, *rig)) {
+func onEachKind(t *testing.T, test func(*testing.T, ipmitest.Machine, *fixture)) {
 	t.Parallel()
 	for name, start := range ipmitest.Kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			machine := start(t)
-			test(t, machine, connect(t, machine, patient))
+			test(t, machine, connect(t, machine, longTimeout))
 		})
 	}
 }

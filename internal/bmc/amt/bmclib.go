@@ -14,32 +14,32 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// maxStockRequests ends an enumeration that never does. A call needs about ten.
-const maxStockRequests = 64
+// maxBMCLibRequests ends an enumeration that never does. A call needs about ten.
+const maxBMCLibRequests = 64
 
-// stockHost stands in for the address, as the stock driver cannot write an IPv6 one.
-const stockHost = "amt.invalid"
+// placeholderHost stands in for the address, as the stock driver cannot write an IPv6 one.
+const placeholderHost = "amt.invalid"
 
-// throughStock makes one call to the stock driver, whose requests all go through send.
-func (c *client) throughStock(tried string, call func(*intelamt.Conn) (bool, error)) (err error) {
-	carrier := &carrier{client: c, tried: tried}
+// callBMCLib makes one call to the stock driver, whose requests all go through send.
+func (c *client) callBMCLib(op string, call func(*intelamt.Conn) (bool, error)) (err error) {
+	bmclibTransport := &bmclibTransport{client: c, op: op}
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = c.fail(bmc.BadReply, tried, bmc.CleanText(fmt.Sprint("bmclib's driver failed: ", cause)), adviseAMT)
+			err = c.fail(bmc.BadReply, op, bmc.CleanText(fmt.Sprint("bmclib's driver failed: ", cause)), adviseAMT)
 		}
 	}()
 	// It gets no address and no login: send adds those.
-	stock := intelamt.New(stockHost, "", "")
-	httpClientOf(stock).Transport = carrier
-	_, err = call(stock)
+	conn := intelamt.New(placeholderHost, "", "")
+	httpClientOf(conn).Transport = bmclibTransport
+	_, err = call(conn)
 	switch {
-	case carrier.failure != nil:
-		return carrier.failure
-	case err != nil && carrier.lastWasWrite:
+	case bmclibTransport.failure != nil:
+		return bmclibTransport.failure
+	case err != nil && bmclibTransport.lastWasWrite:
 		// send has seen AMT accept it, and only the stock driver's stricter reading failed.
-		return c.fail(bmc.ReplyLost, tried, bmc.CleanText(err.Error()), bmc.AdviseLost)
+		return c.fail(bmc.ReplyLost, op, bmc.CleanText(err.Error()), bmc.AdviseLost)
 	case err != nil:
-		return c.fail(bmc.Refused, tried, bmc.CleanText(err.Error()), adviseRefused)
+		return c.fail(bmc.Refused, op, bmc.CleanText(err.Error()), adviseRefused)
 	}
 	return nil
 }
@@ -47,26 +47,26 @@ func (c *client) throughStock(tried string, call func(*intelamt.Conn) (bool, err
 // httpClientOf reaches the stock driver's HTTP client, for which it has no option. Left as it is, that client
 // accepts any certificate and any size of reply, and has no place for a check before a write. go.mod fixes the
 // version whose fields these are, and with another layout every test of a write fails.
-func httpClientOf(stock *intelamt.Conn) *http.Client {
-	value := reflect.ValueOf(stock).Elem().FieldByName("client").Elem()
+func httpClientOf(conn *intelamt.Conn) *http.Client {
+	value := reflect.ValueOf(conn).Elem().FieldByName("client").Elem()
 	for _, name := range []string{"conn", "WsmanClient", "httpClient"} {
 		value = reflect.Indirect(value).FieldByName(name)
 	}
 	return (*http.Client)(value.Convert(reflect.TypeFor[*http.Client]()).UnsafePointer())
 }
 
-// carrier is the stock driver's transport for one call. That driver drops some
+// bmclibTransport is the stock driver's transport for one call. That driver drops some
 // errors and carries on, so the first is kept here, and nothing is sent after it.
-type carrier struct {
+type bmclibTransport struct {
 	client *client
-	tried  string
+	op     string
 
 	requests     int
 	lastWasWrite bool
 	failure      error
 }
 
-func (c *carrier) RoundTrip(req *http.Request) (*http.Response, error) {
+func (c *bmclibTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body == nil {
 		// It opens by asking for a challenge, which without a login it never uses.
 		return &http.Response{StatusCode: http.StatusUnauthorized, Header: http.Header{"Www-Authenticate": {`Digest realm=""`}}, Body: http.NoBody}, nil
@@ -75,17 +75,17 @@ func (c *carrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := errors.Join(err, req.Body.Close()); err != nil {
 		return nil, err
 	}
-	if c.requests++; c.failure == nil && c.requests > maxStockRequests {
-		c.failure = c.client.fail(bmc.BadReply, c.tried, "a list in its answers does not end", adviseAMT)
+	if c.requests++; c.failure == nil && c.requests > maxBMCLibRequests {
+		c.failure = c.client.fail(bmc.BadReply, c.op, "a list in its answers does not end", adviseAMT)
 	}
 	if c.failure != nil {
 		return nil, c.failure
 	}
-	body = bytes.Replace(body, []byte("http://"+stockHost+":16992/wsman"), []byte(html.EscapeString(c.client.url())), 1)
+	body = bytes.Replace(body, []byte("http://"+placeholderHost+":16992/wsman"), []byte(html.EscapeString(c.client.url())), 1)
 	var got reply
-	if got, c.failure = c.client.send(req.Context(), c.tried, body); c.failure != nil {
+	if got, c.failure = c.client.send(req.Context(), c.op, body); c.failure != nil {
 		return nil, c.failure
 	}
-	c.lastWasWrite = changes(body)
+	c.lastWasWrite = mutates(body)
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(got.body))}, nil
 }

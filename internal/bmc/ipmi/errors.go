@@ -1,0 +1,112 @@
+package ipmi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/bougou/go-ipmi/pkg/types"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+)
+
+// The completion codes that the driver decides on.
+const (
+	codeNoSuchParameter = 0x80
+	codeFRUBusy         = 0x81
+	codeBusy            = 0xc0
+	codeInvalidCommand  = 0xc1
+	codeTimeout         = 0xc3
+	codeReservationLost = 0xc5
+	codeInvalidField    = 0xcc
+	codeNoResponse      = 0xce
+	codeDuplicate       = 0xcf
+	codeStarting        = 0xd2
+	codeNoPrivilege     = 0xd4
+	codeUnspecified     = 0xff
+)
+
+const (
+	adviseNetwork = "Check the address, that IPMI over LAN is enabled on the BMC, and that UDP can reach it from here."
+)
+
+// rejection is a failure that keeps the BMC's completion code.
+type rejection struct {
+	error
+	cause error
+}
+
+func (r rejection) Unwrap() []error { return []error{r.error, r.cause} }
+
+// codeOf returns the completion code behind err, or zero.
+func codeOf(err error) byte {
+	var reply *types.ResponseError
+	if errors.As(err, &reply) {
+		return byte(reply.CompletionCode())
+	}
+	return 0
+}
+
+// isBusy reports that the BMC did nothing, and may do it if asked again.
+func isBusy(req request, err error) bool {
+	code := codeOf(err)
+	return code == codeBusy || code == codeStarting || code == codeFRUBusy && req.command == types.CommandReadFRUData
+}
+
+// isRejected reports that the BMC said no, and would again.
+func isRejected(err error) bool { return codeOf(err) != 0 && bmc.FaultOf(err) != bmc.Unreachable }
+
+func (d *driver) fail(fault bmc.Fault, op, message, advice string) error {
+	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Op: op, Message: message, Advice: advice}
+}
+
+// toError words how an exchange went. It passes on none of go-ipmi's text, which may quote a request.
+func (d *driver) toError(ctx context.Context, req request, err error) error {
+	var network *net.OpError
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case codeOf(err) != 0:
+		return rejection{d.codeError(req, err), err}
+	case errors.Is(err, errOnlyV15), errors.Is(err, errWeakSuite):
+		return d.fail(bmc.Unsupported, req.op, err.Error(), "Enable IPMI 2.0 with cipher suite 17 or 3 on the BMC.")
+	case statusOf(err) != 0:
+		return d.fail(bmc.Unreachable, req.op, "it answered: "+statusOf(err).String(), "The BMC has few sessions: try again in a minute.")
+	case errors.Is(err, errNoReply) && !errors.Is(err, errMalformed):
+		return d.fail(bmc.Unreachable, req.op, fmt.Sprintf("no answer within %s", d.transport.RequestTimeout),
+			adviseNetwork+" If it is only slow, raise request_timeout.")
+	case errors.As(err, &network):
+		return d.fail(bmc.Unreachable, req.op, bmc.CleanText(network.Err.Error()), adviseNetwork)
+	}
+	return d.fail(bmc.BadReply, req.op, errMalformed.Error(), bmc.AdviseFirmware)
+}
+
+func (d *driver) codeError(req request, err error) error {
+	code := codeOf(err)
+	message := fmt.Sprintf("completion code %#02x (%s)", code, types.StrCC(req.command, code))
+	switch {
+	case isBusy(req, err):
+		return d.fail(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this goes on.")
+	case code == codeNoPrivilege:
+		return d.fail(bmc.LoginRefused, req.op, message, bmc.AdviseRights)
+	case code == codeInvalidCommand, code == codeNoSuchParameter:
+		return d.fail(bmc.Unsupported, req.op, message, "Update the BMC's firmware, or use its redfish:// address.")
+	}
+	return d.fail(bmc.Refused, req.op, message, bmc.AdviseLog)
+}
+
+// writeError is explain for a change that was sent: only a plain no shows that it was not carried out.
+func (d *driver) writeError(ctx context.Context, req request, outcome error) error {
+	err := d.toError(ctx, req, outcome)
+	var failure *bmc.Error
+	switch codeOf(outcome) {
+	case 0, codeTimeout, codeNoResponse, codeDuplicate, codeUnspecified:
+		if errors.As(err, &failure) && ctx.Err() == nil {
+			failure.Fault, failure.Advice = bmc.ReplyLost, bmc.AdviseLost
+		}
+	}
+	return err
+}
