@@ -18,50 +18,53 @@ const (
 )
 
 // BootDeviceSet implements bmclib's BootDeviceSetter. The override is always for one boot, in the present boot mode.
-func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (bool, error) {
+func (c *controller) BootDeviceSet(ctx context.Context, device string, _, _ bool) (bool, error) {
 	var err error
 	if device == bmc.NoOverride {
-		err = d.clearOverride(ctx)
+		err = c.clearOverride(ctx)
 	} else {
-		err = d.setOverride(ctx, hardware.BootDevice(device))
+		err = c.setOverride(ctx, hardware.BootDevice(device))
 	}
 	return err == nil, err
 }
 
 // UseHTTPImage implements bmc.ImageBooter.
-func (d *driver) UseHTTPImage(image string) { d.httpImage, d.imageSecrets = image, secretsOf(image) }
+func (c *controller) UseHTTPImage(image string) {
+	c.httpImage = image
+	c.hideImageSecrets(image)
+}
 
 // expireCache keeps a read that showed the machine off from being believed for too long.
-func (d *driver) expireCache() {
-	if time.Since(d.cached.readAt) > maxOffAge {
-		d.invalidateCache()
+func (c *controller) expireCache() {
+	if time.Since(c.cached.readAt) > maxOffAge {
+		c.invalidateCache()
 	}
 }
 
 // requireOff returns the latest read of the system, and fails unless that shows it off.
-func (d *driver) requireOff(ctx context.Context, op string) (reply, error) {
-	system, err := d.cachedSystem(ctx)
+func (c *controller) requireOff(ctx context.Context, op string) (reply, error) {
+	system, err := c.cachedSystem(ctx)
 	if err != nil {
-		return reply{}, d.publicError(ctx, err)
+		return reply{}, c.publicError(ctx, err)
 	}
 	if power := powerOf(system.doc); power != hardware.PowerOff {
-		return reply{}, d.newError(bmc.Refused, op, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
+		return reply{}, c.newError(bmc.Refused, op, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
 	}
 	return system, nil
 }
 
-func (d *driver) setOverride(ctx context.Context, device hardware.BootDevice) error {
-	d.expireCache()
-	system, err := d.cachedSystem(ctx)
+func (c *controller) setOverride(ctx context.Context, device hardware.BootDevice) error {
+	c.expireCache()
+	system, err := c.cachedSystem(ctx)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
 	var failure error
-	for _, place := range d.placesToTry(system.doc) {
-		edit := &bootEdit{driver: d, op: opSetBoot, place: place, onlyWhileOff: true}
+	for _, place := range c.placesToTry(system.doc) {
+		edit := &bootEdit{controller: c, op: opSetBoot, place: place, onlyWhileOff: true}
 		err := edit.arm(ctx, device)
 		if err == nil {
-			d.overridePlace = place
+			c.overridePlace = place
 			return nil
 		}
 		if !errors.As(err, new(notAppliedError)) {
@@ -71,15 +74,15 @@ func (d *driver) setOverride(ctx context.Context, device hardware.BootDevice) er
 			failure = err
 		}
 	}
-	return d.publicError(ctx, failure)
+	return c.publicError(ctx, failure)
 }
 
 // placesToTry returns where the override may be set, likeliest first.
-func (d *driver) placesToTry(system object) []overridePlace {
+func (c *controller) placesToTry(system object) []overridePlace {
 	switch {
 	case settingsLink(system) == "":
 		return []overridePlace{onSystem}
-	case d.overridePlace == onSettings || len(allowedTargets(system)) == 0:
+	case c.overridePlace == onSettings || len(allowedTargets(system)) == 0:
 		return []overridePlace{onSettings, onSystem}
 	}
 	return []overridePlace{onSystem, onSettings}
@@ -113,14 +116,14 @@ func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
 }
 
 // clearOverride clears both places that may hold an override, and fails if either still does.
-func (d *driver) clearOverride(ctx context.Context) error {
+func (c *controller) clearOverride(ctx context.Context) error {
 	places := []overridePlace{onSettings, onSystem}
-	if d.overridePlace == onSystem {
+	if c.overridePlace == onSystem {
 		places = places[1:]
 	}
 	var refused []*bootEdit
 	for _, place := range places {
-		edit := &bootEdit{driver: d, op: opClearBoot, place: place}
+		edit := &bootEdit{controller: c, op: opClearBoot, place: place}
 		if err := edit.clear(ctx); errors.As(err, new(notAppliedError)) {
 			refused = append(refused, edit)
 		} else if err != nil {
@@ -133,7 +136,7 @@ func (d *driver) clearOverride(ctx context.Context) error {
 			return err
 		}
 		if mayInstall(edit.current.doc) {
-			return d.publicError(ctx, edit.notApplied)
+			return c.publicError(ctx, edit.notApplied)
 		}
 	}
 	return nil

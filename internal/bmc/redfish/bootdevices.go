@@ -43,17 +43,17 @@ func takesHTTPImage(doc object) bool {
 	return has
 }
 
-func (d *driver) unsupportedDevice(device hardware.BootDevice) error {
+func (c *controller) unsupportedDevice(device hardware.BootDevice) error {
 	message := "the system offers no boot override for " + bmc.CleanText(string(device))
-	return d.newError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
+	return c.newError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
 }
 
 // overrideResource returns the resource that tells which overrides the system takes.
-func (d *driver) overrideResource(ctx context.Context, system object) (object, error) {
+func (c *controller) overrideResource(ctx context.Context, system object) (object, error) {
 	if len(allowedTargets(system)) > 0 {
 		return system, nil
 	}
-	settings, err := d.readSettings(ctx, system)
+	settings, err := c.readSettings(ctx, system)
 	if err == nil && hasOverride(settings.doc) {
 		return settings.doc, nil
 	}
@@ -61,14 +61,14 @@ func (d *driver) overrideResource(ctx context.Context, system object) (object, e
 }
 
 // bootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
-func (d *driver) bootDevices(ctx context.Context, system object) (devices []hardware.BootDevice, httpImage bool, err error) {
-	current, err := d.overrideResource(ctx, system)
+func (c *controller) bootDevices(ctx context.Context, system object) (devices []hardware.BootDevice, httpImage bool, err error) {
+	current, err := c.overrideResource(ctx, system)
 	if err != nil {
 		return nil, false, err
 	}
 	devices = []hardware.BootDevice{}
 	if targetFor(current, hardware.BootCD) != "" {
-		slots, err := d.cdSlots(ctx, system)
+		slots, err := c.cdSlots(ctx, system)
 		if err != nil {
 			return nil, false, err
 		}

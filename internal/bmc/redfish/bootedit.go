@@ -9,7 +9,7 @@ import (
 
 // bootEdit is one change to the override in one place.
 type bootEdit struct {
-	*driver
+	*controller
 	op           string
 	place        overridePlace
 	onlyWhileOff bool

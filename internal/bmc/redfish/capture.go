@@ -32,7 +32,7 @@ var (
 
 // recorder is one capture in the making.
 type recorder struct {
-	*driver
+	*client
 	queue    []string
 	queued   map[string]bool
 	replies  map[string]any
@@ -41,18 +41,18 @@ type recorder struct {
 	failures int
 }
 
-// Capture implements bmc.Capturer. It follows links and does not run the driver's own
+// capture records the whole BMC. It follows links and does not run the driver's own
 // readings, so that it works on the BMCs where those go wrong.
-func (d *driver) Capture(ctx context.Context) (bmc.Capture, error) {
+func capture(ctx context.Context, c *client) (bmc.Capture, error) {
 	// A wrong login shows here, as the root needs none.
-	if _, err := d.systemLinks(ctx); err != nil {
-		return bmc.Capture{}, d.publicError(ctx, err)
+	if _, err := systemLinks(ctx, c); err != nil {
+		return bmc.Capture{}, c.publicError(ctx, err)
 	}
-	root, err := d.root(ctx)
+	root, err := c.root(ctx)
 	if err != nil {
-		return bmc.Capture{}, d.publicError(ctx, err)
+		return bmc.Capture{}, c.publicError(ctx, err)
 	}
-	r := &recorder{driver: d, queued: map[string]bool{}, replies: map[string]any{}}
+	r := &recorder{client: c, queued: map[string]bool{}, replies: map[string]any{}}
 	r.enqueue(cmp.Or(root.link("Systems"), defaultSystemsPath))
 	r.keep(rootPath, root)
 	for read := 0; len(r.queue) > 0; {
@@ -67,11 +67,9 @@ func (d *driver) Capture(ctx context.Context) (bmc.Capture, error) {
 		}
 	}
 	if !slices.ContainsFunc(asObject(r.replies[defaultSystemsPath]).links("Members"), func(link string) bool { return r.replies[linkKey(link)] != nil }) {
-		return bmc.Capture{}, d.newError(bmc.BadAddress, "capture the BMC", "it lists no system that can be read", strings.Join(append(r.gaps, adviseRedfish), " "))
+		return bmc.Capture{}, c.newError(bmc.BadAddress, "capture the BMC", "it lists no system that can be read", strings.Join(append(r.gaps, adviseRedfish), " "))
 	}
-	login := d.target.Credentials
-	known := redact.Known{Host: d.origin.Hostname(), Username: login.Username, Secrets: []string{login.Password, basicToken(login), d.currentSession().token}}
-	return bmc.Capture{Replies: redact.Replies(r.replies, known), Gaps: r.gaps}, nil
+	return bmc.Capture{Replies: redact.Replies(r.replies, c.redaction()), Gaps: r.gaps}, nil
 }
 
 func (r *recorder) limitReached(read int) string {
@@ -113,7 +111,7 @@ func (r *recorder) readWhole(ctx context.Context, link string) (object, error) {
 		var entries []object
 		var err error
 		if !otherLogWords.MatchString(lastSegment(strings.TrimSuffix(linkKey(link), "Entries"))) {
-			if entries, err = (&inspector{source: r.client}).latestEntries(ctx, link); err != nil {
+			if entries, err = newInspector(r.client, nil).latestEntries(ctx, link); err != nil {
 				return nil, err
 			}
 		}

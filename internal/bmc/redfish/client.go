@@ -2,12 +2,11 @@ package redfish
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -18,21 +17,6 @@ const (
 	// maxLinkLength also bounds the system's path, which stores keep.
 	maxLinkLength = 2048
 )
-
-var (
-	// errForeignLink marks a link that was not followed. Unlike a dead one, it may stand for a real part.
-	errForeignLink = fmt.Errorf("the link leads away from the BMC: %w", errNotFound)
-	// errNotReady marks a resource that answers 503.
-	errNotReady = errors.New("the resource is not ready")
-)
-
-// markedError is a failure that is also its mark.
-type markedError struct {
-	error
-	mark error
-}
-
-func (e markedError) Unwrap() []error { return []error{e.error, e.mark} }
 
 // client makes one Conn's requests. It is safe for concurrent use.
 type client struct {
@@ -50,6 +34,17 @@ type client struct {
 	serviceRoot object
 }
 
+// newClient returns a client for the target. It does no I/O.
+func newClient(target bmc.Target, transport *bmc.Transport) *client {
+	return &client{target: target, transport: transport, origin: target.Address.Origin()}
+}
+
+// address returns the BMC's address.
+func (c *client) address() bmc.Address { return c.target.Address }
+
+// requestTimeout returns the time that one request may take.
+func (c *client) requestTimeout() time.Duration { return c.transport.RequestTimeout }
+
 // request is one thing asked of the BMC, however many tries that takes.
 type request struct {
 	op     string // for errors: "read the system"
@@ -61,26 +56,6 @@ type request struct {
 	mutates bool
 	// noRetry forbids retries, for a write that is safe only straight after a read.
 	noRetry bool
-}
-
-// reply is the BMC's answer, of any status.
-type reply struct {
-	status int
-	header http.Header
-	link   string // where it came from, after redirects
-	doc    object // nil unless the body is a JSON object
-	// webPage says that the body is HTML.
-	webPage bool
-}
-
-func (r reply) ok() bool { return r.status/100 == 2 }
-
-func (r reply) notFound() bool {
-	switch r.status {
-	case http.StatusNotFound, http.StatusGone, http.StatusMethodNotAllowed, http.StatusNotImplemented:
-		return true
-	}
-	return false
 }
 
 func (c *client) get(ctx context.Context, link string) (object, error) {
@@ -96,7 +71,7 @@ func (c *client) get(ctx context.Context, link string) (object, error) {
 func (c *client) read(ctx context.Context, op, link string) (reply, error) {
 	req := request{op: op, method: http.MethodGet, link: link}
 	if _, ok := c.resolveLink(link); !ok {
-		return reply{}, markedError{c.newError(bmc.BadReply, op, "the link is malformed or leads away from the BMC", bmc.AdviseFirmware), errForeignLink}
+		return reply{}, mark(c.newError(bmc.BadReply, op, "the link is malformed or leads away from the BMC", bmc.AdviseFirmware), errForeignLink)
 	}
 	got, err := c.send(ctx, req)
 	if err != nil {
@@ -109,9 +84,9 @@ func (c *client) read(ctx context.Context, op, link string) (reply, error) {
 func (c *client) checkDocument(req request, got reply) error {
 	switch {
 	case got.notFound():
-		return markedError{c.newError(bmc.BadReply, req.op, c.message(got), bmc.AdviseFirmware), errNotFound}
+		return mark(c.newError(bmc.BadReply, req.op, c.message(got), bmc.AdviseFirmware), errNotFound)
 	case got.status == http.StatusServiceUnavailable:
-		return markedError{c.statusError(req, got), errNotReady}
+		return mark(c.statusError(req, got), errNotReady)
 	case !got.ok():
 		return c.statusError(req, got)
 	case got.webPage:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -136,20 +137,15 @@ func nextPage(page object) string {
 	return page.raw("@odata.nextLink")
 }
 
-// errLimitExceeded marks a reply that asking in another way would not make smaller.
-var errLimitExceeded = errors.New("this passes a limit")
-
-func limitError(link, message string) error {
-	return markedError{badReply(link, message), errLimitExceeded}
-}
-
-// badReply leaves Address empty: a reader does not tell it, so the driver adds it.
-func badReply(link, message string) error {
-	path, _, _ := strings.Cut(link, "?")
-	return &bmc.Error{
-		Fault:   bmc.BadReply,
-		Op:      "read " + bmc.CleanText(path),
-		Message: message,
-		Advice:  bmc.AdviseFirmware,
+// expandMethod returns the $expand query that works. It tries the query, since BMCs advertise one and then ignore or refuse it.
+func expandMethod(ctx context.Context, r reader) (string, error) {
+	root, err := r.root(ctx)
+	if expansion(root) == "" {
+		return "", err
 	}
+	listed, err := listExpanded(ctx, r, root.link("Systems"))
+	if slices.ContainsFunc(listed, isInline) {
+		return expansion(root), nil
+	}
+	return "advertised, but not honoured", ignoreNotFound(err)
 }

@@ -13,7 +13,7 @@ const maxETagRetries = 7
 
 // resourceEdit writes to one resource, with the ETag that the BMC takes.
 type resourceEdit struct {
-	*driver
+	*controller
 	opRead  string
 	link    string
 	current reply // as last read
@@ -49,9 +49,9 @@ func (e *resourceEdit) submit(ctx context.Context, req request) (reply, error) {
 	}
 }
 
-func (d *driver) etagOf(resource reply) string {
+func (c *controller) etagOf(got reply) string {
 	var spellings []string
-	for _, given := range []string{resource.header.Get("ETag"), resource.doc.raw("@odata.etag")} {
+	for _, given := range []string{got.header.Get("ETag"), got.doc.raw("@odata.etag")} {
 		unzipped := strings.Replace(given, "-gzip", "", 1)
 		strong := strings.TrimPrefix(unzipped, "W/")
 		for _, spelling := range []string{given, unzipped, strong, strings.Trim(strong, `"`)} {
@@ -63,9 +63,11 @@ func (d *driver) etagOf(resource reply) string {
 	if len(spellings) == 0 {
 		return ""
 	}
-	return spellings[d.etagSpelling%len(spellings)]
+	return spellings[c.etagSpelling%len(spellings)]
 }
 
-func (r reply) needsFreshETag() bool {
-	return r.status == http.StatusPreconditionFailed || r.status == http.StatusPreconditionRequired
+// write sends a request that changes the machine.
+func (c *controller) write(ctx context.Context, req request) (reply, error) {
+	c.invalidateCache()
+	return c.send(ctx, req)
 }

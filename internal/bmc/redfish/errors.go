@@ -51,7 +51,7 @@ func (c *client) transportError(ctx context.Context, tries *attempts, err error)
 	op, message, advice := tries.request.op, c.sanitize(err.Error()), adviseNetwork
 	switch {
 	case errors.Is(err, errReplyTooLarge):
-		return markedError{c.newError(bmc.BadReply, op, fmt.Sprintf("its answer is larger than %d MiB", maxReplyMiB), bmc.AdviseFirmware), errLimitExceeded}
+		return mark(c.newError(bmc.BadReply, op, fmt.Sprintf("its answer is larger than %d MiB", maxReplyMiB), bmc.AdviseFirmware), errLimitExceeded)
 	case isTimeout(err):
 		message = fmt.Sprintf("no answer within %s", c.transport.RequestTimeout)
 		advice += " If it is only slow, raise request_timeout."
@@ -77,4 +77,16 @@ func isTransient(err error) bool {
 	var dns *net.DNSError
 	noSuchHost := errors.As(err, &dns) && dns.IsNotFound
 	return !noSuchHost && !isTimeout(err) && !errors.Is(err, errReplyTooLarge) && bmc.TLSAdvice(err) == ""
+}
+
+// publicError strips a read's error of this package's markers, and fills in the address.
+func (c *client) publicError(ctx context.Context, err error) error {
+	var failure *bmc.Error
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.As(err, &failure):
+		return c.newError(failure.Fault, failure.Op, failure.Message, failure.Advice)
+	}
+	return c.newError(bmc.BadReply, "read the system", c.sanitize(err.Error()), bmc.AdviseFirmware)
 }

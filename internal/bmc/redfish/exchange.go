@@ -83,7 +83,7 @@ func (c *client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 	content, _ := io.ReadAll(response.Body) // It is in memory already.
 	if excess := chargeBudget(ctx, content); excess != "" {
 		if req.method == http.MethodGet {
-			return reply{}, markedError{c.newError(bmc.BadReply, req.op, excess, bmc.AdviseFirmware), errLimitExceeded}
+			return reply{}, mark(c.newError(bmc.BadReply, req.op, excess, bmc.AdviseFirmware), errLimitExceeded)
 		}
 		content = nil // The status alone tells what became of a write, or of a login.
 	}

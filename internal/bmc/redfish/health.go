@@ -28,7 +28,7 @@ func systemHealth(system object) hardware.Health {
 // readHealth reads a system's sensors, failing parts and latest events. The caller fills Status.
 func readHealth(ctx context.Context, r reader, system object) (bmc.Report, error) {
 	ctx = withBudget(ctx)
-	s := &inspector{source: r, system: system}
+	s := newInspector(r, system)
 	var report bmc.Report
 	var partProblems, chassisProblems, boardProblems []problem
 	var allChassis []object
@@ -87,13 +87,13 @@ func sortedBySeverity(problems []problem) []string {
 }
 
 // hasHealthyRollup reports a sound roll-up. A resource's own health says nothing of its parts.
-func hasHealthyRollup(resource object) bool {
-	return healthOf(resource) == hardware.HealthOK && resource.text("Status", "HealthRollup") != ""
+func hasHealthyRollup(doc object) bool {
+	return healthOf(doc) == hardware.HealthOK && doc.text("Status", "HealthRollup") != ""
 }
 
 // healthOf is the worse of a resource's own health and its roll-up.
-func healthOf(resource object) hardware.Health {
-	return worse(parseHealth(resource.text("Status", "Health")), parseHealth(resource.text("Status", "HealthRollup")))
+func healthOf(doc object) hardware.Health {
+	return worse(parseHealth(doc.text("Status", "Health")), parseHealth(doc.text("Status", "HealthRollup")))
 }
 
 func parseHealth(text string) hardware.Health {

@@ -95,9 +95,9 @@ func problemsOf(subject string, part object) []problem {
 }
 
 // conditionsOf returns what a resource itself says is wrong.
-func conditionsOf(subject string, resource object) []problem {
+func conditionsOf(subject string, doc object) []problem {
 	var problems []problem
-	for _, condition := range resource.list("Status", "Conditions") {
+	for _, condition := range doc.list("Status", "Conditions") {
 		health := parseHealth(condition.text("Severity"))
 		if message := cmp.Or(condition.text("Message"), condition.text("MessageId")); isFailing(health) && message != "" && len(problems) < maxConditions {
 			problems = append(problems, problem{health, fmt.Sprintf("%s reports a %s condition: %s.", subject, health, strings.TrimSuffix(message, "."))})
@@ -126,17 +126,17 @@ func partName(kind string, part object) string {
 }
 
 // subsystemProblems finds the failing summaries, standard or OEM, within the system's own reply.
-func subsystemProblems(name string, resource object, depth int) []problem {
+func subsystemProblems(name string, doc object, depth int) []problem {
 	var problems []problem
 	if depth < maxSubsystemDepth {
-		for _, key := range slices.Sorted(maps.Keys(resource)) {
-			if child := resource.child(key); child != nil {
+		for _, key := range slices.Sorted(maps.Keys(doc)) {
+			if child := doc.child(key); child != nil {
 				problems = append(problems, subsystemProblems(bmc.CleanText(strings.TrimSuffix(key, "Summary")), child, depth+1)...)
 			}
 		}
 	}
-	if depth == 0 || len(problems) > 0 || isAbsent(resource) {
+	if depth == 0 || len(problems) > 0 || isAbsent(doc) {
 		return problems
 	}
-	return problemsOf(`Subsystem "`+name+`"`, resource)
+	return problemsOf(`Subsystem "`+name+`"`, doc)
 }

@@ -53,9 +53,9 @@ func (r *readings) add(part string, sensor bmc.Sensor) {
 	}
 }
 
-func (r *readings) addLegacy(resource object) {
+func (r *readings) addLegacy(doc object) {
 	for _, source := range legacyReadings {
-		entries := resource.list(source.array)
+		entries := doc.list(source.array)
 		if r.listed += len(entries); r.listed > maxSensors {
 			return
 		}
@@ -77,7 +77,7 @@ func (r *readings) addLegacy(resource object) {
 			}
 		}
 	}
-	groups := slices.DeleteFunc(resource.list("Redundancy"), func(group object) bool { return group.text("Status", "State") == "Disabled" })
+	groups := slices.DeleteFunc(doc.list("Redundancy"), func(group object) bool { return group.text("Status", "State") == "Disabled" })
 	r.problems = append(r.problems, problemsAmong("Redundancy group", groups)...)
 }
 

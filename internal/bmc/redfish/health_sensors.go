@@ -43,8 +43,8 @@ func (s *inspector) environment(ctx context.Context, allChassis []object) ([]bmc
 		return nil, nil, err
 	}
 	var found readings
-	for _, resource := range legacy {
-		found.addLegacy(resource)
+	for _, doc := range legacy {
+		found.addLegacy(doc)
 	}
 	if found.listed > maxSensors {
 		return nil, nil, s.tooManySensors()
@@ -87,8 +87,8 @@ func legacyReferences(allChassis []object) []object {
 	for _, chassis := range allChassis {
 		references = append(references, chassis.child("Thermal"), chassis.child("Power"))
 		for _, link := range slices.Concat(chassis.links("Links", "CooledBy"), chassis.links("Links", "PoweredBy")) {
-			if resource, _, within := strings.Cut(link, "#"); within {
-				references = append(references, object{"@odata.id": resource})
+			if doc, _, within := strings.Cut(link, "#"); within {
+				references = append(references, object{"@odata.id": doc})
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func (s *inspector) supplyAndFanProblems(ctx context.Context, chassis object, le
 		{"PowerSubsystem", "PowerSupplies", "Power supply"},
 		{"ThermalSubsystem", "Fans", "Fan"},
 	} {
-		if slices.ContainsFunc(legacy, func(resource object) bool { return len(resource.list(branch.array)) > 0 }) {
+		if slices.ContainsFunc(legacy, func(doc object) bool { return len(doc.list(branch.array)) > 0 }) {
 			continue
 		}
 		subsystem, err := follow(ctx, s, chassis.child(branch.subsystem))

@@ -22,8 +22,8 @@ const (
 // readHardware reads a system's inventory. A fault on the way is an error, never a smaller machine.
 func readHardware(ctx context.Context, r reader, system object) (hardware.Inventory, error) {
 	ctx = withBudget(ctx)
-	s := &inspector{source: r, system: system}
-	identity := hardware.NewIdentity(system.text("UUID"), system.text("SerialNumber"))
+	s := newInspector(r, system)
+	identity := identityOf(system)
 	hw := hardware.Inventory{
 		Manufacturer: optionalString(system, "Manufacturer"),
 		Model:        optionalString(system, "Model"),

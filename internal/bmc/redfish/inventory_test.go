@@ -77,7 +77,7 @@ func TestHardware_LeavesGPUsUnknownWhileTheBaseboardIsOff(t *testing.T) {
 		m.resources["/s"]["PowerState"] = power
 		m.fail = func(link string) error {
 			if err := failWith(bmc.Unreachable, "/board")(link); err != nil {
-				return markedError{err, errNotReady}
+				return mark(err, errNotReady)
 			}
 			return nil
 		}
@@ -91,7 +91,7 @@ func TestHardware_StopsAskingForARefusedExpansion(t *testing.T) {
 	t.Parallel()
 	m := newFakeBMC(t, smallServer, map[string]string{"/redfish/v1": expandingRoot})
 	m.fail = failWith(bmc.Refused, "$expand")
-	s := &inspector{source: m, system: m.resources["/s"]}
+	s := newInspector(m, m.resources["/s"])
 	for range 3 {
 		if cpus, err := s.collection(t.Context(), s.system, "Processors"); err != nil || len(cpus) != 1 {
 			t.Fatalf("got %v, %v", cpus, err)

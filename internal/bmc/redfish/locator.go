@@ -56,22 +56,22 @@ func (l light) allowedValues(doc object) []any {
 }
 
 // SetLocator implements bmc.Locator. It tries the system, and then the chassis that hold no other system.
-func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
-	system, err := d.cachedSystem(ctx)
+func (c *controller) SetLocator(ctx context.Context, on bool) (string, error) {
+	system, err := c.cachedSystem(ctx)
 	if err != nil {
-		return "", d.publicError(ctx, err)
+		return "", c.publicError(ctx, err)
 	}
 	chassis := system.doc.links("Links", "Chassis")
 	var firstErr error
-	for i, link := range append([]string{d.systemLink}, chassis[:min(len(chassis), maxLocatorChassis)]...) {
-		edit := &lightEdit{resourceEdit{driver: d, opRead: opLocator, link: link, current: system}}
+	for i, link := range append([]string{c.systemLink}, chassis[:min(len(chassis), maxLocatorChassis)]...) {
+		edit := &lightEdit{resourceEdit{controller: c, opRead: opLocator, link: link, current: system}}
 		if i > 0 {
-			edit.current, err = d.read(ctx, opLocator, link)
+			edit.current, err = c.read(ctx, opLocator, link)
 			if errors.Is(err, errNotFound) || len(edit.current.doc.links("Links", "ComputerSystems")) > 1 {
 				continue
 			}
 			if err != nil {
-				return "", d.publicError(ctx, err)
+				return "", c.publicError(ctx, err)
 			}
 		}
 		for _, l := range lightsFor(system.doc, on) {
@@ -87,7 +87,7 @@ func (d *driver) SetLocator(ctx context.Context, on bool) (string, error) {
 			}
 		}
 	}
-	return "", cmp.Or(firstErr, d.newError(bmc.Unsupported, opLocator, "neither the system nor a chassis of its own offers one",
+	return "", cmp.Or(firstErr, c.newError(bmc.Unsupported, opLocator, "neither the system nor a chassis of its own offers one",
 		"Find the machine by its serial number, or try the BMC's ipmi:// address."))
 }
 
@@ -111,7 +111,7 @@ func (e *lightEdit) set(ctx context.Context, l light, value any) error {
 	if writeErr != nil && bmc.FaultOf(writeErr) != bmc.ReplyLost {
 		return writeErr
 	}
-	err := bmc.Poll(ctx, min(locatorTimeout, e.transport.RequestTimeout), func() (bool, error) {
+	err := bmc.Poll(ctx, min(locatorTimeout, e.requestTimeout()), func() (bool, error) {
 		err := e.refresh(ctx)
 		return l.matches(e.current.doc), err
 	})

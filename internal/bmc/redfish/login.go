@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"sync"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -19,14 +18,6 @@ const (
 
 // errLoginChanged tells send to choose its login anew.
 var errLoginChanged = errors.New("the login has changed")
-
-func (r reply) deniesAccess() bool {
-	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden
-}
-
-func (r reply) offersBasic() bool {
-	return strings.Contains(strings.ToLower(strings.Join(r.header.Values("WWW-Authenticate"), " ")), "basic")
-}
 
 // send is exchange with a login. Sending again after a refused login is safe for a write too,
 // and ends because the account bars logins after two failures.
@@ -124,3 +115,6 @@ func (c *client) loginAfterBasic(got reply, account bmc.AccountState) string {
 	}
 	return sessionLogin
 }
+
+// Login returns the kind of login in use.
+func (c *client) Login() string { return c.transport.Account.State().Login }

@@ -16,30 +16,30 @@ const (
 )
 
 // SetVirtualMedia implements bmclib's VirtualMediaSetter, for CDs only. An empty image ejects.
-func (d *driver) SetVirtualMedia(ctx context.Context, _, image string) (bool, error) {
+func (c *controller) SetVirtualMedia(ctx context.Context, _, image string) (bool, error) {
 	var err error
 	if image == "" {
-		err = d.ejectMedia(ctx)
+		err = c.ejectMedia(ctx)
 	} else {
-		err = d.replaceMedia(ctx, image)
+		err = c.replaceMedia(ctx, image)
 	}
 	if errors.As(err, new(notAppliedError)) {
-		err = d.publicError(ctx, err)
+		err = c.publicError(ctx, err)
 	}
 	return err == nil, err
 }
 
-func (d *driver) ejectMedia(ctx context.Context) error {
-	system, err := d.cachedSystem(ctx)
+func (c *controller) ejectMedia(ctx context.Context) error {
+	system, err := c.cachedSystem(ctx)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
-	links, err := d.cdSlots(ctx, system.doc)
+	links, err := c.cdSlots(ctx, system.doc)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
 	for _, link := range links {
-		slot := d.editSlot(link)
+		slot := c.editSlot(link)
 		if err := slot.refresh(ctx); err != nil {
 			return err
 		}
@@ -54,27 +54,27 @@ func (d *driver) ejectMedia(ctx context.Context) error {
 	return nil
 }
 
-func (d *driver) replaceMedia(ctx context.Context, image string) error {
-	d.imageSecrets = secretsOf(image)
-	d.expireCache()
-	system, err := d.requireOff(ctx, opInsert)
+func (c *controller) replaceMedia(ctx context.Context, image string) error {
+	c.hideImageSecrets(image)
+	c.expireCache()
+	system, err := c.requireOff(ctx, opInsert)
 	if err != nil {
 		return err
 	}
-	current, err := d.overrideResource(ctx, system.doc)
+	current, err := c.overrideResource(ctx, system.doc)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
 	if targetFor(current, hardware.BootCD) == "" {
-		return d.unsupportedDevice(hardware.BootCD)
+		return c.unsupportedDevice(hardware.BootCD)
 	}
-	links, err := d.cdSlots(ctx, system.doc)
+	links, err := c.cdSlots(ctx, system.doc)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
-	err = d.newError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
+	err = c.newError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
 	for _, link := range links {
-		if err = d.editSlot(link).replace(ctx, image); !errors.As(err, new(notAppliedError)) {
+		if err = c.editSlot(link).replace(ctx, image); !errors.As(err, new(notAppliedError)) {
 			break
 		}
 	}

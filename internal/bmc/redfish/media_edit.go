@@ -14,8 +14,8 @@ import (
 // if the slot cannot be written at all.
 type slotEdit struct{ resourceEdit }
 
-func (d *driver) editSlot(link string) *slotEdit {
-	return &slotEdit{resourceEdit{driver: d, opRead: opFindMedia, link: link}}
+func (c *controller) editSlot(link string) *slotEdit {
+	return &slotEdit{resourceEdit{controller: c, opRead: opFindMedia, link: link}}
 }
 
 func (e *slotEdit) replace(ctx context.Context, image string) error {
@@ -41,7 +41,7 @@ func (e *slotEdit) eject(ctx context.Context) error {
 		err = e.checkSlotReply(ctx, req, got)
 	}
 	if err = e.confirm(ctx, false, err); errors.Is(err, bmc.ErrWaitOver) {
-		return e.newError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.transport.RequestTimeout), bmc.AdviseLog)
+		return e.newError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.requestTimeout()), bmc.AdviseLog)
 	}
 	return err
 }
@@ -63,7 +63,7 @@ func (e *slotEdit) insert(ctx context.Context, image string) error {
 			err = e.classifyImageError(image, got, e.checkSlotReply(ctx, req, got))
 		}
 		if err = e.confirm(ctx, true, err); errors.Is(err, bmc.ErrWaitOver) {
-			message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.transport.RequestTimeout)
+			message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.requestTimeout())
 			return e.newError(bmc.ImageRefused, opInsert, message, adviseImage+" If it is only slow, raise request_timeout.")
 		}
 		return err
@@ -85,10 +85,6 @@ func amend(body, optional object, got reply) (changed bool) {
 		changed = true
 	}
 	return changed
-}
-
-func (r reply) rejects(name string) bool {
-	return r.status == http.StatusBadRequest && r.mentions(name)
 }
 
 // request uses the action if the slot has it, and otherwise a PATCH.
@@ -118,7 +114,7 @@ func (e *slotEdit) confirm(ctx context.Context, inserted bool, writeErr error) e
 		return err == nil && holdsMedia(e.current.doc) == inserted, err
 	}
 	if writeErr == nil {
-		return bmc.Poll(ctx, e.transport.RequestTimeout, done)
+		return bmc.Poll(ctx, e.requestTimeout(), done)
 	}
 	// An empty slot is empty whoever emptied it, but after a refusal a full one holds another's image.
 	if fault := bmc.FaultOf(writeErr); fault == bmc.ReplyLost || fault == bmc.Refused && !inserted {

@@ -21,31 +21,27 @@ type mediaReader struct{ *client }
 func (r mediaReader) get(ctx context.Context, link string) (object, error) {
 	got, err := r.read(ctx, opFindMedia, link)
 	if err != nil && (got.status == http.StatusForbidden || got.needsLicense()) {
-		return nil, markedError{err, errNotFound}
+		return nil, mark(err, errNotFound)
 	}
 	return got.doc, err
 }
 
-func (r reply) needsLicense() bool {
-	return !r.ok() && !isBusy(r.status) && (r.mentions(".License") || matchesOutsideURLs(licenseWord, messagesOf(r.doc)))
-}
-
 // cdSlots returns links to the slots to try for an image, the same ones whatever they hold.
 // There are several only where media is a PATCH, since nothing tells which of those takes one.
-func (d *driver) cdSlots(ctx context.Context, system object) ([]string, error) {
-	if slots, err := d.cdSlotsOf(ctx, system); err != nil || len(slots) > 0 {
+func (c *controller) cdSlots(ctx context.Context, system object) ([]string, error) {
+	if slots, err := c.cdSlotsOf(ctx, system); err != nil || len(slots) > 0 {
 		return slots, err
 	}
-	manager, err := (&inspector{source: d.client, system: system}).manager(ctx)
+	manager, err := newWalker(c.client, system).manager(ctx)
 	// Nothing says which system would see the media of a manager that has several.
 	if err != nil || len(slices.DeleteFunc(manager.links("Links", "ManagerForServers"), baseboardName.MatchString)) > 1 {
 		return nil, err
 	}
-	return d.cdSlotsOf(ctx, manager)
+	return c.cdSlotsOf(ctx, manager)
 }
 
-func (d *driver) cdSlotsOf(ctx context.Context, owner object) ([]string, error) {
-	slots, err := members(ctx, mediaReader{d.client}, owner.link("VirtualMedia"))
+func (c *controller) cdSlotsOf(ctx context.Context, owner object) ([]string, error) {
+	slots, err := members(ctx, mediaReader{c.client}, owner.link("VirtualMedia"))
 	if errors.Is(err, errNotFound) {
 		return nil, nil
 	}
@@ -58,14 +54,14 @@ func (d *driver) cdSlotsOf(ctx context.Context, owner object) ([]string, error) 
 	if first := slices.IndexFunc(slots, insertsByAction); first >= 0 {
 		return []string{slots[first].link()}, nil
 	}
-	return d.patchable(ctx, linksOf(slots))
+	return c.patchable(ctx, linksOf(slots))
 }
 
 // patchable drops the slots whose Allow header rules out a PATCH.
-func (d *driver) patchable(ctx context.Context, links []string) ([]string, error) {
+func (c *controller) patchable(ctx context.Context, links []string) ([]string, error) {
 	var kept []string
 	for _, link := range links {
-		slot, err := d.read(ctx, opFindMedia, link)
+		slot, err := c.read(ctx, opFindMedia, link)
 		if err != nil && !errors.Is(err, errNotFound) {
 			return nil, err
 		}

@@ -9,9 +9,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
-// errNotFound marks a link that leads nowhere, or to another origin.
-var errNotFound = errors.New("the BMC has no such resource")
-
 // reader fetches a BMC's resources. It is safe for concurrent use, and callers
 // do not change what it returns.
 type reader interface {
@@ -104,3 +101,14 @@ func (o object) link(path ...string) string { return o.child(path...).raw("@odat
 
 // links returns where an array of references leads, without repeats.
 func (o object) links(path ...string) []string { return linksOf(distinct(o.list(path...))) }
+
+// maxQuantity is above any real count or size. BMCs write all ones for "unknown".
+const maxQuantity = 1 << 53
+
+// quantity returns a count or a size, or zero if the BMC tells none that can be true.
+func quantity(doc object, path ...string) float64 {
+	if number, _ := doc.number(path...); number > 0 && number < maxQuantity {
+		return number
+	}
+	return 0
+}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
 func TestObject_TreatsWrongTypesAsAbsent(t *testing.T) {
@@ -30,20 +28,6 @@ func TestParseObject_RefusesWhatIsNoObject(t *testing.T) {
 	for _, body := range []string{"", "null", "[]", "<html>Log in</html>", `{"a":`, strings.Repeat(`{"a":`, 20000)} {
 		if _, err := parseObject([]byte(body)); err == nil {
 			t.Errorf("accepted %.20q", body)
-		}
-	}
-}
-
-func TestCleanText_IsSafeForATerminal(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]string{
-		"  EPYC 7763   \x00":       "EPYC 7763",
-		"two\nlines":               "two lines",
-		"\x1b[31mred\u202e\u009b":  "[31mred",
-		strings.Repeat("é", 10000): strings.Repeat("é", bmc.MaxTextLength) + "…",
-	} {
-		if got := bmc.CleanText(text); got != want {
-			t.Errorf("bmc.CleanText(%.30q) = %.30q, want %.30q", text, got, want)
 		}
 	}
 }

@@ -48,8 +48,8 @@ func mayInstall(doc object) bool {
 }
 
 // readSettings reads the system's settings object. The reply is empty if it has none.
-func (d *driver) readSettings(ctx context.Context, system object) (reply, error) {
-	settings, err := d.read(ctx, "read the pending boot settings", settingsLink(system))
+func (c *controller) readSettings(ctx context.Context, system object) (reply, error) {
+	settings, err := c.read(ctx, "read the pending boot settings", settingsLink(system))
 	if errors.Is(err, errNotFound) {
 		return reply{}, nil
 	}
@@ -57,17 +57,17 @@ func (d *driver) readSettings(ctx context.Context, system object) (reply, error)
 }
 
 // BootPending implements bmc.Booter.
-func (d *driver) BootPending(ctx context.Context) (bool, error) {
-	system, err := d.cachedSystem(ctx)
+func (c *controller) BootPending(ctx context.Context) (bool, error) {
+	system, err := c.cachedSystem(ctx)
 	if err != nil {
-		return false, d.publicError(ctx, err)
+		return false, c.publicError(ctx, err)
 	}
-	if isPending(system.doc) || d.overridePlace == onSystem {
+	if isPending(system.doc) || c.overridePlace == onSystem {
 		return isPending(system.doc), nil
 	}
-	settings, err := d.readSettings(ctx, system.doc)
+	settings, err := c.readSettings(ctx, system.doc)
 	if err != nil {
-		return false, d.publicError(ctx, err)
+		return false, c.publicError(ctx, err)
 	}
 	return isPending(settings.doc), nil
 }

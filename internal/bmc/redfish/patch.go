@@ -14,7 +14,7 @@ import (
 // patch sends one change and reads it back, with a fresh look before each retry.
 // A plain refusal is no error: it is left in notApplied.
 func (e *bootEdit) patch(ctx context.Context, change object) error {
-	pauseLeft := e.transport.RequestTimeout
+	pauseLeft := e.requestTimeout()
 	for pauses, stale, etagNeeded := 0, 0, false; ; {
 		req := request{op: e.op, method: http.MethodPatch, link: e.current.link, body: object{"Boot": change}, mutates: true, noRetry: true}
 		if req.etag = e.etag(); req.etag == "" && etagNeeded {
@@ -78,8 +78,3 @@ func (e *bootEdit) readBack(ctx context.Context, change object, writeErr error) 
 
 // etag returns the holder's ETag, in the spelling whose turn it is.
 func (e *bootEdit) etag() string { return e.etagOf(e.current) }
-
-// isTemporary reports a refusal that lasts only while the machine tests itself, or the BMC is busy.
-func (r reply) isTemporary() bool {
-	return isBusy(r.status) || r.status/100 == 4 && r.mentions("SystemPOST", "during POST", "in POST", "ResourceInUse", "TemporarilyUnavailable")
-}

@@ -11,10 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-const (
-	resetAction = "#ComputerSystem.Reset"
-	toggleType  = "PushPowerButton"
-)
+const toggleType = "PushPowerButton"
 
 // powerChange is how to bring about a bmc.PowerAction.
 type powerChange struct {
@@ -35,39 +32,39 @@ func (p powerChange) inProgress(system object) bool {
 }
 
 // PowerSet implements bmclib's PowerSetter.
-func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
+func (c *controller) PowerSet(ctx context.Context, action string) (bool, error) {
 	change, known := powerChanges[bmc.PowerAction(action)]
 	if !known {
-		return false, d.newError(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
+		return false, c.newError(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
 	}
-	err := d.changePower(ctx, change)
+	err := c.changePower(ctx, change)
 	return err == nil, err
 }
 
-func (d *driver) changePower(ctx context.Context, change powerChange) error {
-	if d.cached.doc == nil {
-		if _, err := d.readSystem(ctx); err != nil {
-			return d.publicError(ctx, err)
+func (c *controller) changePower(ctx context.Context, change powerChange) error {
+	if c.cached.doc == nil {
+		if _, err := c.readSystem(ctx); err != nil {
+			return c.publicError(ctx, err)
 		}
 	}
-	action := d.cached.doc.child("Actions", resetAction)
+	action := c.cached.doc.child("Actions", resetAction)
 	if action == nil {
-		return d.newError(bmc.Unsupported, change.op, "the system has no reset action", "Check that the address names the host system.")
+		return c.newError(bmc.Unsupported, change.op, "the system has no reset action", "Check that the address names the host system.")
 	}
-	allowed, err := d.allowedResets(ctx, action)
+	allowed, err := c.allowedResets(ctx, action)
 	if err != nil {
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	}
 	if len(allowed) == 0 {
-		return d.resetUnlisted(ctx, change, action)
+		return c.resetUnlisted(ctx, change, action)
 	}
 	switch resetType := change.bestOf(allowed); resetType {
 	case "":
-		return d.newError(bmc.Unsupported, change.op, "it allows only these resets: "+bmc.CleanText(strings.Join(allowed, ", ")), "Update the BMC's firmware.")
+		return c.newError(bmc.Unsupported, change.op, "it allows only these resets: "+bmc.CleanText(strings.Join(allowed, ", ")), "Update the BMC's firmware.")
 	case toggleType:
-		return d.toggle(ctx, change, action)
+		return c.toggle(ctx, change, action)
 	default:
-		_, err := d.reset(ctx, change, action, resetType)
+		_, err := c.reset(ctx, change, action, resetType)
 		return err
 	}
 }
@@ -83,18 +80,18 @@ func (p powerChange) bestOf(allowed []string) string {
 }
 
 // allowedResets returns nothing if the BMC does not tell.
-func (d *driver) allowedResets(ctx context.Context, action object) ([]string, error) {
+func (c *controller) allowedResets(ctx context.Context, action object) ([]string, error) {
 	if inline := action.texts("ResetType@Redfish.AllowableValues"); len(inline) > 0 {
 		return inline, nil
 	}
-	if d.actionInfo == nil {
-		info, err := d.get(ctx, action.raw("@Redfish.ActionInfo"))
+	if c.actionInfo == nil {
+		info, err := c.get(ctx, action.raw("@Redfish.ActionInfo"))
 		if err != nil && !errors.Is(err, errNotFound) {
 			return nil, err
 		}
-		d.actionInfo = info
+		c.actionInfo = info
 	}
-	for _, parameter := range d.actionInfo.list("Parameters") {
+	for _, parameter := range c.actionInfo.list("Parameters") {
 		if parameter.text("Name") == "ResetType" {
 			return parameter.texts("AllowableValues"), nil
 		}
@@ -103,10 +100,10 @@ func (d *driver) allowedResets(ctx context.Context, action object) ([]string, er
 }
 
 // resetUnlisted tries the types in turn, for as long as the BMC rejects them as bad requests.
-func (d *driver) resetUnlisted(ctx context.Context, change powerChange, action object) error {
+func (c *controller) resetUnlisted(ctx context.Context, change powerChange, action object) error {
 	var first error
 	for _, resetType := range change.types {
-		status, err := d.reset(ctx, change, action, resetType)
+		status, err := c.reset(ctx, change, action, resetType)
 		if err == nil || status != http.StatusBadRequest {
 			return err
 		}
@@ -118,37 +115,37 @@ func (d *driver) resetUnlisted(ctx context.Context, change powerChange, action o
 }
 
 // toggle presses the power button, which does the opposite in any state but the expected one.
-func (d *driver) toggle(ctx context.Context, change powerChange, action object) error {
-	system, err := d.readSystem(ctx)
+func (c *controller) toggle(ctx context.Context, change powerChange, action object) error {
+	system, err := c.readSystem(ctx)
 	switch {
 	case err != nil:
-		return d.publicError(ctx, err)
+		return c.publicError(ctx, err)
 	case change.inProgress(system.doc):
 		return nil
 	case powerOf(system.doc) != change.from:
 		message := "it offers only the power button, and the power state is " + string(powerOf(system.doc))
-		return d.newError(bmc.Refused, change.op, message, "Try again once the machine is on or off.")
+		return c.newError(bmc.Refused, change.op, message, "Try again once the machine is on or off.")
 	}
-	_, err = d.reset(ctx, change, action, toggleType)
+	_, err = c.reset(ctx, change, action, toggleType)
 	return err
 }
 
 // reset sends one reset, and returns the status of the reply if there was one.
-func (d *driver) reset(ctx context.Context, change powerChange, action object, resetType string) (int, error) {
+func (c *controller) reset(ctx context.Context, change powerChange, action object, resetType string) (int, error) {
 	req := request{
 		op: change.op, method: http.MethodPost, link: action.raw("target"),
 		body: object{"ResetType": resetType}, mutates: true, noRetry: resetType == toggleType,
 	}
-	got, err := d.write(ctx, req)
+	got, err := c.write(ctx, req)
 	if err != nil {
 		return 0, err
 	}
-	err = d.checkWrite(ctx, req, got)
+	err = c.checkWrite(ctx, req, got)
 	if bmc.FaultOf(err) != bmc.Refused {
 		return got.status, err
 	}
 	// BMCs refuse a reset to the state that they are in, each in its own words.
-	if system, readErr := d.readSystem(ctx); readErr == nil && change.inProgress(system.doc) {
+	if system, readErr := c.readSystem(ctx); readErr == nil && change.inProgress(system.doc) {
 		return got.status, nil
 	}
 	if ctx.Err() != nil {

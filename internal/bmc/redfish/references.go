@@ -48,13 +48,6 @@ func fetch(ctx context.Context, r reader, reference object) (object, error) {
 	return r.get(ctx, reference.link())
 }
 
-func ignoreNotFound(err error) error {
-	if errors.Is(err, errNotFound) {
-		return nil
-	}
-	return err
-}
-
 // isInline tells a resource from a reference, which some BMCs adorn with a name.
 func isInline(reference object) bool {
 	for key := range reference {

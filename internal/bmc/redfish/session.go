@@ -108,3 +108,6 @@ func (c *client) closeSession(ctx context.Context, current session) error {
 	}
 	return c.statusError(req, got)
 }
+
+// Close logs out.
+func (c *client) Close(ctx context.Context) error { return c.closeSession(ctx, c.currentSession()) }

@@ -13,38 +13,32 @@ import (
 // taskTimeout bounds the following of a task, as that of a shutdown may last as long as the shutdown.
 const taskTimeout = 5 * time.Second
 
-// write sends a request that changes the machine.
-func (d *driver) write(ctx context.Context, req request) (reply, error) {
-	d.invalidateCache()
-	return d.send(ctx, req)
-}
-
 // checkWrite judges the reply to a write by its status: some BMCs put an error object in a success.
-func (d *driver) checkWrite(ctx context.Context, req request, got reply) error {
+func (c *client) checkWrite(ctx context.Context, req request, got reply) error {
 	switch {
 	case !got.ok():
-		return d.statusError(req, got)
+		return c.statusError(req, got)
 	case got.webPage:
-		return d.newError(bmc.ReplyLost, req.op, messageWebPage, bmc.AdviseLost)
+		return c.newError(bmc.ReplyLost, req.op, messageWebPage, bmc.AdviseLost)
 	case got.status == http.StatusAccepted:
-		return d.followTask(ctx, req, got)
+		return c.followTask(ctx, req, got)
 	}
 	return nil
 }
 
 // followTask reports a task's failure. One that runs on, or cannot be read, counts as
 // accepted: the caller goes on to look at the machine itself.
-func (d *driver) followTask(ctx context.Context, req request, accepted reply) error {
-	if over, err := d.checkTask(req, accepted); over {
+func (c *client) followTask(ctx context.Context, req request, accepted reply) error {
+	if over, err := c.checkTask(req, accepted); over {
 		return err
 	}
 	link := cmp.Or(accepted.header.Get("Location"), accepted.doc.raw("TaskMonitor"), accepted.doc.link())
-	err := bmc.Poll(ctx, min(taskTimeout, d.transport.RequestTimeout), func() (bool, error) {
-		got, err := d.send(ctx, request{op: req.op, method: http.MethodGet, link: link, noRetry: true})
+	err := bmc.Poll(ctx, min(taskTimeout, c.transport.RequestTimeout), func() (bool, error) {
+		got, err := c.send(ctx, request{op: req.op, method: http.MethodGet, link: link, noRetry: true})
 		if err != nil {
 			return true, context.Cause(ctx)
 		}
-		return d.checkTask(req, got)
+		return c.checkTask(req, got)
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
 		return nil
@@ -53,11 +47,11 @@ func (d *driver) followTask(ctx context.Context, req request, accepted reply) er
 }
 
 // checkTask reads a task, or the reply of a task monitor, which ends as the write's own would have.
-func (d *driver) checkTask(req request, got reply) (over bool, err error) {
+func (c *client) checkTask(req request, got reply) (over bool, err error) {
 	switch state := got.doc.text("TaskState"); {
 	case state == "Exception", state == "Killed", state == "Cancelled",
 		state == "Completed" && got.doc.text("TaskStatus") == "Critical":
-		return true, d.newError(bmc.Refused, req.op, "its task failed: "+cmp.Or(d.sanitize(messagesOf(got.doc)), state), bmc.AdviseLog)
+		return true, c.newError(bmc.Refused, req.op, "its task failed: "+cmp.Or(c.sanitize(messagesOf(got.doc)), state), bmc.AdviseLog)
 	case state != "":
 		return state == "Completed", nil
 	case got.status == http.StatusAccepted, isBusy(got.status):
@@ -65,5 +59,5 @@ func (d *driver) checkTask(req request, got reply) (over bool, err error) {
 	case got.ok(), got.notFound(), got.deniesAccess():
 		return true, nil
 	}
-	return true, d.statusError(req, got)
+	return true, c.statusError(req, got)
 }
