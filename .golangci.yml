@@ -64,8 +64,64 @@ linters:
           allow:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "bmc knows nothing of the store or the rules"}
+        redfish:
+          files: ["**/internal/bmc/redfish/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/control$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/inspect$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "the driver only joins its own packages"}
+            - {pkg: net/http, desc: "HTTP belongs in client"}
+        redfish-resource:
+          files: ["**/internal/bmc/redfish/resource/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "resource is the data model, below the other Redfish packages"}
+            - {pkg: net/http, desc: "HTTP belongs in client"}
+        redfish-client:
+          files: ["**/internal/bmc/redfish/client/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redact$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "client knows nothing of control or inspection"}
+        redfish-control:
+          files: ["**/internal/bmc/redfish/control/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "control uses only client and resource"}
+        redfish-inspect:
+          files: ["**/internal/bmc/redfish/inspect/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redact$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "inspect only reads, so it does not use control"}
+            - {pkg: net/http, desc: "HTTP belongs in client"}
         simulators:
           files: ["**/internal/bmcsim/**", "**/amttest/**", "**/ipmitest/**", "**/tools/bmcsim/**", "!$test"]
           list-mode: lax

@@ -1,14 +1,22 @@
 // Package redfish drives a machine through its BMC's Redfish service.
+//
+// The driver only joins the packages below it. Package client makes the requests, control changes
+// the machine, and inspect reads its hardware and health. All three share the documents and
+// collections of package resource. Quirks are recognised by what a BMC replies.
 package redfish
 
 import (
 	"context"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/control"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/inspect"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
 // driver joins control and inspection for one Conn.
-type driver struct{ *controller }
+type driver struct{ *control.Controller }
 
 var _ interface {
 	bmc.Describer
@@ -22,7 +30,7 @@ var _ interface {
 
 // New returns a Redfish driver. It is a bmc.Factory.
 func New(target bmc.Target, transport *bmc.Transport) bmc.Driver {
-	return &driver{newController(newClient(target, transport), target)}
+	return &driver{control.New(client.New(target, transport), target)}
 }
 
 // Name implements bmclib's Provider.
@@ -30,64 +38,66 @@ func (d *driver) Name() string { return string(bmc.Redfish) }
 
 // Status reads the system.
 func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
-	system, err := d.readSystem(ctx)
+	system, err := d.ReadSystem(ctx)
 	if err != nil {
-		return bmc.Status{}, d.publicError(ctx, err)
+		return bmc.Status{}, d.PublicError(ctx, err)
 	}
-	return statusOf(system.doc), nil
+	return inspect.Status(system.Doc), nil
 }
 
 // Describe reads the system, its hardware and what it can boot from.
 func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
-	system, err := d.discover(ctx)
+	system, err := d.Discover(ctx)
 	if err != nil {
-		return bmc.Description{}, d.publicError(ctx, err)
+		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	hw, err := readHardware(ctx, d.client, system)
+	hw, err := inspect.Hardware(ctx, d.Client, system)
 	if err != nil {
-		return bmc.Description{}, d.publicError(ctx, err)
+		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	devices, httpImage, err := d.bootDevices(ctx, system)
+	devices, httpImage, err := d.BootDevices(ctx, system)
 	if err != nil {
-		return bmc.Description{}, d.publicError(ctx, err)
+		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	return bmc.Description{Status: statusOf(system), Hardware: hw, Profile: d.profile(), BootDevices: devices, TakesHTTPImage: httpImage}, nil
+	return bmc.Description{Status: inspect.Status(system), Hardware: hw, Profile: d.Profile(), BootDevices: devices, TakesHTTPImage: httpImage}, nil
 }
 
 // Health reads the system, its parts' health, its sensors and its log.
 func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
-	system, err := d.discover(ctx)
+	system, err := d.Discover(ctx)
 	if err != nil {
-		return bmc.Report{}, d.publicError(ctx, err)
+		return bmc.Report{}, d.PublicError(ctx, err)
 	}
-	report, err := readHealth(ctx, d.client, system)
+	report, err := inspect.Health(ctx, d.Client, system)
 	if err != nil {
-		return bmc.Report{}, d.publicError(ctx, err)
+		return bmc.Report{}, d.PublicError(ctx, err)
 	}
-	report.Status = statusOf(system)
+	report.Status = inspect.Status(system)
 	for i, event := range report.Events {
-		report.Events[i].Message = d.sanitize(event.Message)
+		report.Events[i].Message = d.Sanitize(event.Message)
 	}
 	return report, nil
 }
 
 // Explain implements bmc.Explainer.
 func (d *driver) Explain(ctx context.Context) (methods bmc.Methods, err error) {
-	system, err := d.discover(ctx)
+	system, err := d.Discover(ctx)
 	if err == nil {
-		methods.Power, err = d.explainPower(ctx, system)
+		methods.Power, err = d.ExplainPower(ctx, system)
 	}
 	if err == nil {
-		methods.Boot, err = d.explainBoot(ctx, system)
+		methods.Boot, err = d.ExplainBoot(ctx, system)
 	}
 	if err == nil {
-		methods.Expand, err = expandMethod(ctx, d.client)
+		methods.Expand, err = resource.ExpandMethod(ctx, d.Client)
 	}
 	if err != nil {
-		return bmc.Methods{}, d.publicError(ctx, err)
+		return bmc.Methods{}, d.PublicError(ctx, err)
 	}
 	return methods, nil
 }
 
 // Capture implements bmc.Capturer.
-func (d *driver) Capture(ctx context.Context) (bmc.Capture, error) { return capture(ctx, d.client) }
+func (d *driver) Capture(ctx context.Context) (bmc.Capture, error) {
+	return inspect.Capture(ctx, d.Client)
+}

@@ -1,0 +1,95 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+)
+
+const (
+	messageWebPage = "it answered with a web page, not with Redfish"
+
+	// AdviseRedfish is the advice for an answer that is not Redfish.
+	AdviseRedfish = "Check that the address is a BMC's, and that Redfish is enabled on it."
+	adviseNetwork = "Check the address, and that the BMC is up and can be reached from here."
+)
+
+// NewError returns a *bmc.Error with this BMC's address.
+func (c *Client) NewError(fault bmc.Fault, op, message, advice string) error {
+	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice}
+}
+
+// StatusError explains a reply whose status is not a success.
+func (c *Client) StatusError(req Request, got Reply) error {
+	message := c.Message(got)
+	switch {
+	case got.deniesAccess():
+		return c.NewError(bmc.LoginRefused, req.Op, message, bmc.AdviseRights)
+	case isServerFailure(got.Status) && req.Mutates:
+		return c.NewError(bmc.ReplyLost, req.Op, message, bmc.AdviseLost)
+	case isServerFailure(got.Status) || isBusy(got.Status):
+		return c.NewError(bmc.Unreachable, req.Op, message, "The BMC is busy or failing: try again later, and restart it if this goes on.")
+	}
+	return c.NewError(bmc.Refused, req.Op, message, bmc.AdviseLog)
+}
+
+// transportError explains a request that got no reply.
+func (c *Client) transportError(ctx context.Context, tries *attempts, err error) error {
+	if tries.aborted != nil {
+		return tries.aborted
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var withURL *url.Error
+	if errors.As(err, &withURL) {
+		err = withURL.Err
+	}
+	op, message, advice := tries.request.Op, c.Sanitize(err.Error()), adviseNetwork
+	switch {
+	case errors.Is(err, errReplyTooLarge):
+		return resource.Mark(c.NewError(bmc.BadReply, op, fmt.Sprintf("its answer is larger than %d MiB", maxReplyMiB), bmc.AdviseFirmware), resource.ErrLimitExceeded)
+	case isTimeout(err):
+		message = fmt.Sprintf("no answer within %s", c.transport.RequestTimeout)
+		advice += " If it is only slow, raise request_timeout."
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		message = "it closed the connection before it had answered"
+	}
+	if tries.request.Mutates && tries.connected.Load() {
+		return c.NewError(bmc.ReplyLost, op, message, bmc.AdviseLost)
+	}
+	if advice := bmc.TLSAdvice(err); advice != "" {
+		return c.NewError(bmc.Untrusted, op, message, advice)
+	}
+	return c.NewError(bmc.Unreachable, op, message, advice)
+}
+
+func isTimeout(err error) bool {
+	var network net.Error
+	return errors.As(err, &network) && network.Timeout()
+}
+
+// isTransient reports whether trying again soon could cure a failure to get a reply.
+func isTransient(err error) bool {
+	var dns *net.DNSError
+	noSuchHost := errors.As(err, &dns) && dns.IsNotFound
+	return !noSuchHost && !isTimeout(err) && !errors.Is(err, errReplyTooLarge) && bmc.TLSAdvice(err) == ""
+}
+
+// PublicError strips a read's error of this package's markers, and fills in the address.
+func (c *Client) PublicError(ctx context.Context, err error) error {
+	var failure *bmc.Error
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.As(err, &failure):
+		return c.NewError(failure.Fault, failure.Op, failure.Message, failure.Advice)
+	}
+	return c.NewError(bmc.BadReply, "read the system", c.Sanitize(err.Error()), bmc.AdviseFirmware)
+}

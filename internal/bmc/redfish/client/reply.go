@@ -1,0 +1,70 @@
+package client
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+)
+
+// Reply is the BMC's answer, of any status.
+type Reply struct {
+	Status int
+	Header http.Header
+	Link   string          // where it came from, after redirects
+	Doc    resource.Object // nil unless the body is a JSON object
+	// webPage says that the body is HTML.
+	webPage bool
+}
+
+func (r Reply) ok() bool { return r.Status/100 == 2 }
+
+// NotFound reports a status by which BMCs say that they have no such resource.
+func (r Reply) NotFound() bool {
+	switch r.Status {
+	case http.StatusNotFound, http.StatusGone, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return true
+	}
+	return false
+}
+
+func (r Reply) deniesAccess() bool {
+	return r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
+}
+
+func (r Reply) offersBasic() bool {
+	return strings.Contains(strings.ToLower(strings.Join(r.Header.Values("WWW-Authenticate"), " ")), "basic")
+}
+
+// mentions reports whether an error's IDs or texts hold any of the phrases.
+func (r Reply) mentions(phrases ...string) bool {
+	text := r.Doc.Raw("error", "code") + " " + messagesOf(r.Doc)
+	for _, entry := range messageEntries(r.Doc) {
+		text += " " + entry.Raw("MessageId")
+	}
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// Rejects reports a bad request whose error names the given property or message.
+func (r Reply) Rejects(name string) bool {
+	return r.Status == http.StatusBadRequest && r.mentions(name)
+}
+
+// NeedsLicense reports a refusal for lack of a license.
+func (r Reply) NeedsLicense() bool {
+	return !r.ok() && !isBusy(r.Status) && (r.mentions(".License") || MatchesOutsideURLs(licenseWord, messagesOf(r.Doc)))
+}
+
+// NeedsFreshETag reports that If-Match was missing or did not match.
+func (r Reply) NeedsFreshETag() bool {
+	return r.Status == http.StatusPreconditionFailed || r.Status == http.StatusPreconditionRequired
+}
+
+// IsTemporary reports a refusal that lasts only while the machine tests itself, or the BMC is busy.
+func (r Reply) IsTemporary() bool {
+	return isBusy(r.Status) || r.Status/100 == 4 && r.mentions("SystemPOST", "during POST", "in POST", "ResourceInUse", "TemporarilyUnavailable")
+}
+
+var licenseWord = regexp.MustCompile(`(?i)licen[sc]`)

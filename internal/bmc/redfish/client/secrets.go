@@ -1,0 +1,81 @@
+package client
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redact"
+)
+
+// minSecretLength keeps a value such as "1" from being hidden wherever it stands.
+const minSecretLength = 4
+
+var (
+	anyURL      = regexp.MustCompile(`\S*(://|%3A%2F%2F)\S*`)
+	urlUserInfo = regexp.MustCompile(`://[^\s/]*@`)
+	urlQuery    = regexp.MustCompile(`(://[^\s?]*)\?\S+`)
+)
+
+// HideImageSecrets keeps the user info and query of an image's URL out of later errors.
+func (c *Client) HideImageSecrets(image string) { c.imageSecrets = secretsOf(image) }
+
+// Redaction returns what a capture of this BMC must not contain.
+func (c *Client) Redaction() redact.Known {
+	login := c.target.Credentials
+	return redact.Known{Host: c.origin.Hostname(), Username: login.Username, Secrets: []string{login.Password, basicToken(login), c.currentSession().token}}
+}
+
+// Sanitize cleans a BMC's text and hides the secrets that it may echo. They are hidden
+// first, since cleaning may cut one in two.
+func (c *Client) Sanitize(text string) string {
+	login := c.target.Credentials
+	var pairs []string
+	for _, secret := range slices.Concat(c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password)}) {
+		if secret != "" {
+			pairs = append(pairs, secret, "***")
+		}
+	}
+	hide := strings.NewReplacer(pairs...).Replace
+	return hide(bmc.CleanText(withoutURLSecrets(hide(text))))
+}
+
+func basicToken(login bmc.Credentials) string {
+	return base64.StdEncoding.EncodeToString([]byte(login.Username + ":" + login.Password))
+}
+
+// secretsOf returns the user info and query of an image's URL, whole and in parts,
+// in the spellings in which a BMC may repeat them, longest first.
+func secretsOf(image string) []string {
+	address, query, _ := strings.Cut(image, "?")
+	userInfo := strings.TrimSuffix(strings.TrimPrefix(urlUserInfo.FindString(address), "://"), "@")
+	user, password, _ := strings.Cut(userInfo, ":")
+	parts := []string{userInfo, user, password, query}
+	for pair := range strings.SplitSeq(query, "&") {
+		_, value, _ := strings.Cut(pair, "=")
+		parts = append(parts, pair, value)
+	}
+	var secrets []string
+	for _, part := range parts {
+		if len(part) >= minSecretLength || part == password {
+			decoded, _ := url.PathUnescape(part)
+			secrets = append(secrets, part, decoded, url.QueryEscape(part))
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return secrets
+}
+
+// withoutURLSecrets drops the user info and query of every URL in a BMC's text: it may name an earlier image.
+func withoutURLSecrets(text string) string {
+	return urlQuery.ReplaceAllString(urlUserInfo.ReplaceAllString(text, "://"), "$1")
+}
+
+// MatchesOutsideURLs keeps the words in an image's name from being taken for the BMC's.
+func MatchesOutsideURLs(words *regexp.Regexp, message string) bool {
+	return words.MatchString(anyURL.ReplaceAllString(message, ""))
+}

@@ -1,0 +1,86 @@
+package control
+
+import (
+	"context"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
+
+// overrideTargets names the targets for each device, best first. A BMC that
+// lists UsbCd means virtual media by it, and the physical drive by Cd.
+var overrideTargets = map[hardware.BootDevice][]string{
+	hardware.BootPXE:  {"Pxe"},
+	hardware.BootHTTP: {"UefiHttp"},
+	hardware.BootCD:   {"UsbCd", "Cd"},
+}
+
+// targetFor returns the target by which doc boots from device, or "" if it cannot.
+func targetFor(doc resource.Object, device hardware.BootDevice) string {
+	targets, allowed := overrideTargets[device], allowedTargets(doc)
+	if !hasOverride(doc) || len(targets) == 0 {
+		return ""
+	}
+	// HTTP boot needs UEFI, and is too new to be taken for granted where no target is listed.
+	if device == hardware.BootHTTP && (doc.Text("Boot", modeKey) == "Legacy" || len(allowed) == 0 && !takesHTTPImage(doc)) {
+		return ""
+	}
+	if len(allowed) == 0 {
+		return targets[len(targets)-1]
+	}
+	for _, target := range targets {
+		if slices.Contains(allowed, target) {
+			return target
+		}
+	}
+	return ""
+}
+
+// takesHTTPImage counts a null, which is how a BMC shows a URI that is not set.
+func takesHTTPImage(doc resource.Object) bool {
+	_, has := doc.Child("Boot")[httpURIKey]
+	return has
+}
+
+func (c *Controller) unsupportedDevice(device hardware.BootDevice) error {
+	message := "the system offers no boot override for " + bmc.CleanText(string(device))
+	return c.NewError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
+}
+
+// overrideResource returns the resource that tells which overrides the system takes.
+func (c *Controller) overrideResource(ctx context.Context, system resource.Object) (resource.Object, error) {
+	if len(allowedTargets(system)) > 0 {
+		return system, nil
+	}
+	settings, err := c.readSettings(ctx, system)
+	if err == nil && hasOverride(settings.Doc) {
+		return settings.Doc, nil
+	}
+	return system, err
+}
+
+// BootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
+func (c *Controller) BootDevices(ctx context.Context, system resource.Object) (devices []hardware.BootDevice, httpImage bool, err error) {
+	current, err := c.overrideResource(ctx, system)
+	if err != nil {
+		return nil, false, err
+	}
+	devices = []hardware.BootDevice{}
+	if targetFor(current, hardware.BootCD) != "" {
+		slots, err := c.cdSlots(ctx, system)
+		if err != nil {
+			return nil, false, err
+		}
+		if len(slots) > 0 {
+			devices = append(devices, hardware.BootCD)
+		}
+	}
+	for _, device := range []hardware.BootDevice{hardware.BootHTTP, hardware.BootPXE} {
+		if targetFor(current, device) != "" {
+			devices = append(devices, device)
+		}
+	}
+	return devices, slices.Contains(devices, hardware.BootHTTP) && takesHTTPImage(current), nil
+}

@@ -1,0 +1,48 @@
+package control
+
+import (
+	"context"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
+
+// ExplainPower returns the reset type that each power action would send.
+func (c *Controller) ExplainPower(ctx context.Context, system resource.Object) (map[bmc.PowerAction]string, error) {
+	action := system.Child("Actions", resource.ResetAction)
+	if action == nil {
+		return nil, nil
+	}
+	allowed, err := c.allowedResets(ctx, action)
+	resets := map[bmc.PowerAction]string{}
+	for name, change := range powerChanges {
+		if len(allowed) == 0 {
+			resets[name] = strings.Join(change.types, ", else ")
+		} else if best := change.bestOf(allowed); best != "" {
+			resets[name] = best
+		}
+	}
+	return resets, err
+}
+
+// ExplainBoot returns the override target that each boot device would use.
+func (c *Controller) ExplainBoot(ctx context.Context, system resource.Object) (map[hardware.BootDevice]string, error) {
+	current, err := c.overrideResource(ctx, system)
+	if err != nil {
+		return nil, err
+	}
+	targets := map[hardware.BootDevice]string{}
+	for device := range overrideTargets {
+		targets[device] = targetFor(current, device)
+	}
+	if targets[hardware.BootCD] != "" {
+		slots, err := c.cdSlots(ctx, system)
+		if err != nil {
+			return nil, err
+		}
+		targets[hardware.BootCD] += " from " + bmc.CleanText(strings.Join(slots, ", else "))
+	}
+	return targets, nil
+}

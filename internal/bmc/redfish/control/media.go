@@ -1,0 +1,82 @@
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
+
+const (
+	opInsert = "insert the boot image"
+	opEject  = "eject the virtual media"
+
+	adviseOtherServer = "Use a server whose BMC offers it, or boot from another device."
+)
+
+// SetVirtualMedia implements bmclib's VirtualMediaSetter, for CDs only. An empty image ejects.
+func (c *Controller) SetVirtualMedia(ctx context.Context, _, image string) (bool, error) {
+	var err error
+	if image == "" {
+		err = c.ejectMedia(ctx)
+	} else {
+		err = c.replaceMedia(ctx, image)
+	}
+	if errors.As(err, new(notAppliedError)) {
+		err = c.PublicError(ctx, err)
+	}
+	return err == nil, err
+}
+
+func (c *Controller) ejectMedia(ctx context.Context) error {
+	system, err := c.cachedSystem(ctx)
+	if err != nil {
+		return c.PublicError(ctx, err)
+	}
+	links, err := c.cdSlots(ctx, system.Doc)
+	if err != nil {
+		return c.PublicError(ctx, err)
+	}
+	for _, link := range links {
+		slot := c.editSlot(link)
+		if err := slot.refresh(ctx); err != nil {
+			return err
+		}
+		if !holdsMedia(slot.current.Doc) {
+			continue
+		}
+		// Of several slots, one that takes no PATCH never got an image from SetBoot.
+		if err := slot.eject(ctx); len(links) == 1 || !errors.As(err, new(notAppliedError)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Controller) replaceMedia(ctx context.Context, image string) error {
+	c.HideImageSecrets(image)
+	c.expireCache()
+	system, err := c.requireOff(ctx, opInsert)
+	if err != nil {
+		return err
+	}
+	current, err := c.overrideResource(ctx, system.Doc)
+	if err != nil {
+		return c.PublicError(ctx, err)
+	}
+	if targetFor(current, hardware.BootCD) == "" {
+		return c.unsupportedDevice(hardware.BootCD)
+	}
+	links, err := c.cdSlots(ctx, system.Doc)
+	if err != nil {
+		return c.PublicError(ctx, err)
+	}
+	err = c.NewError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
+	for _, link := range links {
+		if err = c.editSlot(link).replace(ctx, image); !errors.As(err, new(notAppliedError)) {
+			break
+		}
+	}
+	return err
+}

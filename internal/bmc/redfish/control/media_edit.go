@@ -1,0 +1,128 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+)
+
+// slotEdit is one change to one virtual media slot. It fails with a notAppliedError
+// if the slot cannot be written at all.
+type slotEdit struct{ resourceEdit }
+
+func (c *Controller) editSlot(link string) *slotEdit {
+	return &slotEdit{resourceEdit{Controller: c, opRead: opFindMedia, link: link}}
+}
+
+func (e *slotEdit) replace(ctx context.Context, image string) error {
+	if err := e.refresh(ctx); err != nil {
+		return err
+	}
+	if holdsMedia(e.current.Doc) {
+		if err := e.eject(ctx); err != nil {
+			return err
+		}
+	}
+	return e.insert(ctx, image)
+}
+
+func (e *slotEdit) eject(ctx context.Context) error {
+	req := e.request(opEject, ejectAction, resource.Object{}, resource.Object{"Image": nil, "Inserted": false})
+	got, err := e.submit(ctx, req)
+	if err == nil && req.Method == http.MethodPatch && got.Rejects("Inserted") {
+		delete(req.Body, "Inserted")
+		got, err = e.submit(ctx, req)
+	}
+	if err == nil {
+		err = e.checkSlotReply(ctx, req, got)
+	}
+	if err = e.confirm(ctx, false, err); errors.Is(err, bmc.ErrWaitOver) {
+		return e.NewError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.RequestTimeout()), bmc.AdviseLog)
+	}
+	return err
+}
+
+// insert sends the least that the schema asks for, and changes that only where the BMC objects.
+func (e *slotEdit) insert(ctx context.Context, image string) error {
+	req := e.request(opInsert, insertAction, resource.Object{"Image": image}, resource.Object{"Image": image, "Inserted": true})
+	scheme, _, _ := strings.Cut(image, ":")
+	optional := resource.Object{"TransferProtocolType": strings.ToUpper(scheme), "TransferMethod": "Stream", "Inserted": true, "WriteProtected": true}
+	for {
+		if _, err := e.requireOff(ctx, opInsert); err != nil {
+			return err
+		}
+		got, err := e.submit(ctx, req)
+		if err == nil && amend(req.Body, optional, got) {
+			continue
+		}
+		if err == nil {
+			err = e.classifyImageError(image, got, e.checkSlotReply(ctx, req, got))
+		}
+		if err = e.confirm(ctx, true, err); errors.Is(err, bmc.ErrWaitOver) {
+			message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.RequestTimeout())
+			return e.NewError(bmc.ImageRefused, opInsert, message, adviseImage+" If it is only slow, raise request_timeout.")
+		}
+		return err
+	}
+}
+
+// amend adds or drops the optional values that a refusal names, each at most once.
+func amend(body, optional resource.Object, got client.Reply) (changed bool) {
+	for name, value := range optional {
+		if !got.Rejects(name) {
+			continue
+		}
+		if body.Has(name) {
+			delete(body, name)
+		} else {
+			body[name] = value
+		}
+		delete(optional, name)
+		changed = true
+	}
+	return changed
+}
+
+// request uses the action if the slot has it, and otherwise a PATCH.
+func (e *slotEdit) request(op, action string, parameters, properties resource.Object) client.Request {
+	if link := actionLink(e.current.Doc, action); link != "" {
+		return client.Request{Op: op, Method: http.MethodPost, Link: link, Body: parameters, Mutates: true}
+	}
+	return client.Request{Op: op, Method: http.MethodPatch, Link: e.link, Body: properties, Mutates: true}
+}
+
+func (e *slotEdit) checkSlotReply(ctx context.Context, req client.Request, got client.Reply) error {
+	switch {
+	case got.NeedsLicense():
+		return e.NewError(bmc.Unsupported, req.Op, e.Message(got), "License virtual media on this BMC, or boot from another device.")
+	case got.Status == http.StatusMethodNotAllowed, got.Status == http.StatusNotImplemented,
+		got.Rejects("PropertyNotWritable"), got.Rejects("ActionNotSupported"):
+		return notAppliedError{e.NewError(bmc.Unsupported, req.Op, e.Message(got), adviseOtherServer)}
+	}
+	return e.CheckWrite(ctx, req, got)
+}
+
+// confirm reads back a write that ended in the given error, or in none. It waits only for
+// one that was accepted, and then fails with bmc.ErrWaitOver.
+func (e *slotEdit) confirm(ctx context.Context, inserted bool, writeErr error) error {
+	done := func() (bool, error) {
+		err := e.refresh(ctx)
+		return err == nil && holdsMedia(e.current.Doc) == inserted, err
+	}
+	if writeErr == nil {
+		return bmc.Poll(ctx, e.RequestTimeout(), done)
+	}
+	// An empty slot is empty whoever emptied it, but after a refusal a full one holds another's image.
+	if fault := bmc.FaultOf(writeErr); fault == bmc.ReplyLost || fault == bmc.Refused && !inserted {
+		if reached, _ := done(); reached {
+			return nil
+		}
+	}
+	return writeErr
+}

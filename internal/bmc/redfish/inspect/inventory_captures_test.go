@@ -1,0 +1,128 @@
+package inspect
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource/resourcetest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
+
+// captureLabels is what expected.json says of one capture.
+type captureLabels struct {
+	hardware.Inventory
+	System string          `json:"system"`
+	Drives *int            `json:"drives"`
+	GPUs   *int            `json:"gpus"`
+	Health hardware.Health `json:"health"`
+}
+
+func decodeCapture[T any](t *testing.T, name string) T {
+	t.Helper()
+	body, err := os.ReadFile(simtest.CapturePath(t, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var decoded T
+	if err := json.Unmarshal(body, &decoded); err != nil {
+		t.Fatal(err)
+	}
+	return decoded
+}
+
+func fakeFromCapture(t *testing.T, name string) (m *resourcetest.BMC, system resource.Object) {
+	t.Helper()
+	m = &resourcetest.BMC{Resources: decodeCapture[map[string]resource.Object](t, name), Expands: true}
+	return m, m.Resources[decodeCapture[map[string]captureLabels](t, "expected")[name].System]
+}
+
+func countUnlessNil[T any](items []T) *int {
+	if items == nil {
+		return nil
+	}
+	return new(len(items))
+}
+
+func jsonText(t *testing.T, value any) string {
+	t.Helper()
+	text, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestHardware_MatchesEveryCapture(t *testing.T) {
+	t.Parallel()
+	for name, want := range decodeCapture[map[string]captureLabels](t, "expected") {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m, system := fakeFromCapture(t, name)
+			for _, m.Expands = range []bool{true, false} {
+				hw, err := Hardware(t.Context(), m, system)
+				if err != nil {
+					t.Fatal(err)
+				}
+				got := captureLabels{hw, want.System, countUnlessNil(hw.Drives), countUnlessNil(hw.GPUs), systemHealth(system)}
+				got.UUID, got.Inventory.Drives, got.Inventory.GPUs = nil, nil, nil
+				if !reflect.DeepEqual(got, want) {
+					t.Errorf("expands %t:\n got %s\nwant %s", m.Expands, jsonText(t, got), jsonText(t, want))
+				}
+			}
+		})
+	}
+}
+
+func TestHardware_CostsFewRequestsWithExpansion(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge"} {
+		m, system := fakeFromCapture(t, name)
+		if _, err := Hardware(t.Context(), m, system); err != nil || len(m.Requested) > 8 {
+			t.Errorf("%s: %v after %q", name, err, m.Requested)
+		}
+	}
+}
+
+func TestHardware_DescribesDrivesAndGPUsOfCaptures(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{
+		"dell-r750-idrac9": `[{"name":"PCIe SSD in Slot 0 in Bay 1","size_gib":1788,"media":"ssd","model":"Dell Ent NVMe CM6 RI 1.92TB","serial_number":"61X0A002TCD8"},` +
+			`{"model":"NVIDIA H100 PCIe","memory_gib":null}]`,
+		"nvidia-dgx-h100-ami": `[{"name":"NVMe_Device0_NSID1","size_gib":1788,"media":null,"model":"SAMSUNG MZ1L21T9HCLS-00A07","serial_number":null},` +
+			`{"model":"H100 80GB HBM3","memory_gib":80}]`,
+	} {
+		m, system := fakeFromCapture(t, name)
+		hw, err := Hardware(t.Context(), m, system)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := jsonText(t, []any{hw.Drives[0], hw.GPUs[0]}); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+}
+
+func TestHardware_IsNeverSmallerAfterAFault(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge", "nvidia-dgx-h100-ami"} {
+		m, system := fakeFromCapture(t, name)
+		m.Expands = false
+		if _, err := Hardware(t.Context(), m, system); err != nil {
+			t.Fatal(err)
+		}
+		for _, link := range slices.Clone(m.Requested) {
+			path, _, _ := strings.Cut(link, "?")
+			m.Fail = resourcetest.FailWith(bmc.Unreachable, path)
+			if _, err := Hardware(t.Context(), m, system); bmc.FaultOf(err) != bmc.Unreachable {
+				t.Errorf("%s with %s failing: got %v", name, path, err)
+			}
+		}
+	}
+}
