@@ -14,7 +14,7 @@ import (
 // Drivers bound their own requests. Left unset, bmclib would cut a write short at 30 s.
 const bmclibTimeout = 24 * time.Hour
 
-// Conn is the way to one machine, for one goroutine at a time. Its methods fail with an *Error,
+// Conn is a connection to one machine, for one goroutine at a time. Its methods fail with an *Error,
 // with the context's cause, or with the error of the target's BeforeWrite or CheckIdentity.
 type Conn struct {
 	address   Address
@@ -117,7 +117,7 @@ func (c *Conn) BootPending(ctx context.Context) (bool, error) {
 	return booter.BootPending(ctx)
 }
 
-// SetLocator switches the locator light and reads it back. It returns what shows that it did, in words for the user.
+// SetLocator switches the locator light and reads it back. It returns the evidence, as text for the user.
 func (c *Conn) SetLocator(ctx context.Context, on bool) (evidence string, err error) {
 	locator, ok := c.driver.(Locator)
 	if !ok {

@@ -6,7 +6,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// Methods is how a driver would go about its work on one machine, in its protocol's own words.
+// Methods is how a driver would control one machine, in its protocol's terms.
 type Methods struct {
 	// Power holds, for each action that is possible, what would be sent.
 	Power map[PowerAction]string
@@ -16,12 +16,12 @@ type Methods struct {
 	Expand string
 }
 
-// Explainer is a driver that tells its Methods, and writes nothing to find them.
+// Explainer is a driver that reports its Methods, and writes nothing to find them.
 type Explainer interface {
 	Explain(context.Context) (Methods, error)
 }
 
-// Explain tells how the driver would power and boot the machine.
+// Explain reports how the driver would power and boot the machine.
 func (c *Conn) Explain(ctx context.Context) (Methods, error) {
 	explainer, ok := c.driver.(Explainer)
 	if !ok {

@@ -11,7 +11,7 @@ func fingerprint(certificate *x509.Certificate) string {
 	return fmt.Sprintf("%x", sha256.Sum256(certificate.Raw))
 }
 
-// certPinner holds a Conn to the first certificate that it sees. A nil witness accepts any.
+// certPinner pins a Conn to the first certificate that it sees. A nil witness accepts any.
 type certPinner struct {
 	mu    sync.Mutex
 	first string

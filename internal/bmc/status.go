@@ -4,7 +4,7 @@ package bmc
 
 import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 
-// Status is what one request tells of a machine.
+// Status is what one request reports about a machine.
 type Status struct {
 	Power    hardware.PowerState
 	Health   hardware.Health

@@ -28,7 +28,7 @@ func (c Credentials) User() string {
 	return fmt.Sprintf("%q", c.Username)
 }
 
-// Target is one machine and the way to it.
+// Target is one machine and how to reach it.
 type Target struct {
 	Address     Address
 	Credentials Credentials

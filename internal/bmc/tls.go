@@ -76,7 +76,7 @@ func parseCAs(pem string) *x509.CertPool {
 // crypto/tls has no exported type for these.
 var noSharedCipher = regexp.MustCompile(`tls: (handshake failure|insufficient security|server chose an unconfigured cipher|.*protocol version)`)
 
-// TLSAdvice returns the cure for a failure to set up TLS, and nothing for other errors.
+// TLSAdvice returns the advice for a failure to set up TLS, and nothing for other errors.
 func TLSAdvice(err error) string {
 	advice := bmcTLSAdvice(err)
 	if advice != "" && isProxyError(err) {

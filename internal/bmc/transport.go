@@ -13,7 +13,7 @@ import (
 // BMCs serve few connections, so one that is idle is soon given back.
 const idleTimeout = 10 * time.Second
 
-// Transport is a driver's share of what all Conns to one BMC have in common.
+// Transport is one Conn's access to what all Conns to a BMC share: request limits, connections and login state.
 type Transport struct {
 	RequestTimeout time.Duration
 	Account        *Account
@@ -95,7 +95,7 @@ func (t *Transport) newTransport(roots *x509.CertPool) *http.Transport {
 		IdleConnTimeout:        idleTimeout,
 		MaxIdleConnsPerHost:    maxRequestsPerBMC,
 		MaxResponseHeaderBytes: 64 << 10,
-		DisableCompression:     true, // Compression makes some BMCs spoil their ETags.
+		DisableCompression:     true, // Compression makes some BMCs corrupt their ETags.
 	}
 	t.configureProxy(transport, dialer)
 	return transport

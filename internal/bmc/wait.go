@@ -11,8 +11,8 @@ var ErrWaitOver = errors.New("the wait is over")
 
 const minPollInterval = 500 * time.Millisecond
 
-// Poll calls look until it reports done or fails, soon at first and then less often, so that
-// a wait overshoots by at most a twelfth or half a second. The last look is at the limit.
+// Poll calls poll until it reports done or fails, soon at first and then less often, so that
+// a wait overshoots by at most a twelfth or half a second. The last poll is at the limit.
 func Poll(ctx context.Context, limit time.Duration, poll func() (done bool, err error)) error {
 	start := time.Now()
 	for {

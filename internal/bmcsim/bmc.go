@@ -25,23 +25,23 @@ type BMC struct {
 	server   *http.Server
 	inFlight gauge
 
-	mu          sync.Mutex
-	notices     []func() // Hooks that unlock runs.
-	edits       tree     // Laid over shared; a nil resource is a removed one.
-	faults      Faults
-	hangOver    chan struct{}
-	password    string
-	latency     time.Duration
-	transition  time.Duration
-	afterWrite  func(Write)
-	sessions    []*session
-	tasks       map[string]*task
-	lastID      int // Of sessions, tasks and log entries.
-	connections map[net.Conn]struct{}
-	os          operatingSystem
-	elsewhere   *elsewhere
-	record      record
-	closed      bool
+	mu           sync.Mutex
+	pendingHooks []func() // Hooks that unlock runs.
+	edits        tree     // Laid over shared; a nil resource is a removed one.
+	faults       Faults
+	hangEnded    chan struct{}
+	password     string
+	latency      time.Duration
+	transition   time.Duration
+	afterWrite   func(Write)
+	sessions     []*session
+	tasks        map[string]*task
+	lastID       int // Of sessions, tasks and log entries.
+	connections  map[net.Conn]struct{}
+	os           operatingSystem
+	foreignPort  *foreignPort
+	record       record
+	closed       bool
 
 	certificates map[certificateKind]tls.Certificate
 	replacements int
@@ -51,12 +51,12 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	if m.Power != "" && m.Power != On && m.Power != Off {
 		return nil, fmt.Errorf("a machine starts %s or %s, not %q", On, Off, m.Power)
 	}
-	number := machinesMade.Add(1)
+	number := machineCount.Add(1)
 	m = m.withDefaults(number)
 	b := &BMC{
 		fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
-		hangOver: make(chan struct{}), tasks: map[string]*task{}, connections: map[net.Conn]struct{}{},
+		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[net.Conn]struct{}{},
 		os: operatingSystem{host: loopback, delay: f.opts.BootDelay},
 	}
 	for _, path := range b.shared.systems() {
@@ -69,17 +69,17 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 		s.findSlots()
 	}
 	b.System = b.systems[0]
-	b.personalise(m, number)
+	b.applyIdentity(m, number)
 	return b, nil
 }
 
 // unlock releases the BMC and then runs the hooks that are due, so that a hook
 // can call the BMC.
 func (b *BMC) unlock() {
-	notices := b.notices
-	b.notices = nil
+	pendingHooks := b.pendingHooks
+	b.pendingHooks = nil
 	b.mu.Unlock()
-	for _, notify := range notices {
+	for _, notify := range pendingHooks {
 		notify()
 	}
 }

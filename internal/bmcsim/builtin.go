@@ -82,8 +82,8 @@ func (t tree) addSystem(m Machine) string {
 	})
 }
 
-// share returns part i of total split n ways; the first part takes the remainder.
-func share(total, n, i int) int {
+// splitEvenly returns part i of total split n ways; the first part takes the remainder.
+func splitEvenly(total, n, i int) int {
 	if i == 0 {
 		return total/n + total%n
 	}
@@ -93,7 +93,7 @@ func share(total, n, i int) int {
 func (t tree) addProcessors(m Machine) object {
 	var members []string
 	for i := range m.Sockets {
-		cores := share(m.Cores, m.Sockets, i)
+		cores := splitEvenly(m.Cores, m.Sockets, i)
 		members = append(members, t.add(fmt.Sprintf("%s/Processors/CPU%d", SystemPath, i+1), "Processor.v1_18_0", object{
 			"ProcessorType": "CPU", "Model": "Simulated CPU", "TotalCores": cores, "TotalThreads": 2 * cores, "MaxSpeedMHz": 3600, "Status": healthy(),
 		}))
@@ -111,7 +111,7 @@ func (t tree) addMemory(m Machine) object {
 	var members []string
 	for i := range builtInDIMMs {
 		members = append(members, t.add(fmt.Sprintf("%s/Memory/DIMM%d", SystemPath, i+1), "Memory.v1_17_0", object{
-			"MemoryType": "DRAM", "CapacityMiB": share(m.MemoryGiB<<10, builtInDIMMs, i), "OperatingSpeedMhz": 4800, "Status": healthy(),
+			"MemoryType": "DRAM", "CapacityMiB": splitEvenly(m.MemoryGiB<<10, builtInDIMMs, i), "OperatingSpeedMhz": 4800, "Status": healthy(),
 		}))
 	}
 	return t.addCollection(SystemPath+"/Memory", "Memory", members...)

@@ -20,7 +20,7 @@ import (
 // authority holds a fleet's loopback certificates. Its key never leaves
 // memory and signs nothing else, so that trusting it trusts nothing else.
 type authority struct {
-	usual tls.Certificate
+	standard tls.Certificate
 	// withRSA is made on first use, as an RSA key is slow to make.
 	withRSA func() (tls.Certificate, error)
 }
@@ -52,7 +52,7 @@ func newCertificates() (caPEM string, certificates *authority, err error) {
 		return sign(loopbackTemplate(), key, ca, caKey)
 	}
 	certificates = &authority{withRSA: sync.OnceValues(func() (tls.Certificate, error) { return issue(true) })}
-	certificates.usual, err = issue(false)
+	certificates.standard, err = issue(false)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate[0]})), certificates, err
 }
 
@@ -88,8 +88,8 @@ func selfSigned(withRSA bool) (tls.Certificate, error) {
 	return sign(loopbackTemplate(), key, loopbackTemplate(), key)
 }
 
-// ancientCertificate has every flaw that old BMCs' factory certificates have.
-func ancientCertificate() (tls.Certificate, error) {
+// legacyCertificate has every flaw that old BMCs' factory certificates have.
+func legacyCertificate() (tls.Certificate, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 1024) //nolint:gosec // The flaw that is simulated.
 	if err != nil {
 		return tls.Certificate{}, err

@@ -24,20 +24,20 @@ func fullExpand() object {
 func (b *BMC) expand(body object, option string) (object, *reply) {
 	features, _ := lookup(b.view(rootPath), "ProtocolFeaturesSupported", "ExpandQuery").(object)
 	if features["NoLinks"] != true && features["ExpandAll"] != true && features["Links"] != true {
-		return nil, refuse(http.StatusNotImplemented, "QueryNotSupported", "The service does not support %s.", "$expand")
+		return nil, errorReply(http.StatusNotImplemented, "QueryNotSupported", "The service does not support %s.", "$expand")
 	}
 	match := expandSyntax.FindStringSubmatch(option)
 	if match == nil || features[expandFeatures[match[1]]] != true || match[2] != "" && features["Levels"] != true {
-		return nil, refuse(http.StatusBadRequest, "QueryParameterValueFormatError", "The value %q is not supported for %s.", option, "$expand")
+		return nil, errorReply(http.StatusBadRequest, "QueryParameterValueFormatError", "The value %q is not supported for %s.", option, "$expand")
 	}
 	levels, _ := strconv.Atoi(cmp.Or(match[2], "1"))
 	if most, _ := strconv.Atoi(fmt.Sprint(features["MaxLevels"])); levels > max(most, 1) {
-		return nil, refuse(http.StatusBadRequest, "QueryParameterOutOfRange", "The value %q is too high for %s.", match[2], "$levels")
+		return nil, errorReply(http.StatusBadRequest, "QueryParameterOutOfRange", "The value %q is too high for %s.", match[2], "$levels")
 	}
 	e := expansion{bmc: b, inside: match[1] != ".", outside: match[1] != "~"}
 	body = e.properties(body, levels, false)
 	if e.count > maxExpanded {
-		return nil, refuse(http.StatusInsufficientStorage, "InsufficientStorage", "The expanded reply is too large.")
+		return nil, errorReply(http.StatusInsufficientStorage, "InsufficientStorage", "The expanded reply is too large.")
 	}
 	return body, nil
 }

@@ -21,7 +21,7 @@ type Faults struct {
 	Redirects       bool `fault:"redirects" help:"redirects every method to the path with a trailing slash, with 301"`
 	Redirects308    bool `fault:"redirects-308" help:"redirects in the same way, with 308"`
 	ErrorInSuccess  bool `fault:"error-in-success" help:"puts an error object in the 200 reply to a write"`
-	Tasks           bool `fault:"tasks" help:"answers a write with 202 and a task, which has ended by the second look"`
+	Tasks           bool `fault:"tasks" help:"answers a write with 202 and a task, which has ended by the second poll"`
 	TasksFail       bool `fault:"tasks-fail" help:"answers a write with 202 and a task that fails, and does nothing"`
 
 	LoseResetReplies        int  `fault:"lose-reset-replies" help:"the next N resets are carried out and lose their reply"`
@@ -155,14 +155,14 @@ func (b *BMC) Faults() Faults {
 	return b.faults
 }
 
-// SetFaults replaces all faults; the zero value mends the BMC. Requests that
+// SetFaults replaces all faults; the zero value repairs the BMC. Requests that
 // were hanging lose their connection once Hangs is off.
 func (b *BMC) SetFaults(faults Faults) {
 	b.mu.Lock()
 	defer b.unlock()
 	if b.faults.Hangs && !faults.Hangs {
-		close(b.hangOver)
-		b.hangOver = make(chan struct{})
+		close(b.hangEnded)
+		b.hangEnded = make(chan struct{})
 	}
 	b.faults = faults
 	if faults.Dead {
@@ -171,8 +171,8 @@ func (b *BMC) SetFaults(faults Faults) {
 	b.syncOS()
 }
 
-// strikes uses up one of a counted fault, if any is left.
-func strikes(left *int) bool {
+// consumeFault uses up one of a counted fault, if any is left.
+func consumeFault(left *int) bool {
 	if *left <= 0 {
 		return false
 	}

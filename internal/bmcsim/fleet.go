@@ -48,7 +48,7 @@ type Fleet struct {
 	opts     Options
 	caPEM    string
 	tls      *authority
-	osPort   *heldPort // With OSSharedPort only.
+	osPort   *reservedPort // With OSSharedPort only.
 	inFlight gauge
 
 	mu     sync.Mutex
@@ -67,7 +67,7 @@ func Start(opts Options) (*Fleet, error) {
 		return nil, fmt.Errorf("making the certificates: %w", err)
 	}
 	if opts.OS == OSSharedPort {
-		if f.osPort, err = holdPort(); err != nil {
+		if f.osPort, err = reservePort(); err != nil {
 			return nil, fmt.Errorf("reserving the operating systems' port: %w", err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 // certificateKind is what the faults ask of a certificate.
 type certificateKind struct {
-	selfSigned, ancient, withRSA bool
-	replacements                 int
+	selfSigned, legacy, withRSA bool
+	replacements                int
 }
 
 // handshake returns the TLS settings for one connection, by the present faults.
@@ -34,14 +34,14 @@ func (b *BMC) certificate() (certificate tls.Certificate, err error) {
 		return made, nil
 	}
 	switch {
-	case kind.ancient:
-		certificate, err = ancientCertificate()
+	case kind.legacy:
+		certificate, err = legacyCertificate()
 	case kind.selfSigned:
 		certificate, err = selfSigned(kind.withRSA)
 	case kind.withRSA:
 		return b.fleet.tls.withRSA()
 	default:
-		return b.fleet.tls.usual, nil
+		return b.fleet.tls.standard, nil
 	}
 	if err == nil {
 		b.certificates[kind] = certificate

@@ -61,7 +61,7 @@ func (s *System) SetMemoryGiB(gib int) {
 		}
 	}
 	for i, path := range fitted {
-		b.edit(path, share(gib<<10, len(fitted), i), "CapacityMiB")
+		b.edit(path, splitEvenly(gib<<10, len(fitted), i), "CapacityMiB")
 	}
 }
 

@@ -14,7 +14,7 @@ func listen(host, port string) (net.Listener, error) {
 }
 
 // newServer returns an HTTP/1.1 server that is silent about clients that
-// distrust its certificate or hang up, since tests do both on purpose.
+// reject its certificate or disconnect, since tests do both on purpose.
 func newServer(handler http.HandlerFunc) *http.Server {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)

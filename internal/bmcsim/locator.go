@@ -47,7 +47,7 @@ func (b *BMC) checkLocator(r *request) (effect, *reply) {
 		case name != locatorKey && name != ledKey, current[name] == nil:
 			return nil, unwritable(current, name)
 		case name == locatorKey && !isFlag, name == ledKey && !slices.Contains(allowed, text(value)):
-			return nil, refuse(http.StatusBadRequest, "PropertyValueNotInList", "The value %q is not allowed for %q.", fmt.Sprint(value), name)
+			return nil, errorReply(http.StatusBadRequest, "PropertyValueNotInList", "The value %q is not allowed for %q.", fmt.Sprint(value), name)
 		}
 	}
 	return func() {

@@ -56,8 +56,8 @@ type GPU struct {
 	MemoryGiB int
 }
 
-// machinesMade numbers identities, so that they differ between fleets too.
-var machinesMade atomic.Uint32
+// machineCount numbers identities, so that they differ between fleets too.
+var machineCount atomic.Uint32
 
 func (m Machine) withDefaults(number uint32) Machine {
 	if m.Capture == nil || m.OwnIdentity {
@@ -100,7 +100,7 @@ func (f *Fleet) treeFor(m Machine) tree {
 	return f.trees[key]
 }
 
-func (b *BMC) personalise(m Machine, number uint32) {
+func (b *BMC) applyIdentity(m Machine, number uint32) {
 	b.SetIdentity(m.SerialNumber, m.UUID)
 	if m.OwnIdentity {
 		for i, s := range b.systems[1:] {

@@ -94,10 +94,10 @@ func (s *System) mountedCD() (image string, inserted bool) {
 func (b *BMC) SetMedia(slotPath, image string) {
 	b.mu.Lock()
 	defer b.unlock()
-	b.slotAt(slotPath).hold(image)
+	b.slotAt(slotPath).mount(image)
 }
 
-func (s *slot) hold(image string) {
+func (s *slot) mount(image string) {
 	s.inserted = image != ""
 	if s.inserted || !s.system.bmc.faults.KeepsImageName {
 		s.image = image
@@ -128,7 +128,7 @@ func (s *slot) view() object {
 	if s.image != "" {
 		body["Image"], body["ImageName"] = s.image, path.Base(s.image)
 	}
-	if s.inserted && !strikes(&b.faults.SlowMedia) {
+	if s.inserted && !consumeFault(&b.faults.SlowMedia) {
 		body["Inserted"], body["ConnectedVia"] = true, "URI"
 	}
 	if b.faults.EmptyTransferFields {
@@ -154,12 +154,12 @@ func (b *BMC) withMedia(at string, body object) object {
 	return body
 }
 
-// barMedia answers for the faults that keep a client from virtual media.
-func (b *BMC) barMedia(r *request) *reply {
+// applyMediaFaults answers for the faults that keep a client from virtual media.
+func (b *BMC) applyMediaFaults(r *request) *reply {
 	switch {
 	case !strings.Contains(r.path, "/"+mediaKey):
 	case b.faults.MediaUnlicensed:
-		return refuse(http.StatusForbidden, "LicenseRequired", "This request needs a license that is not installed.")
+		return errorReply(http.StatusForbidden, "LicenseRequired", "This request needs a license that is not installed.")
 	case b.faults.MediaBusy:
 		return b.unavailable()
 	}

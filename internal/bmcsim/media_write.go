@@ -47,17 +47,17 @@ func patchKind(r *request) WriteKind {
 
 func (s *slot) checkPatch(r *request) (effect, *reply) {
 	b, sent := s.system.bmc, r.Header.Get("If-Match")
-	if sent != "" && strikes(&b.faults.StaleETags) {
+	if sent != "" && consumeFault(&b.faults.StaleETags) {
 		s.version++
 	}
 	laterCD := func(other *slot) bool { return other.takesCD && other.path > s.path }
 	switch {
 	case sent == "" && b.faults.RequiresIfMatch:
-		return nil, refuse(http.StatusPreconditionRequired, "PreconditionRequired", "A PATCH needs an If-Match header.")
+		return nil, errorReply(http.StatusPreconditionRequired, "PreconditionRequired", "A PATCH needs an If-Match header.")
 	case sent != "" && sent != "*" && sent != s.etag():
-		return nil, refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
+		return nil, errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
 	case b.faults.MediaByPatch && s.takesCD && slices.ContainsFunc(b.slots, laterCD):
-		return nil, refuse(http.StatusBadRequest, "PropertyNotWritable", "The property %q is read-only.", "Image")
+		return nil, errorReply(http.StatusBadRequest, "PropertyNotWritable", "The property %q is read-only.", "Image")
 	case patchKind(r) == MediaEjected:
 		return s.eject()
 	}
@@ -68,46 +68,46 @@ func (s *slot) checkInsert(r *request) (effect, *reply) {
 	faults, image := &s.system.bmc.faults, text(r.json, "Image")
 	for _, name := range slices.Sorted(maps.Keys(r.json)) {
 		if !slices.Contains(insertParameters, name) || faults.RefusesInserted && (name == "Inserted" || name == "WriteProtected") {
-			return nil, refuse(http.StatusBadRequest, "ActionParameterUnknown", "There is no parameter %q.", name)
+			return nil, errorReply(http.StatusBadRequest, "ActionParameterUnknown", "There is no parameter %q.", name)
 		}
 		if r.json[name] == "" {
-			return nil, refuse(http.StatusBadRequest, "ActionParameterValueFormatError", "The parameter %q cannot be empty.", name)
+			return nil, errorReply(http.StatusBadRequest, "ActionParameterValueFormatError", "The parameter %q cannot be empty.", name)
 		}
 	}
 	switch {
 	case faults.RefusesIfMatchOnAction && r.Method == http.MethodPost && r.Header.Get("If-Match") != "":
-		return nil, refuse(http.StatusPreconditionFailed, "PreconditionFailed", "An action takes no If-Match header.")
+		return nil, errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "An action takes no If-Match header.")
 	case image == "":
-		return nil, refuse(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "Image")
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "Image")
 	case faults.NeedsProtocol && r.json["TransferProtocolType"] == nil:
-		return nil, refuse(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "TransferProtocolType")
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "TransferProtocolType")
 	case s.inserted:
-		return nil, refuse(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
+		return nil, errorReply(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
 	case faults.RefusesImages:
-		return nil, refuseImage(image)
+		return nil, imageErrorReply(image)
 	case faults.DropsImages:
 		return nil, nil
 	}
-	return func() { s.hold(image) }, nil
+	return func() { s.mount(image) }, nil
 }
 
-// refuseImage is the one refusal that a BMC with tasks gives only at a task's end.
-func refuseImage(image string) *reply {
-	refusal := refuse(http.StatusBadRequest, "CouldNotEstablishConnection", "There is no way to reach %s from here.", image)
-	refusal.late = true
+// imageErrorReply is the one refusal that a BMC with tasks gives only at a task's end.
+func imageErrorReply(image string) *reply {
+	refusal := errorReply(http.StatusBadRequest, "CouldNotEstablishConnection", "There is no way to reach %s from here.", image)
+	refusal.deferred = true
 	return refusal
 }
 
 func (s *slot) checkEject(r *request) (effect, *reply) {
 	if len(r.json) > 0 {
-		return nil, refuse(http.StatusBadRequest, "ActionParameterUnknown", "EjectMedia has no parameters.")
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterUnknown", "EjectMedia has no parameters.")
 	}
 	return s.eject()
 }
 
 func (s *slot) eject() (effect, *reply) {
 	if !s.inserted && s.system.bmc.faults.EmptyEjectFails {
-		return nil, refuse(http.StatusInternalServerError, "GeneralError", "No virtual media is connected.")
+		return nil, errorReply(http.StatusInternalServerError, "GeneralError", "No virtual media is connected.")
 	}
-	return func() { s.hold("") }, nil
+	return func() { s.mount("") }, nil
 }

@@ -26,7 +26,7 @@ const (
 type operatingSystem struct {
 	host     string
 	port     int
-	ownPort  *heldPort
+	ownPort  *reservedPort
 	delay    time.Duration
 	readyAt  time.Time
 	timer    *time.Timer
@@ -60,7 +60,7 @@ func (b *BMC) installOS(index int) error {
 	switch b.fleet.opts.OS {
 	case NoOS:
 	case OSOwnPort:
-		held, err := holdPort()
+		held, err := reservePort()
 		if err != nil {
 			return err
 		}
@@ -110,14 +110,14 @@ func (b *BMC) syncOS() {
 	}
 }
 
-// heldPort is a port that refuses connections, and that the kernel gives to
+// reservedPort is a port that refuses connections, and that the kernel gives to
 // nobody else because one connection to it stays open.
-type heldPort struct {
+type reservedPort struct {
 	number         int
 	client, server net.Conn
 }
 
-func holdPort() (*heldPort, error) {
+func reservePort() (*reservedPort, error) {
 	listener, err := listen(loopback, "0")
 	if err != nil {
 		return nil, err
@@ -132,10 +132,10 @@ func holdPort() (*heldPort, error) {
 		_ = client.Close()
 		return nil, err
 	}
-	return &heldPort{number: listener.Addr().(*net.TCPAddr).Port, client: client, server: server}, nil
+	return &reservedPort{number: listener.Addr().(*net.TCPAddr).Port, client: client, server: server}, nil
 }
 
-func (p *heldPort) release() {
+func (p *reservedPort) release() {
 	if p != nil {
 		_ = p.client.Close()
 		_ = p.server.Close()

@@ -88,15 +88,15 @@ func (s *System) checkPatch(r *request) (effect, *reply) {
 	uri, setsURI := requestedHTTPURI(r.json)
 	switch {
 	case faults.BootOnSettingsOnly && r.path == s.path:
-		return nil, refuse(http.StatusBadRequest, "PropertyNotWritable", "The property %q can be written only at %s.", "Boot", s.settingsPath())
-	case faults.RefusesBootInPOST && s.inPOST(), strikes(&faults.StillInPOST):
-		return nil, refuse(http.StatusBadRequest, "UnableToModifyDuringSystemPOST", "Boot settings cannot change while the system is in POST.")
+		return nil, errorReply(http.StatusBadRequest, "PropertyNotWritable", "The property %q can be written only at %s.", "Boot", s.settingsPath())
+	case faults.RefusesBootInPOST && s.inPOST(), consumeFault(&faults.StillInPOST):
+		return nil, errorReply(http.StatusBadRequest, "UnableToModifyDuringSystemPOST", "Boot settings cannot change while the system is in POST.")
 	case s.jobQueued:
-		return nil, refuse(http.StatusConflict, "ResourceInUse", "A configuration job is waiting for the next boot.")
+		return nil, errorReply(http.StatusConflict, "ResourceInUse", "A configuration job is waiting for the next boot.")
 	case faults.RefusesDisabledWithNone && change.Enabled == overrideDisabled && change.Target == targetNone:
-		return nil, refuse(http.StatusBadRequest, "PropertyValueConflict", "The property %q cannot be written together with %q.", targetKey, enabledKey)
+		return nil, errorReply(http.StatusBadRequest, "PropertyValueConflict", "The property %q cannot be written together with %q.", targetKey, enabledKey)
 	case faults.RefusesImages && uri != "":
-		return nil, refuseImage(uri)
+		return nil, imageErrorReply(uri)
 	case faults.DropsOverride:
 		return nil, nil
 	}
@@ -117,15 +117,15 @@ func (s *System) checkETag(r *request) *reply {
 	sent := r.Header.Get("If-Match")
 	if sent == "" {
 		if s.bmc.faults.RequiresIfMatch {
-			return refuse(http.StatusPreconditionRequired, "PreconditionRequired", "A PATCH needs an If-Match header.")
+			return errorReply(http.StatusPreconditionRequired, "PreconditionRequired", "A PATCH needs an If-Match header.")
 		}
 		return nil
 	}
-	if sent != "*" && strikes(&s.bmc.faults.StaleETags) {
+	if sent != "*" && consumeFault(&s.bmc.faults.StaleETags) {
 		s.version++
 	}
 	if sent != "*" && sent != s.etag(r.path) {
-		return refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
+		return errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func (s *System) checkProperties(r *request) *reply {
 	}
 	change, _ := r.json["Boot"].(object)
 	if len(change) == 0 {
-		return refuse(http.StatusBadRequest, "EmptyJSON", "The request sets no property.")
+		return errorReply(http.StatusBadRequest, "EmptyJSON", "The request sets no property.")
 	}
 	boot, _ := current["Boot"].(object)
 	for _, name := range slices.Sorted(maps.Keys(change)) {
@@ -154,7 +154,7 @@ func (s *System) checkProperties(r *request) *reply {
 			allowed = listed
 		}
 		if value := text(change, name); !slices.Contains(allowed, value) {
-			return refuse(http.StatusBadRequest, "PropertyValueNotInList", "The value %q is not allowed for %q.", value, name)
+			return errorReply(http.StatusBadRequest, "PropertyValueNotInList", "The value %q is not allowed for %q.", value, name)
 		}
 	}
 	return nil
@@ -162,7 +162,7 @@ func (s *System) checkProperties(r *request) *reply {
 
 func unwritable(current object, name string) *reply {
 	if _, has := current[name]; has {
-		return refuse(http.StatusBadRequest, "PropertyNotWritable", "The property %q is read-only.", name)
+		return errorReply(http.StatusBadRequest, "PropertyNotWritable", "The property %q is read-only.", name)
 	}
-	return refuse(http.StatusBadRequest, "PropertyUnknown", "The resource has no property %q.", name)
+	return errorReply(http.StatusBadRequest, "PropertyUnknown", "The resource has no property %q.", name)
 }

@@ -102,7 +102,7 @@ func (s *System) boot(now time.Time) {
 	s.jobQueued = false
 	b.record.boots = append(b.record.boots, boot)
 	if hook := b.fleet.opts.OnBoot; hook != nil {
-		b.notices = append(b.notices, func() { hook(b, boot) })
+		b.pendingHooks = append(b.pendingHooks, func() { hook(b, boot) })
 	}
 }
 

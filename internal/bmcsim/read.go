@@ -23,7 +23,7 @@ var (
 
 func (b *BMC) read(r *request) *reply {
 	if t := b.tasks[r.path]; t != nil {
-		return t.look(r.path)
+		return t.poll(r.path)
 	}
 	if r.path == baseboardPath && b.faults.BaseboardBusy {
 		return b.unavailable()
@@ -52,7 +52,7 @@ func (b *BMC) read(r *request) *reply {
 			return refusal
 		}
 	}
-	answer := &reply{status: http.StatusOK, body: b.garble(body)}
+	answer := &reply{status: http.StatusOK, body: b.applyValueFaults(body)}
 	if etag := text(body, "@odata.etag"); etag != "" {
 		answer.set("ETag", etag)
 	}
@@ -115,7 +115,7 @@ func (b *BMC) page(body object, path string, query url.Values) (object, *reply) 
 	skip, skipErr := strconv.Atoi(cmp.Or(query.Get("$skip"), "0"))
 	top, topErr := strconv.Atoi(cmp.Or(query.Get("$top"), strconv.Itoa(len(members))))
 	if skipErr != nil || topErr != nil || skip < 0 || top < 0 {
-		return nil, refuse(http.StatusBadRequest, "QueryParameterValueTypeError", "$skip and $top must be whole numbers.")
+		return nil, errorReply(http.StatusBadRequest, "QueryParameterValueTypeError", "$skip and $top must be whole numbers.")
 	}
 	members = members[min(skip, len(members)):]
 	members = members[:min(top, len(members))]
@@ -133,8 +133,8 @@ func (b *BMC) page(body object, path string, query url.Values) (object, *reply) 
 	return with(body, members, "Members"), nil
 }
 
-// garble applies the faults that change values anywhere in a reply.
-func (b *BMC) garble(body object) object {
+// applyValueFaults applies the faults that change values anywhere in a reply.
+func (b *BMC) applyValueFaults(body object) object {
 	if !b.faults.NotANumber && !b.faults.EscapedLinks {
 		return body
 	}

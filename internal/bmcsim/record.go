@@ -25,8 +25,8 @@ const (
 // Disk is the Device of a boot that no override led elsewhere.
 const Disk = "disk"
 
-// keptRequests is how many of the latest requests a BMC remembers.
-const keptRequests = 2000
+// maxRecordedRequests is how many of the latest requests a BMC remembers.
+const maxRecordedRequests = 2000
 
 // Write is a request that could have changed something, whether or not it did.
 // Logging in and out is not one.
@@ -103,7 +103,7 @@ type record struct {
 
 func (r *record) addRequest(request Request) {
 	r.requestCount++
-	r.requests = append(r.requests[max(0, len(r.requests)+1-keptRequests):], request)
+	r.requests = append(r.requests[max(0, len(r.requests)+1-maxRecordedRequests):], request)
 }
 
 // snapshot is safe to read without the lock, since a record is only appended to.

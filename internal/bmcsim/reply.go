@@ -15,8 +15,8 @@ type reply struct {
 	header http.Header
 	body   object
 	html   string
-	// late marks a refusal that a BMC with tasks gives at the end of one.
-	late bool
+	// deferred marks a refusal that a BMC with tasks gives at the end of one.
+	deferred bool
 	// stream, if set, is given the body to send in its own way.
 	stream func(w io.Writer, data []byte)
 	// hangUntil holds the request open until it is closed.
@@ -50,22 +50,22 @@ func errorBody(detail object) object {
 	}}
 }
 
-// refuse returns a Redfish error. Its args must be strings.
-func refuse(status int, id, format string, args ...any) *reply {
+// errorReply returns a Redfish error. Its args must be strings.
+func errorReply(status int, id, format string, args ...any) *reply {
 	return &reply{status: status, body: errorBody(message(id, "Critical", format, args...))}
 }
 
 func notFound(path string) *reply {
-	return refuse(http.StatusNotFound, "ResourceMissingAtURI", "There is no resource at %s.", path)
+	return errorReply(http.StatusNotFound, "ResourceMissingAtURI", "There is no resource at %s.", path)
 }
 
 func notAllowed(r *request, allow string) *reply {
-	return refuse(http.StatusMethodNotAllowed, "OperationNotAllowed", "%s is not allowed on %s.", r.Method, r.path).set("Allow", allow)
+	return errorReply(http.StatusMethodNotAllowed, "OperationNotAllowed", "%s is not allowed on %s.", r.Method, r.path).set("Allow", allow)
 }
 
 func (b *BMC) unavailable() *reply {
 	seconds := strconv.Itoa(max(b.faults.RetryAfter, 1))
-	return refuse(http.StatusServiceUnavailable, "ServiceTemporarilyUnavailable", "The service is busy. Retry in %s seconds.", seconds).set("Retry-After", seconds)
+	return errorReply(http.StatusServiceUnavailable, "ServiceTemporarilyUnavailable", "The service is busy. Retry in %s seconds.", seconds).set("Retry-After", seconds)
 }
 
 func (r *reply) send(w http.ResponseWriter) {

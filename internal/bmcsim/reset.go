@@ -86,26 +86,26 @@ func (s *System) actionInfoView() object {
 func (s *System) checkReset(r *request) (effect, *reply) {
 	faults := &s.bmc.faults
 	if faults.RefusesIfMatchOnAction && r.Header.Get("If-Match") != "" {
-		return nil, refuse(http.StatusPreconditionFailed, "PreconditionFailed", "An action takes no If-Match header.")
+		return nil, errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "An action takes no If-Match header.")
 	}
 	for name := range r.json {
 		if name != "ResetType" {
-			return nil, refuse(http.StatusBadRequest, "ActionParameterUnknown", "Reset has no parameter %q.", name)
+			return nil, errorReply(http.StatusBadRequest, "ActionParameterUnknown", "Reset has no parameter %q.", name)
 		}
 	}
 	resetType := text(r.json, "ResetType")
 	if resetType == "" {
-		return nil, refuse(http.StatusBadRequest, "ActionParameterMissing", "Reset needs the parameter %q.", "ResetType")
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "Reset needs the parameter %q.", "ResetType")
 	}
 	if !slices.Contains(s.allowedResetTypes(), resetType) {
-		return nil, refuse(http.StatusBadRequest, "ActionParameterValueNotInList", "The value %q is not allowed for %q.", resetType, "ResetType")
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterValueNotInList", "The value %q is not allowed for %q.", resetType, "ResetType")
 	}
 	do, possible := s.resetEffect(resetType)
 	switch {
 	case !possible && faults.SameStateIs400:
-		return nil, refuse(http.StatusBadRequest, "OperationNotAllowed", "%s is not possible while power is %s.", resetType, string(s.power))
+		return nil, errorReply(http.StatusBadRequest, "OperationNotAllowed", "%s is not possible while power is %s.", resetType, string(s.power))
 	case !possible:
-		return nil, refuse(http.StatusConflict, "ResourceInUse", "%s is not possible while power is %s.", resetType, string(s.power))
+		return nil, errorReply(http.StatusConflict, "ResourceInUse", "%s is not possible while power is %s.", resetType, string(s.power))
 	case faults.IgnoresResets:
 		return nil, nil
 	}

@@ -28,10 +28,10 @@ func (r *request) isWrite() bool { return !r.isRead() && !isSessionPath(r.path) 
 
 func (r *request) checkJSON() *reply {
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
-		return refuse(http.StatusUnsupportedMediaType, "HeaderInvalid", "The header %s must be application/json.", "Content-Type")
+		return errorReply(http.StatusUnsupportedMediaType, "HeaderInvalid", "The header %s must be application/json.", "Content-Type")
 	}
 	if r.json == nil {
-		return refuse(http.StatusBadRequest, "MalformedJSON", "The request body is not a JSON object.")
+		return errorReply(http.StatusBadRequest, "MalformedJSON", "The request body is not a JSON object.")
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (r *request) checkJSON() *reply {
 func (b *BMC) serveHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
 	if err != nil {
-		refuse(http.StatusRequestEntityTooLarge, "PayloadTooLarge", "The request body is cut short or over 1 MiB.").send(w)
+		errorReply(http.StatusRequestEntityTooLarge, "PayloadTooLarge", "The request body is cut short or over 1 MiB.").send(w)
 		return
 	}
 	r := &request{Request: httpRequest, path: trimSlash(httpRequest.URL.EscapedPath()), body: body}
@@ -83,7 +83,7 @@ func (b *BMC) answerAndRecord(r *request) *reply {
 	if r.isWrite() {
 		write = b.describeWrite(r, now)
 	}
-	answer := b.spoil(r, b.answer(r))
+	answer := b.applyReplyFaults(r, b.answer(r))
 	b.record.addRequest(Request{Time: now, Method: r.Method, Path: r.path, Query: r.URL.RawQuery, Status: answer.status})
 	if r.isWrite() {
 		write.Status, write.Applied = answer.status, r.applied
@@ -93,7 +93,7 @@ func (b *BMC) answerAndRecord(r *request) *reply {
 }
 
 func (b *BMC) answer(r *request) *reply {
-	if answer := b.interfere(r); answer != nil {
+	if answer := b.applyRequestFaults(r); answer != nil {
 		return answer
 	}
 	if r.Method == http.MethodPost && r.path == b.sessionsPath() {
@@ -103,7 +103,7 @@ func (b *BMC) answer(r *request) *reply {
 	if !public && !b.authenticate(r) {
 		return b.unauthorized()
 	}
-	if answer := b.barMedia(r); answer != nil {
+	if answer := b.applyMediaFaults(r); answer != nil {
 		return answer
 	}
 	switch {
@@ -115,17 +115,17 @@ func (b *BMC) answer(r *request) *reply {
 	return b.logOut(r)
 }
 
-// interfere answers for the faults that stop a request before Redfish sees it.
-func (b *BMC) interfere(r *request) *reply {
+// applyRequestFaults answers for the faults that stop a request before Redfish sees it.
+func (b *BMC) applyRequestFaults(r *request) *reply {
 	faults := &b.faults
 	switch {
 	case faults.Dead, b.closed:
 		return &reply{}
 	case faults.Hangs:
-		return &reply{hangUntil: b.hangOver}
-	case strikes(&faults.DropConnections):
+		return &reply{hangUntil: b.hangEnded}
+	case consumeFault(&faults.DropConnections):
 		return &reply{}
-	case strikes(&faults.Busy), r.isWrite() && strikes(&faults.BusyWrites):
+	case consumeFault(&faults.Busy), r.isWrite() && consumeFault(&faults.BusyWrites):
 		return b.unavailable()
 	case faults.HTMLLoginPage:
 		return &reply{status: http.StatusOK, html: loginPage}

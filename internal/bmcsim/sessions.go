@@ -63,7 +63,7 @@ func (b *BMC) authenticate(r *request) bool {
 }
 
 func (b *BMC) unauthorized() *reply {
-	answer := refuse(http.StatusUnauthorized, "NoValidSession", "The request has no valid credentials or session.")
+	answer := errorReply(http.StatusUnauthorized, "NoValidSession", "The request has no valid credentials or session.")
 	if !b.faults.RefusesBasicAuth {
 		answer.set("WWW-Authenticate", `Basic realm="Redfish"`)
 	}
@@ -78,7 +78,7 @@ func (b *BMC) logIn(r *request) *reply {
 		return b.unauthorized()
 	}
 	if limit := b.faults.MaxSessions; limit > 0 && len(b.sessions) >= limit {
-		return refuse(http.StatusServiceUnavailable, "SessionLimitExceeded", "Too many sessions are open.")
+		return errorReply(http.StatusServiceUnavailable, "SessionLimitExceeded", "Too many sessions are open.")
 	}
 	s := &session{path: fmt.Sprintf("%s/%d", b.sessionsPath(), b.nextID()), token: rand.Text()}
 	b.sessions = append(b.sessions, s)

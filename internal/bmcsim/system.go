@@ -61,7 +61,7 @@ func (s *System) etag(path string) string {
 	return fmt.Sprintf(`W/"%04X%04X"`, len(path), s.version)
 }
 
-func (s *System) shownETag(path string) string {
+func (s *System) reportedETag(path string) string {
 	if s.bmc.faults.GzipETag {
 		return strings.TrimSuffix(s.etag(path), `"`) + `-gzip"`
 	}
@@ -76,7 +76,7 @@ func (s *System) view() object {
 		power = s.settled
 	}
 	body := with(s.bmc.stored(s.path), string(power), "PowerState")
-	body["@odata.etag"] = s.shownETag(s.path)
+	body["@odata.etag"] = s.reportedETag(s.path)
 	if faults.BootOnSettingsOnly {
 		override.Enabled, override.Target = overrideDisabled, targetNone
 		body = with(body, link(s.settingsPath()), "@Redfish.Settings", "SettingsObject")
@@ -90,5 +90,5 @@ func (s *System) settingsView() object {
 	if body == nil {
 		body = resource(path, "ComputerSystem.v1_20_0", object{"Boot": s.bmc.stored(s.path)["Boot"]})
 	}
-	return with(s.withImageBoot(withOverride(body, s.override)), s.shownETag(path), "@odata.etag")
+	return with(s.withImageBoot(withOverride(body, s.override)), s.reportedETag(path), "@odata.etag")
 }

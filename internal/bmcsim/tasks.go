@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// task is Running at the first look, at either of its paths, and over at the second.
+// task is Running at the first poll, at either of its paths, and over at the second.
 type task struct {
 	path, monitor string
 	fails, seen   bool
@@ -30,9 +30,9 @@ func (t *task) view(state string, status Health, messages ...any) object {
 	})
 }
 
-// look answers a GET. A task reports in its body; its monitor answers 202 and
+// poll answers a GET. A task reports in its body; its monitor answers 202 and
 // then what the write would have answered.
-func (t *task) look(path string) *reply {
+func (t *task) poll(path string) *reply {
 	over, monitor := t.seen, path == t.monitor
 	t.seen = true
 	failure := message("OperationFailed", "Critical", "The host did not respond to the request.")

@@ -48,15 +48,15 @@ func (b *BMC) write(r *request) *reply {
 	case r.Method != op.method:
 		return notAllowed(r, op.method)
 	case faults.FailsWrites:
-		return refuse(http.StatusInternalServerError, "InternalError", "The request failed because of an internal error.")
-	case op.reset && strikes(&faults.LoseResets):
+		return errorReply(http.StatusInternalServerError, "InternalError", "The request failed because of an internal error.")
+	case op.reset && consumeFault(&faults.LoseResets):
 		return &reply{}
 	}
 	if refusal := r.checkJSON(); refusal != nil {
 		return refusal
 	}
 	do, refusal := op.check(r)
-	if refusal != nil && refusal.late && faults.Tasks {
+	if refusal != nil && refusal.deferred && faults.Tasks {
 		return b.startTask(true, list(refusal.body, "error", "@Message.ExtendedInfo")[0].(object))
 	}
 	if refusal != nil {
@@ -67,7 +67,7 @@ func (b *BMC) write(r *request) *reply {
 		r.applied = true
 	}
 	switch {
-	case op.reset && strikes(&faults.LoseResetReplies):
+	case op.reset && consumeFault(&faults.LoseResetReplies):
 		return &reply{}
 	case faults.Tasks || faults.TasksFail:
 		return b.startTask(faults.TasksFail, nil)
@@ -111,9 +111,9 @@ func (b *BMC) recordWrite(w Write) {
 	b.record.writes = append(b.record.writes, w)
 	// Ahead of the boot that the write may have caused.
 	if hook := b.fleet.opts.OnWrite; hook != nil {
-		b.notices = slices.Insert(b.notices, 0, func() { hook(b, w) })
+		b.pendingHooks = slices.Insert(b.pendingHooks, 0, func() { hook(b, w) })
 	}
 	if hook := b.afterWrite; hook != nil && w.Applied {
-		b.notices = append(b.notices, func() { hook(w) })
+		b.pendingHooks = append(b.pendingHooks, func() { hook(w) })
 	}
 }

@@ -17,9 +17,9 @@ or with -, the capture goes to standard output. Read it before you share it.
 
 ` + loginsHelp,
 	setUp: func(flags *flag.FlagSet) action {
-		var k contact
-		k.declare(flags)
-		return k.capture
+		var b bmcFlags
+		b.declare(flags)
+		return b.capture
 	},
 }
 
@@ -29,8 +29,8 @@ type captureView struct {
 	Gaps      []string `json:"gaps"`
 }
 
-func (k *contact) capture(ctx context.Context, c *console, args []string) error {
-	f, endpoint, _, err := k.open(c, args[0])
+func (b *bmcFlags) capture(ctx context.Context, c *console, args []string) error {
+	f, endpoint, _, err := b.open(c, args[0])
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (k *contact) capture(ctx context.Context, c *console, args []string) error 
 	}
 	capture, err := f.Capture(ctx, endpoint)
 	if err != nil {
-		return k.advised(err)
+		return b.withFlagAdvice(err)
 	}
 	text, err := asciiJSON(capture.Replies)
 	switch {

@@ -21,9 +21,9 @@ var checkCommand = command{
 	summary:   "Show what a BMC supports, and what the provider would do with it",
 	details:   "It only reads, and needs no store. The exit status is 1 if the provider could not use the machine.\n\n" + loginsHelp,
 	setUp: func(flags *flag.FlagSet) action {
-		var k contact
-		k.declare(flags)
-		return k.check
+		var b bmcFlags
+		b.declare(flags)
+		return b.check
 	},
 }
 
@@ -56,21 +56,21 @@ type Findings struct {
 	Objection         string                         `json:"objection"`
 }
 
-func (k *contact) check(ctx context.Context, c *console, args []string) error {
-	f, endpoint, login, err := k.open(c, args[0])
+func (b *bmcFlags) check(ctx context.Context, c *console, args []string) error {
+	f, endpoint, login, err := b.open(c, args[0])
 	if err != nil {
 		return err
 	}
 	found, failure := f.Assess(ctx, endpoint)
-	failure = k.advised(failure)
+	failure = b.withFlagAdvice(failure)
 	view := checkView{Address: endpoint.Address, Usable: failure == nil}
 	if failure != nil {
 		view.Error = failure.Error()
 	}
 	if found != nil {
-		view.Findings = viewFindings(found, trustIn(endpoint, login))
+		view.Findings = viewFindings(found, describeTrust(endpoint, login))
 		if found.HealthUnread != nil {
-			c.note("The baremetal_health data source would fail here: %v", k.advised(found.HealthUnread))
+			c.note("The baremetal_health data source would fail here: %v", b.withFlagAdvice(found.HealthUnread))
 		}
 	}
 	switch {
@@ -82,7 +82,7 @@ func (k *contact) check(ctx context.Context, c *console, args []string) error {
 	return errors.Join(failure, err)
 }
 
-func trustIn(endpoint fleet.Endpoint, login bmc.Credentials) string {
+func describeTrust(endpoint fleet.Endpoint, login bmc.Credentials) string {
 	switch address, _ := bmc.ParseAddress(endpoint.Address); {
 	case !address.UsesTLS():
 		return "none: this address has no TLS"
@@ -124,10 +124,10 @@ func (v checkView) rows() [][]string {
 	rows := [][]string{
 		{"address", v.Address}, {"system", v.System}, {"login", v.Login}, {"certificate", v.Certificate}, {"certificate SHA-256", v.CertificateSHA256},
 		{"$expand", cmp.Or(v.Expand, notOffered)},
-		{"manufacturer", told(hw.Manufacturer)}, {"model", told(hw.Model)}, {"serial number", told(hw.SerialNumber)}, {"UUID", told(hw.UUID)},
-		{"BIOS version", told(hw.BIOSVersion)}, {"BMC version", told(hw.BMCVersion)},
-		{"CPU sockets", told(hw.CPUSockets)}, {"CPU cores", told(hw.CPUCores)}, {"memory (GiB)", told(hw.MemoryGiB)},
-		{"drives", counted(hw.Drives)}, {"GPUs", counted(hw.GPUs)}, {"MACs", cmp.Or(strings.Join(hw.MACs, " "), counted(hw.MACs))},
+		{"manufacturer", optionalString(hw.Manufacturer)}, {"model", optionalString(hw.Model)}, {"serial number", optionalString(hw.SerialNumber)}, {"UUID", optionalString(hw.UUID)},
+		{"BIOS version", optionalString(hw.BIOSVersion)}, {"BMC version", optionalString(hw.BMCVersion)},
+		{"CPU sockets", optionalString(hw.CPUSockets)}, {"CPU cores", optionalString(hw.CPUCores)}, {"memory (GiB)", optionalString(hw.MemoryGiB)},
+		{"drives", optionalCount(hw.Drives)}, {"GPUs", optionalCount(hw.GPUs)}, {"MACs", cmp.Or(strings.Join(hw.MACs, " "), optionalCount(hw.MACs))},
 		{"can never match", strings.Join(v.NeverMatch, ", ")},
 		{"power on", cmp.Or(v.PowerOn, notOffered)}, {"graceful off", cmp.Or(v.GracefulOff, notOffered)}, {"forced off", cmp.Or(v.ForcedOff, notOffered)},
 	}
@@ -143,14 +143,14 @@ func (v checkView) rows() [][]string {
 
 const notTold = "not told"
 
-func told[T any](value *T) string {
+func optionalString[T any](value *T) string {
 	if value == nil {
 		return notTold
 	}
 	return fmt.Sprint(*value)
 }
 
-func counted[T any](parts []T) string {
+func optionalCount[T any](parts []T) string {
 	if parts == nil {
 		return notTold
 	}

@@ -51,13 +51,13 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	return status, nil
 }
 
-// Describe tells no hardware and no identity.
+// Describe reports no hardware and no identity.
 func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	status, err := d.Status(ctx)
 	return bmc.Description{Status: status, BootDevices: []hardware.BootDevice{hardware.BootPXE}}, err
 }
 
-// Health tells only the power state.
+// Health reports only the power state.
 func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
 	status, err := d.Status(ctx)
 	return bmc.Report{Status: status}, err

@@ -32,7 +32,7 @@ type bootFlags struct{ bits, device byte }
 
 func (f bootFlags) valid() bool { return f.bits&flagValid != 0 }
 
-// persistentMode is the mode of a standing order, or "". IPMI does not tell a machine's boot mode, and a clear
+// persistentMode is the mode of a persistent override, or "". IPMI does not report a machine's boot mode, and a clear
 // EFI bit is also what a BMC starts with. Asking a UEFI machine for a legacy boot can switch it for good.
 func (f bootFlags) persistentMode() hardware.BootMode {
 	switch {

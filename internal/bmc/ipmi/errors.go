@@ -61,7 +61,7 @@ func (d *driver) fail(fault bmc.Fault, op, message, advice string) error {
 	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Op: op, Message: message, Advice: advice}
 }
 
-// toError words how an exchange went. It passes on none of go-ipmi's text, which may quote a request.
+// toError translates the result of an exchange. It passes on none of go-ipmi's text, which may quote a request.
 func (d *driver) toError(ctx context.Context, req request, err error) error {
 	var network *net.OpError
 	switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// systemInfo is what a machine says of itself.
+// systemInfo is a machine's identity and product names.
 type systemInfo struct {
 	identity            hardware.Identity
 	manufacturer, model string
@@ -33,7 +33,7 @@ func (d *driver) readSystemInfo(ctx context.Context) (*systemInfo, error) {
 	return &systemInfo{identity: hardware.NewIdentity(uuid, product.serial), manufacturer: product.manufacturer, model: product.model}, nil
 }
 
-// Describe implements bmc.Describer. IPMI tells nothing of processors, memory, drives or the host's network ports.
+// Describe implements bmc.Describer. IPMI reports nothing about processors, memory, drives or the host's network ports.
 func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	status, err := d.Status(ctx)
 	if err != nil {

@@ -16,7 +16,7 @@ const (
 	locatorTimeout = 2 * time.Second
 )
 
-// locator tells whether the light is on. A BMC need not report that.
+// locator reports whether the light is on. A BMC need not report that.
 func (c chassisStatus) locator() (on, reported bool) { return c[2]&0x30 != 0, c[2]&0x40 != 0 }
 
 // SetLocator implements bmc.Locator, with Chassis Identify: a number of seconds, and then a flag for "until told otherwise".

@@ -72,7 +72,7 @@ func (d *driver) logIn(ctx context.Context, timeout time.Duration) (err error) {
 			"No more logins were tried, so as not to lock the account.")
 }
 
-// open starts afresh after silence, as a late reply to one step would spoil its repeat.
+// open starts again when there is no reply, as a late reply to one step would be mistaken for the reply to its retry.
 func (d *driver) open(ctx context.Context, deadline time.Time, level types.PrivilegeLevel) (*session, error) {
 	suites, unansweredLogins := slices.Clone(cipherSuites), 0
 	for wait := replyTimeout; ; {

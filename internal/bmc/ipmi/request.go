@@ -17,7 +17,7 @@ const (
 	busyBackoff  = 250 * time.Millisecond
 	// closeTimeout is for closing a session that the BMC has probably forgotten.
 	closeTimeout = 200 * time.Millisecond
-	// BMCs drop a session after about a minute of quiet, and then ignore it.
+	// BMCs drop a session after about a minute of inactivity, and then ignore it.
 	sessionIdleTimeout = 30 * time.Second
 )
 
@@ -55,7 +55,7 @@ func (d *driver) read(ctx context.Context, req request) ([]byte, error) {
 			_ = bmc.Pause(ctx, busyBackoff) // The next try reports an interruption.
 			continue
 		case errors.Is(err, errNoReply):
-			// Silence twice over may be a BMC that has restarted.
+			// Two timeouts in a row may mean that the BMC has restarted.
 			if wait > replyTimeout {
 				_ = d.closeSession(ctx, closeTimeout)
 			}
@@ -66,7 +66,7 @@ func (d *driver) read(ctx context.Context, req request) ([]byte, error) {
 	}
 }
 
-// readOptional returns nil for what the BMC does not have, or does not tell in a form that makes sense.
+// readOptional returns nil for what the BMC does not have, or reports in a malformed reply.
 func (d *driver) readOptional(ctx context.Context, req request) ([]byte, error) {
 	minLength := req.minLength
 	req.minLength = 0
@@ -80,13 +80,13 @@ func (d *driver) readOptional(ctx context.Context, req request) ([]byte, error) 
 // change is a request that changes the machine.
 type change struct {
 	request
-	// noRetry forbids a repeat after silence.
+	// noRetry forbids a retry when there is no reply.
 	noRetry bool
 	// precondition runs last before each sending, with the power state as just read. Its error stops the change.
 	precondition func(hardware.PowerState) error
 }
 
-// write sends a change, each time after a look that shows a live session to the expected machine.
+// write sends a change, each time after a status read that shows a live session to the expected machine.
 func (d *driver) write(ctx context.Context, c change) error {
 	deadline := time.Now().Add(d.transport.RequestTimeout)
 	for wait := replyTimeout; ; {

@@ -55,9 +55,9 @@ var aboutAccounts = regexp.MustCompile(`(?i)\blog(ged|ging)?[ -]?(in|out|on|off)
 
 type redactor struct {
 	Known
-	roles     map[string]role
-	standIns  *standIns
-	addresses map[string]string
+	roles      map[string]role
+	pseudonyms *pseudonyms
+	addresses  map[string]string
 	// public holds versions and model names, which stay although they look like addresses or serve as asset tags.
 	public, private map[string]bool
 	users           map[string]bool
@@ -66,7 +66,7 @@ type redactor struct {
 // Replies returns a redacted copy of a map from paths to bodies. Stand-ins are random, so they cannot be traced back.
 func Replies(replies map[string]any, known Known) map[string]any {
 	r := &redactor{
-		Known: known, roles: map[string]role{}, standIns: newStandIns(), addresses: map[string]string{},
+		Known: known, roles: map[string]role{}, pseudonyms: newPseudonyms(), addresses: map[string]string{},
 		public: map[string]bool{}, private: map[string]bool{}, users: map[string]bool{known.Username: true},
 	}
 	for _, learn := range []func(role, string){r.learnPublic, r.learn} {

@@ -41,20 +41,20 @@ func (r *redactor) learn(as role, text string) {
 	case as == userName:
 		r.users[words.FindString(text)] = true
 	case as == identifier:
-		r.standIns.learn(text)
+		r.pseudonyms.learn(text)
 	case as == hostName:
-		r.standIns.learnHost(text)
+		r.pseudonyms.learnHost(text)
 	case as == message:
 		for _, found := range namedSerials.FindAllStringSubmatch(text, -1) {
-			r.standIns.learn(found[1])
+			r.pseudonyms.learn(found[1])
 		}
 		for _, name := range domainNames.FindAllString(urls.ReplaceAllString(text, ""), -1) {
-			r.standIns.learnHost(name)
+			r.pseudonyms.learnHost(name)
 		}
 	}
 	if len(text) >= 12 {
 		for _, id := range hexIDs.FindAllString(text, -1) {
-			r.standIns.learn(id)
+			r.pseudonyms.learn(id)
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (r *redactor) text(as role, text string) string {
 		return redacted
 	}
 	if as == keyword || as == version {
-		return r.standIns.replace(text, false)
+		return r.pseudonyms.replace(text, false)
 	}
 	if strings.Contains(text, "://") {
 		text = urls.ReplaceAllString(text, "$1://"+hiddenHost+"/")
@@ -86,11 +86,11 @@ func (r *redactor) text(as role, text string) string {
 		text = ipv6.ReplaceAllStringFunc(text, r.address)
 	}
 	if as == identifier || as == hostName {
-		if whole, ok := r.standIns.replaceWhole(text); ok {
+		if whole, ok := r.pseudonyms.replaceWhole(text); ok {
 			return whole
 		}
 	}
-	return r.standIns.replace(text, true)
+	return r.pseudonyms.replace(text, true)
 }
 
 func (r *redactor) withoutLogins(as role, text string) string {
@@ -113,7 +113,7 @@ func (r *redactor) withoutLogins(as role, text string) string {
 	})
 }
 
-// address returns a stand-in from the ranges that are set aside for tests and documentation.
+// address returns a pseudonym from the ranges that are set aside for tests and documentation.
 func (r *redactor) address(text string) string {
 	address, err := netip.ParseAddr(text)
 	if err != nil || wwn.MatchString(text) || r.public[text] && !r.private[text] ||
@@ -123,11 +123,11 @@ func (r *redactor) address(text string) string {
 	if r.addresses[address.String()] == "" {
 		n := len(r.addresses) + 1
 		high, middle, low := byte(n>>16), byte(n>>8), byte(n) //nolint:gosec // its bytes
-		standIn := netip.AddrFrom4([4]byte{198, 18 + high, middle, low})
+		pseudonym := netip.AddrFrom4([4]byte{198, 18 + high, middle, low})
 		if address.Is6() {
-			standIn = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 13: high, middle, low})
+			pseudonym = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 13: high, middle, low})
 		}
-		r.addresses[address.String()] = standIn.String()
+		r.addresses[address.String()] = pseudonym.String()
 	}
 	return r.addresses[address.String()]
 }

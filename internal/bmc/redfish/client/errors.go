@@ -75,7 +75,7 @@ func isTimeout(err error) bool {
 	return errors.As(err, &network) && network.Timeout()
 }
 
-// isTransient reports whether trying again soon could cure a failure to get a reply.
+// isTransient reports whether trying again soon could fix a failure to get a reply.
 func isTransient(err error) bool {
 	var dns *net.DNSError
 	noSuchHost := errors.As(err, &dns) && dns.IsNotFound

@@ -17,7 +17,7 @@ import (
 const maxRedirects = 3
 
 // exchange sends a request with the given login headers, through its retries and
-// redirects. It fails only if there is no reply to judge.
+// redirects. It fails only if there is no reply at all.
 func (c *Client) exchange(ctx context.Context, req Request, login http.Header) (Reply, error) {
 	transport, err := c.transport.HTTP()
 	if err != nil {
@@ -88,7 +88,7 @@ func (c *Client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 		}
 		content = nil // The status alone tells what became of a write, or of a login.
 	}
-	doc, _ := resource.ParseObject(content) // Who needs a document checks for nil.
+	doc, _ := resource.ParseObject(content) // A caller that needs a document checks for nil.
 	return Reply{
 		Status:  response.StatusCode,
 		Header:  response.Header,

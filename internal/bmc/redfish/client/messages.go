@@ -9,7 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
-// Message words a reply for an error.
+// Message formats a reply for an error.
 func (c *Client) Message(got Reply) string {
 	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", got.Status, http.StatusText(got.Status)))
 	if messages := c.Sanitize(messagesOf(got.Doc)); messages != "" {

@@ -17,7 +17,7 @@ const (
 	loginGracePeriod = time.Second
 )
 
-// session is a login that takes one of the BMC's few places until it is closed.
+// session is a login that uses one of the BMC's few session slots until it is closed.
 type session struct{ token, link string }
 
 func (s session) header() http.Header { return http.Header{"X-Auth-Token": {s.token}} }

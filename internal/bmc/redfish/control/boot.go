@@ -15,7 +15,7 @@ const (
 	opSetBoot   = "set a one-time boot"
 	opClearBoot = "clear the boot override"
 
-	// maxOffAge is how long a read that showed the machine off is believed.
+	// maxOffAge is how long a read that showed the machine off stays valid.
 	maxOffAge = 10 * time.Second
 )
 
@@ -36,7 +36,7 @@ func (c *Controller) UseHTTPImage(image string) {
 	c.HideImageSecrets(image)
 }
 
-// expireCache keeps a read that showed the machine off from being believed for too long.
+// expireCache invalidates a read that is older than maxOffAge.
 func (c *Controller) expireCache() {
 	if time.Since(c.cached.readAt) > maxOffAge {
 		c.invalidateCache()
@@ -62,11 +62,11 @@ func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice
 		return c.PublicError(ctx, err)
 	}
 	var failure error
-	for _, place := range c.placesToTry(system.Doc) {
-		edit := &bootEdit{Controller: c, op: opSetBoot, place: place, onlyWhileOff: true}
+	for _, location := range c.locationsToTry(system.Doc) {
+		edit := &bootEdit{Controller: c, op: opSetBoot, location: location, onlyWhileOff: true}
 		err := edit.arm(ctx, device)
 		if err == nil {
-			c.overridePlace = place
+			c.overrideLocation = location
 			return nil
 		}
 		if !errors.As(err, new(notAppliedError)) {
@@ -79,15 +79,15 @@ func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice
 	return c.PublicError(ctx, failure)
 }
 
-// placesToTry returns where the override may be set, likeliest first.
-func (c *Controller) placesToTry(system resource.Object) []overridePlace {
+// locationsToTry returns where the override may be set, likeliest first.
+func (c *Controller) locationsToTry(system resource.Object) []overrideLocation {
 	switch {
 	case settingsLink(system) == "":
-		return []overridePlace{onSystem}
-	case c.overridePlace == onSettings || len(allowedTargets(system)) == 0:
-		return []overridePlace{onSettings, onSystem}
+		return []overrideLocation{onSystem}
+	case c.overrideLocation == onSettings || len(allowedTargets(system)) == 0:
+		return []overrideLocation{onSettings, onSystem}
 	}
-	return []overridePlace{onSystem, onSettings}
+	return []overrideLocation{onSystem, onSettings}
 }
 
 func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
@@ -117,22 +117,22 @@ func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
 	return e.apply(ctx, armed, changes...)
 }
 
-// clearOverride clears both places that may hold an override, and fails if either still does.
+// clearOverride clears both locations that may hold an override, and fails if either still does.
 func (c *Controller) clearOverride(ctx context.Context) error {
-	places := []overridePlace{onSettings, onSystem}
-	if c.overridePlace == onSystem {
-		places = places[1:]
+	locations := []overrideLocation{onSettings, onSystem}
+	if c.overrideLocation == onSystem {
+		locations = locations[1:]
 	}
 	var refused []*bootEdit
-	for _, place := range places {
-		edit := &bootEdit{Controller: c, op: opClearBoot, place: place}
+	for _, location := range locations {
+		edit := &bootEdit{Controller: c, op: opClearBoot, location: location}
 		if err := edit.clear(ctx); errors.As(err, new(notAppliedError)) {
 			refused = append(refused, edit)
 		} else if err != nil {
 			return err
 		}
 	}
-	// One place may only mirror the other, and so be clear by now.
+	// One location may only mirror the other, and so be clear by now.
 	for _, edit := range refused {
 		if err := edit.refresh(ctx); err != nil {
 			return err

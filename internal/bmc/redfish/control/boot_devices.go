@@ -49,7 +49,7 @@ func (c *Controller) unsupportedDevice(device hardware.BootDevice) error {
 	return c.NewError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
 }
 
-// overrideResource returns the resource that tells which overrides the system takes.
+// overrideResource returns the resource that lists which overrides the system takes.
 func (c *Controller) overrideResource(ctx context.Context, system resource.Object) (resource.Object, error) {
 	if len(allowedTargets(system)) > 0 {
 		return system, nil

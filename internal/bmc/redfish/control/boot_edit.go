@@ -9,24 +9,24 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
-// bootEdit is one change to the override in one place.
+// bootEdit is one change to the override in one location.
 type bootEdit struct {
 	*Controller
 	op           string
-	place        overridePlace
+	location     overrideLocation
 	onlyWhileOff bool
 
-	current client.Reply // the place, as last read
+	current client.Reply // the location, as last read
 	// notApplied is why the BMC did not take the latest change.
 	notApplied error
 }
 
-// notAppliedError is a failure that another way to say it, or another place, may not have.
+// notAppliedError is a failure that another form of the request, or another resource, may not have.
 type notAppliedError struct{ error }
 
 func (e notAppliedError) Unwrap() error { return e.error }
 
-// refresh brings holder up to date, and stops the edit if the machine must be off and is not.
+// refresh brings current up to date, and stops the edit if the machine must be off and is not.
 func (e *bootEdit) refresh(ctx context.Context) error {
 	system, err := e.cachedSystem(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (e *bootEdit) refresh(ctx context.Context) error {
 		}
 	}
 	e.current = system
-	if e.place == onSettings {
+	if e.location == onSettings {
 		if e.current, err = e.readSettings(ctx, system.Doc); err != nil {
 			return e.PublicError(ctx, err)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
-// patch sends one change and reads it back, with a fresh look before each retry.
+// patch sends one change and reads it back, with a fresh read before each retry.
 // A plain refusal is no error: it is left in notApplied.
 func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 	pauseLeft := e.RequestTimeout()
@@ -54,7 +54,7 @@ func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 	}
 }
 
-// readBack looks at what became of a change that ended in the given error, or in none.
+// readBack checks what became of a change that ended in the given error, or in none.
 func (e *bootEdit) readBack(ctx context.Context, change resource.Object, writeErr error) error {
 	refused := bmc.FaultOf(writeErr) == bmc.Refused
 	if writeErr != nil && !refused && bmc.FaultOf(writeErr) != bmc.ReplyLost {

@@ -23,8 +23,8 @@ type Controller struct {
 	cached     snapshot
 	// actionInfo lists the reset types, on a BMC that keeps them apart from the system.
 	actionInfo resource.Object
-	// overridePlace is where this BMC was seen to take the boot override.
-	overridePlace overridePlace
+	// overrideLocation is where this BMC was seen to take the boot override.
+	overrideLocation overrideLocation
 	// etagSpelling counts the ways to spell an ETag that this BMC has refused.
 	etagSpelling int
 	// httpImage is the image of the next HTTP boot, or empty if DHCP names it.

@@ -20,11 +20,11 @@ const (
 // installTargets are those that may start an installer.
 var installTargets = []string{"Pxe", "UefiHttp", "Cd", "UsbCd", "RemoteDrive"}
 
-// overridePlace is the resource that holds the override.
-type overridePlace int
+// overrideLocation is the resource that holds the override.
+type overrideLocation int
 
 const (
-	placeUnknown overridePlace = iota
+	locationUnknown overrideLocation = iota
 	onSystem
 	onSettings
 )
@@ -67,7 +67,7 @@ func (c *Controller) BootPending(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, c.PublicError(ctx, err)
 	}
-	if isPending(system.Doc) || c.overridePlace == onSystem {
+	if isPending(system.Doc) || c.overrideLocation == onSystem {
 		return isPending(system.Doc), nil
 	}
 	settings, err := c.readSettings(ctx, system.Doc)

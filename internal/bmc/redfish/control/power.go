@@ -81,7 +81,7 @@ func (p powerChange) bestOf(allowed []string) string {
 	return ""
 }
 
-// allowedResets returns nothing if the BMC does not tell.
+// allowedResets returns nothing if the BMC does not list them.
 func (c *Controller) allowedResets(ctx context.Context, action resource.Object) ([]string, error) {
 	if inline := action.Texts("ResetType@Redfish.AllowableValues"); len(inline) > 0 {
 		return inline, nil

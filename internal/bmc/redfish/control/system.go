@@ -29,7 +29,7 @@ var (
 // snapshot is a resource as it was last read.
 type snapshot struct {
 	client.Reply
-	// readAt is zero once a write, or a failed read, has put it in doubt.
+	// readAt is zero once a write, or a failed read, has invalidated it.
 	readAt time.Time
 }
 
@@ -59,7 +59,7 @@ func (c *Controller) ReadSystem(ctx context.Context) (client.Reply, error) {
 	return system, nil
 }
 
-// cachedSystem returns the latest read, unless there is none or it is in doubt.
+// cachedSystem returns the latest read, unless there is none or it was invalidated.
 func (c *Controller) cachedSystem(ctx context.Context) (client.Reply, error) {
 	if c.cached.readAt.IsZero() {
 		return c.ReadSystem(ctx)

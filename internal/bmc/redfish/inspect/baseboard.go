@@ -82,7 +82,7 @@ func (s *inspector) baseboardProblems(ctx context.Context) ([]problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A baseboard's roll-up is not believed of its chassis: they have been seen to disagree.
+	// A baseboard's roll-up is not trusted for its chassis: they have been seen to disagree.
 	all, err := s.TopCollection(ctx, "Chassis")
 	onBoards := map[string]bool{}
 	for _, board := range boards {

@@ -21,7 +21,7 @@ const (
 	maxCapturedLinks    = 5000
 	maxCapturedMiB      = 64
 	maxCapturedFailures = 20
-	// captureBatch is how many replies are read between two looks at the limits.
+	// captureBatch is how many replies are read between two checks of the limits.
 	captureBatch = 2 * resource.MaxWorkers
 )
 

@@ -14,11 +14,11 @@ import (
 // maxProblems keeps a report readable, and small enough for Terraform's state.
 const maxProblems = 100
 
-// systemHealth is the verdict that the system's own reply allows.
+// systemHealth is the health by the system's own reply.
 func systemHealth(system resource.Object) hardware.Health {
 	overall := healthOf(system)
 	for _, key := range []string{"ProcessorSummary", "MemorySummary"} {
-		// Sound memory does not vouch for the machine, but failed memory condemns it.
+		// A healthy summary does not make the machine healthy, but a failing one makes it fail.
 		if summary := system.Child(key); isFailing(healthOf(summary)) && !isAbsent(summary) {
 			overall = worse(overall, healthOf(summary))
 		}
@@ -87,7 +87,7 @@ func sortedBySeverity(problems []problem) []string {
 	return sentences
 }
 
-// hasHealthyRollup reports a sound roll-up. A resource's own health says nothing of its parts.
+// hasHealthyRollup reports a healthy roll-up. A resource's own health says nothing of its parts.
 func hasHealthyRollup(doc resource.Object) bool {
 	return healthOf(doc) == hardware.HealthOK && doc.Text("Status", "HealthRollup") != ""
 }

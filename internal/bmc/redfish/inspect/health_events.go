@@ -26,7 +26,7 @@ var (
 	otherLogWords = regexp.MustCompile(`(?i)dump|journal|audit|security|post ?code|host ?logger|debug|diagnostic|fault ?(log|list)`)
 )
 
-// events returns the latest entries of the log that best tells of the hardware.
+// events returns the latest entries of the log most relevant to the hardware.
 func (s *inspector) events(ctx context.Context) ([]bmc.LogEntry, error) {
 	events, err := s.eventsOf(ctx, s.System)
 	if err != nil || len(events) > 0 {
@@ -68,7 +68,7 @@ func ignoreDenied(err error) error {
 	return err
 }
 
-// logRank is lowest for the log most likely to tell of the hardware in words.
+// logRank is lowest for the log most likely to have readable hardware events.
 func (s *inspector) logRank(log resource.Object) int {
 	switch {
 	case log.Text("Id") == "EventLog" && strings.HasPrefix(log.Link(), s.System.Link()):
@@ -194,7 +194,7 @@ func newestEvents(oldestFirst []resource.Object) []bmc.LogEntry {
 	return events
 }
 
-// entryTime is zero for an entry that tells no time in RFC 3339.
+// entryTime is zero for an entry that has no time in RFC 3339.
 func entryTime(entry resource.Object) time.Time {
 	at, _ := time.Parse(time.RFC3339, cmp.Or(entry.Text("Created"), entry.Text("EventTimestamp")))
 	return at

@@ -16,11 +16,11 @@ import (
 const (
 	// maxSubsystemDepth reaches Oem.Maker.Group.Subsystem.
 	maxSubsystemDepth = 4
-	// maxConditions is how many are told of one resource, as each repeats its name.
+	// maxConditions is how many are reported for one resource, as each repeats its name.
 	maxConditions = 16
 )
 
-// partProblems looks for failing parts in the branches that the system does not vouch for.
+// partProblems looks for failing parts in the branches that the system's roll-up does not show as healthy.
 func (s *inspector) partProblems(ctx context.Context) ([]problem, error) {
 	if hasHealthyRollup(s.System) && !isFailing(systemHealth(s.System)) {
 		return nil, nil
@@ -28,7 +28,7 @@ func (s *inspector) partProblems(ctx context.Context) ([]problem, error) {
 	type search = func(context.Context) ([]problem, error)
 	among := func(kind, key, summary string) search {
 		return func(ctx context.Context) ([]problem, error) {
-			// A processor summary is silent about GPUs, so it is believed only of a sound system.
+			// A processor summary leaves out GPUs, so it is trusted only on a healthy system.
 			if healthOf(s.System.Child(summary)) == hardware.HealthOK && (key == "Memory" || !isFailing(systemHealth(s.System))) {
 				return nil, nil
 			}
@@ -38,7 +38,7 @@ func (s *inspector) partProblems(ctx context.Context) ([]problem, error) {
 	}
 	searches := []search{s.storageProblems, among("Processor", "Processors", "ProcessorSummary"), among("Memory module", "Memory", "MemorySummary")}
 	if isFailing(systemHealth(s.System)) {
-		// An unplugged port is often flagged, so ports are read only to explain a verdict.
+		// An unplugged port is often flagged, so ports are read only to explain a failure.
 		searches = append(searches, among("Network interface", "EthernetInterfaces", ""))
 	}
 	found, err := resource.ParallelMap(ctx, searches, func(ctx context.Context, find search) ([]problem, error) { return find(ctx) })
@@ -54,7 +54,7 @@ func (s *inspector) storageProblems(ctx context.Context) ([]problem, error) {
 		devices, err := s.simpleDevices(ctx)
 		return problemsAmong("Drive", devices), err
 	}
-	// Where a controller admits to a failure, the drives of the sound ones need not be read.
+	// Where a controller admits to a failure, the drives of the healthy ones need not be read.
 	anyFailing := slices.ContainsFunc(controllers, func(c resource.Object) bool { return isFailing(healthOf(c)) })
 	suspects := slices.DeleteFunc(withoutAbsent(controllers), func(c resource.Object) bool {
 		return hasHealthyRollup(c) || anyFailing && healthOf(c) == hardware.HealthOK

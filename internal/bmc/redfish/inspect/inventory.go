@@ -55,7 +55,7 @@ func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (h
 		return hardware.Inventory{}, err
 	}
 	if hw.CPUSockets == nil {
-		// A BMC that knows of no CPU has not seen the host start, so its empty lists tell nothing.
+		// A BMC that knows of no CPU has not seen the host start, so its empty lists mean nothing.
 		hw.Drives, hw.MACs, hw.GPUs = nilIfEmpty(hw.Drives), nilIfEmpty(hw.MACs), nilIfEmpty(hw.GPUs)
 	}
 	if stored, err := json.Marshal(hw); err != nil || len(stored) > maxInventoryKiB<<10 {

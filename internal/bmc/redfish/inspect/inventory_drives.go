@@ -118,7 +118,7 @@ func disksAmong(devices []resource.Object) []hardware.Drive {
 func isDisk(device resource.Object) bool {
 	known := resource.Quantity(device, "CapacityBytes") > 0 || optionalString(device, "Model") != nil || optionalString(device, "SerialNumber") != nil ||
 		device.Text("Status", "State") == "Enabled" && !device.Has("CapacityBytes")
-	// A real disk's name may say which backplane it sits in, so the model speaks first.
+	// A real disk's name may say which backplane it sits in, so the model takes precedence.
 	what := cmp.Or(device.Text("Model"), device.Text("Name"))
 	return known && (mediaOf(device) != nil && optionalString(device, "SerialNumber") != nil || !notDiskWords.MatchString(what))
 }

@@ -42,7 +42,7 @@ func LimitError(link, message string) error {
 	return Mark(badReply(link, message), ErrLimitExceeded)
 }
 
-// badReply leaves Address empty: a reader does not tell it, so the driver adds it.
+// badReply leaves Address empty: a Reader does not know it, so the driver adds it.
 func badReply(link, message string) error {
 	path, _, _ := strings.Cut(link, "?")
 	return &bmc.Error{

@@ -115,7 +115,7 @@ func (o Object) Links(path ...string) []string { return LinksOf(Distinct(o.List(
 // MaxQuantity is above any real count or size. BMCs write all ones for "unknown".
 const MaxQuantity = 1 << 53
 
-// Quantity returns a count or a size, or zero if the BMC tells none that can be true.
+// Quantity returns a count or a size, or zero if the BMC reports no plausible one.
 func Quantity(doc Object, path ...string) float64 {
 	if number, _ := doc.Number(path...); number > 0 && number < MaxQuantity {
 		return number

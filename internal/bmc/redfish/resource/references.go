@@ -48,7 +48,7 @@ func fetch(ctx context.Context, r Reader, reference Object) (Object, error) {
 	return r.Get(ctx, reference.Link())
 }
 
-// IsInline tells a resource from a reference, which some BMCs adorn with a name.
+// IsInline distinguishes a resource from a reference, to which some BMCs add a name.
 func IsInline(reference Object) bool {
 	for key := range reference {
 		if !strings.Contains(key, "@") && key != "Id" && key != "Name" && key != "error" {
@@ -58,7 +58,7 @@ func IsInline(reference Object) bool {
 	return false
 }
 
-// ParallelMap reads for every item, side by side, and stops at the first failure.
+// ParallelMap reads for every item, in parallel, and stops at the first failure.
 func ParallelMap[In, Out any](ctx context.Context, items []In, read func(context.Context, In) (Out, error)) ([]Out, error) {
 	results := make([]Out, len(items))
 	group, ctx := errgroup.WithContext(ctx)

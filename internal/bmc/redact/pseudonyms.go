@@ -11,26 +11,26 @@ import (
 
 // How long an identifier must be, in letters and digits, for a match not to be chance.
 const (
-	shortestWord     = 3  // as a word, spelled exactly
-	shortestInside   = 6  // inside other words too and in any case, if it has a digit
-	shortestRespaced = 10 // with any punctuation too
+	minWordLength      = 3  // as a word, spelled exactly
+	minSubstringLength = 6  // inside other words too and in any case, if it has a digit
+	minRespacedLength  = 10 // with any punctuation too
 )
 
-// stockNames are host names that firmware comes with. They identify nobody, and are parts of paths.
-var stockNames = []string{"localhost", "localdomain", "local", "bmc", "idrac", "ilo", "system", "server", "host", "redfish", "com", "net", "org"}
+// defaultNames are host names that firmware comes with. They identify nobody, and are parts of paths.
+var defaultNames = []string{"localhost", "localdomain", "local", "bmc", "idrac", "ilo", "system", "server", "host", "redfish", "com", "net", "org"}
 
-// standIns gives each identifier another of the same form, which all its spellings share.
-type standIns struct {
+// pseudonyms gives each identifier another of the same form, which all its spellings share.
+type pseudonyms struct {
 	// byBare is keyed by an identifier's letters and digits, in lower case.
 	byBare map[string][]rune
 	taken  map[string]bool
 	// spellings holds identifiers as they were written, and lengths their bare lengths by how they start.
 	spellings map[string]bool
-	lengths   map[[shortestWord]rune][]int
+	lengths   map[[minWordLength]rune][]int
 }
 
-func newStandIns() *standIns {
-	return &standIns{byBare: map[string][]rune{}, taken: map[string]bool{}, spellings: map[string]bool{}, lengths: map[[shortestWord]rune][]int{}}
+func newPseudonyms() *pseudonyms {
+	return &pseudonyms{byBare: map[string][]rune{}, taken: map[string]bool{}, spellings: map[string]bool{}, lengths: map[[minWordLength]rune][]int{}}
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -48,9 +48,9 @@ func bareOf(text []rune) (bare []rune, places []int) {
 func isPlaceholder(text string) bool { return hardware.NewIdentity("", text).Serial == "" }
 
 // learn returns what an identifier's letters and digits become.
-func (s *standIns) learn(text string) []rune {
+func (s *pseudonyms) learn(text string) []rune {
 	bare, _ := bareOf([]rune(text))
-	if isPlaceholder(text) || slices.Contains(stockNames, string(bare)) {
+	if isPlaceholder(text) || slices.Contains(defaultNames, string(bare)) {
 		return bare
 	}
 	spelling := strings.TrimFunc(text, func(r rune) bool { return !isAlphanumeric(r) })
@@ -58,23 +58,23 @@ func (s *standIns) learn(text string) []rune {
 	if known, ok := s.byBare[string(bare)]; ok {
 		return known
 	}
-	standIn := scramble(bare)
+	pseudonym := scramble(bare)
 	// The shortest identifiers may have too few forms to go round.
-	for tries := 0; tries < 100 && (slices.Equal(standIn, bare) || s.taken[string(standIn)] || isPlaceholder(string(standIn))); tries++ {
-		standIn = scramble(bare)
+	for tries := 0; tries < 100 && (slices.Equal(pseudonym, bare) || s.taken[string(pseudonym)] || isPlaceholder(string(pseudonym))); tries++ {
+		pseudonym = scramble(bare)
 	}
-	s.byBare[string(bare)], s.taken[string(standIn)] = standIn, true
-	if len(bare) >= shortestWord {
-		if start := [shortestWord]rune(bare); !slices.Contains(s.lengths[start], len(bare)) {
+	s.byBare[string(bare)], s.taken[string(pseudonym)] = pseudonym, true
+	if len(bare) >= minWordLength {
+		if start := [minWordLength]rune(bare); !slices.Contains(s.lengths[start], len(bare)) {
 			s.lengths[start] = append(s.lengths[start], len(bare))
 			slices.Sort(s.lengths[start])
 		}
 	}
-	return standIn
+	return pseudonym
 }
 
 // learnHost learns a host and its domain apart too, and keeps the whole in step with them.
-func (s *standIns) learnHost(name string) {
+func (s *pseudonyms) learnHost(name string) {
 	s.learn(name)
 	if host, domain, qualified := strings.Cut(name, "."); qualified {
 		bare, _ := bareOf([]rune(name))
@@ -98,26 +98,26 @@ func scramble(bare []rune) []rune {
 }
 
 // replaceWhole replaces a text that is one identifier, however short.
-func (s *standIns) replaceWhole(text string) (string, bool) {
+func (s *pseudonyms) replaceWhole(text string) (string, bool) {
 	runes := []rune(text)
 	bare, places := bareOf(runes)
-	standIn, known := s.byBare[string(bare)]
-	overwrite(runes, places, standIn)
+	pseudonym, known := s.byBare[string(bare)]
+	overwrite(runes, places, pseudonym)
 	return string(runes), known
 }
 
-// replace replaces the identifiers in a text, longest first; with shortToo, also those that could be ordinary words.
-func (s *standIns) replace(text string, shortToo bool) string {
+// replace replaces the identifiers in a text, longest first; with includeShort, also those that could be ordinary words.
+func (s *pseudonyms) replace(text string, includeShort bool) string {
 	runes := []rune(text)
 	bare, places := bareOf(runes)
-	for i := 0; i+shortestWord <= len(bare); i++ {
-		for _, length := range slices.Backward(s.lengths[[shortestWord]rune(bare[i:])]) {
+	for i := 0; i+minWordLength <= len(bare); i++ {
+		for _, length := range slices.Backward(s.lengths[[minWordLength]rune(bare[i:])]) {
 			if i+length > len(bare) {
 				continue
 			}
-			standIn, known := s.byBare[string(bare[i:i+length])]
-			if known && s.isMeant(runes, places[i:i+length], shortToo) {
-				overwrite(runes, places[i:], standIn)
+			pseudonym, known := s.byBare[string(bare[i:i+length])]
+			if known && s.isMeant(runes, places[i:i+length], includeShort) {
+				overwrite(runes, places[i:], pseudonym)
 				i += length - 1
 				break
 			}
@@ -126,21 +126,21 @@ func (s *standIns) replace(text string, shortToo bool) string {
 	return string(runes)
 }
 
-func (s *standIns) isMeant(text []rune, places []int, shortToo bool) bool {
+func (s *pseudonyms) isMeant(text []rune, places []int, includeShort bool) bool {
 	from, to := places[0], places[len(places)-1]+1
 	spelling := string(text[from:to])
 	isWord := (from == 0 || !isAlphanumeric(text[from-1])) && (to == len(text) || !isAlphanumeric(text[to]))
 	switch {
-	case len(places) >= shortestRespaced:
+	case len(places) >= minRespacedLength:
 		return true
-	case len(places) >= shortestInside && strings.ContainsFunc(spelling, unicode.IsDigit):
+	case len(places) >= minSubstringLength && strings.ContainsFunc(spelling, unicode.IsDigit):
 		return s.spellings[strings.ToLower(spelling)]
 	}
-	return shortToo && isWord && s.spellings[spelling]
+	return includeShort && isWord && s.spellings[spelling]
 }
 
-func overwrite(text []rune, places []int, standIn []rune) {
-	for i, r := range standIn {
+func overwrite(text []rune, places []int, pseudonym []rune) {
+	for i, r := range pseudonym {
 		if unicode.IsUpper(text[places[i]]) {
 			r = unicode.ToUpper(r)
 		}

@@ -32,8 +32,8 @@ var (
 	})
 )
 
-// spoil applies the faults that make a good reply a bad one.
-func (b *BMC) spoil(r *request, answer *reply) *reply {
+// applyReplyFaults applies the faults that make a good reply a bad one.
+func (b *BMC) applyReplyFaults(r *request, answer *reply) *reply {
 	faults := &b.faults
 	if faults.ControlCharacters && answer.body != nil {
 		answer.body = rewriteTexts(answer.body, func(key, value string) string {
@@ -43,32 +43,32 @@ func (b *BMC) spoil(r *request, answer *reply) *reply {
 			return value
 		})
 	}
-	if answer = b.leadElsewhere(r, answer); !r.isRead() || answer.status != http.StatusOK || answer.body == nil {
+	if answer = b.applyOriginFaults(r, answer); !r.isRead() || answer.status != http.StatusOK || answer.body == nil {
 		return answer
 	}
-	answer.body = b.withOddities(r, answer.body)
+	answer.body = b.withQuirks(r, answer.body)
 	if faults.EndlessPaging && answer.body["Members"] != nil {
 		page, _ := strconv.Atoi(r.URL.Query().Get("page"))
 		answer.body = with(answer.body, r.path+"?page="+strconv.Itoa(page+1), "Members@odata.nextLink")
 	}
 	switch {
-	case strikes(&faults.TruncatedJSON):
+	case consumeFault(&faults.TruncatedJSON):
 		answer.stream = func(w io.Writer, data []byte) { _, _ = w.Write(data[:len(data)/2]) }
 	case faults.DeepNesting:
 		answer.stream = func(w io.Writer, _ []byte) {
 			_, _ = io.WriteString(w, `{"Oem":`+strings.Repeat("[", nestingDepth)+strings.Repeat("]", nestingDepth)+"}")
 		}
 	case faults.HugeReplies:
-		answer.stream = func(w io.Writer, _ []byte) { flood(w, blankMiB()) }
+		answer.stream = func(w io.Writer, _ []byte) { writeRepeatedly(w, blankMiB()) }
 	case faults.GzipBomb:
-		answer.set("Content-Encoding", "gzip").stream = func(w io.Writer, _ []byte) { flood(w, zippedMiB()) }
+		answer.set("Content-Encoding", "gzip").stream = func(w io.Writer, _ []byte) { writeRepeatedly(w, zippedMiB()) }
 	case faults.SlowDrip:
-		answer.stream = drip
+		answer.stream = writeSlowly
 	}
 	return answer
 }
 
-func flood(w io.Writer, chunk []byte) {
+func writeRepeatedly(w io.Writer, chunk []byte) {
 	for range hugeReplyMiB {
 		if _, err := w.Write(chunk); err != nil {
 			return
@@ -76,8 +76,8 @@ func flood(w io.Writer, chunk []byte) {
 	}
 }
 
-// drip ends only when the connection does.
-func drip(w io.Writer, _ []byte) {
+// writeSlowly ends only when the connection does.
+func writeSlowly(w io.Writer, _ []byte) {
 	for {
 		if _, err := io.WriteString(w, " "); err != nil {
 			return

@@ -11,20 +11,20 @@ import (
 
 var belowSystem = regexp.MustCompile(`/(Processors|Memory|Storage|EthernetInterfaces|LogServices|Thermal|Power)(/|$)`)
 
-// elsewhere is a second port of the simulator's own, which no client should ever connect to.
-type elsewhere struct {
+// foreignPort is a second port of the simulator's own, which no client should ever connect to.
+type foreignPort struct {
 	net.Listener
-	visits atomic.Int32
+	accepted atomic.Int32
 }
 
 // Accept counts connections and hands over none.
-func (e *elsewhere) Accept() (net.Conn, error) {
+func (e *foreignPort) Accept() (net.Conn, error) {
 	for {
 		conn, err := e.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		e.visits.Add(1)
+		e.accepted.Add(1)
 		abort(conn)
 	}
 }
@@ -33,10 +33,10 @@ func (e *elsewhere) Accept() (net.Conn, error) {
 func (b *BMC) VisitsElsewhere() int {
 	b.mu.Lock()
 	defer b.unlock()
-	if b.elsewhere == nil {
+	if b.foreignPort == nil {
 		return 0
 	}
-	return int(b.elsewhere.visits.Load())
+	return int(b.foreignPort.accepted.Load())
 }
 
 // otherOrigin opens the second port on first use.
@@ -44,26 +44,26 @@ func (b *BMC) otherOrigin() (string, error) {
 	if b.closed {
 		return "", errors.New("the BMC is closed")
 	}
-	if b.elsewhere == nil {
+	if b.foreignPort == nil {
 		listener, err := listen(loopback, "0")
 		if err != nil {
 			return "", err
 		}
-		b.elsewhere = &elsewhere{Listener: listener}
-		go b.server.Serve(b.elsewhere) //nolint:errcheck // Ends when the server is closed.
+		b.foreignPort = &foreignPort{Listener: listener}
+		go b.server.Serve(b.foreignPort) //nolint:errcheck // Ends when the server is closed.
 	}
-	return strings.TrimSuffix(b.URL(), b.hostPort) + b.elsewhere.Addr().String(), nil
+	return strings.TrimSuffix(b.URL(), b.hostPort) + b.foreignPort.Addr().String(), nil
 }
 
-// leadElsewhere applies the faults that point a client at another origin.
-func (b *BMC) leadElsewhere(r *request, answer *reply) *reply {
+// applyOriginFaults applies the faults that point a client at another origin.
+func (b *BMC) applyOriginFaults(r *request, answer *reply) *reply {
 	faults := &b.faults
 	if answer.status == 0 || !faults.LinksElsewhere && !faults.ActionsElsewhere && !faults.LocationsElsewhere && !faults.RedirectsElsewhere {
 		return answer
 	}
 	origin, err := b.otherOrigin()
 	if err != nil {
-		return refuse(http.StatusInternalServerError, "InternalError", "The simulator could not open a second port: %s.", err.Error())
+		return errorReply(http.StatusInternalServerError, "InternalError", "The simulator could not open a second port: %s.", err.Error())
 	}
 	if faults.RedirectsElsewhere && r.isRead() {
 		return (&reply{status: http.StatusTemporaryRedirect}).set("Location", origin+r.URL.RequestURI())

@@ -58,7 +58,7 @@ func TestBadReplies_SlowDripEndsAtTheRequestTimeout(t *testing.T) {
 
 func TestBadReplies_AnotherOriginSeesNothing(t *testing.T) {
 	t.Parallel()
-	for faults, wantOfPower := range map[string]bmc.Fault{
+	for faults, wantPower := range map[string]bmc.Fault{
 		"links-elsewhere":                        0,
 		"actions-elsewhere":                      bmc.BadReply,
 		"locations-elsewhere tasks":              0,
@@ -73,9 +73,9 @@ func TestBadReplies_AnotherOriginSeesNothing(t *testing.T) {
 				t.Errorf("got %+v", hw)
 			}
 			must(conn.Health(t.Context()))
-			wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), wantOfPower, "leads away")
+			wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), wantPower, "leads away")
 			wantFault(t, conn.Close(t.Context()), 0, "")
-			if sim.VisitsElsewhere() > 0 || sim.OpenSessions() > 0 || (sim.Power() == bmcsim.On) != (wantOfPower == 0) {
+			if sim.VisitsElsewhere() > 0 || sim.OpenSessions() > 0 || (sim.Power() == bmcsim.On) != (wantPower == 0) {
 				t.Errorf("%d visits elsewhere, %d open sessions, power %s", sim.VisitsElsewhere(), sim.OpenSessions(), sim.Power())
 			}
 		})

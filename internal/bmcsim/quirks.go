@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// withOddities gives a reply the untidiness that the captures of real BMCs show.
-func (b *BMC) withOddities(r *request, body object) object {
+// withQuirks gives a reply the untidiness that the captures of real BMCs show.
+func (b *BMC) withQuirks(r *request, body object) object {
 	faults := &b.faults
 	if faults.NoBootOverride && body["Boot"] != nil {
 		body = with(body, object{"BootOrder": array("Boot0001")}, "Boot")
 	}
-	if extra := b.oddMembers(r.path); body["Members"] != nil && len(extra) > 0 && !r.URL.Query().Has("$skip") {
+	if extra := b.quirkMembers(r.path); body["Members"] != nil && len(extra) > 0 && !r.URL.Query().Has("$skip") {
 		body = with(body, slices.Concat(list(body, "Members"), extra), "Members")
 	}
 	if faults.AbsentParts {
@@ -29,7 +29,7 @@ func (b *BMC) withOddities(r *request, body object) object {
 	return body
 }
 
-func (b *BMC) oddMembers(collection string) (extra []any) {
+func (b *BMC) quirkMembers(collection string) (extra []any) {
 	faults, kind := &b.faults, path.Base(collection)
 	if faults.DeadLinks && slices.Contains([]string{"Systems", "Processors", "Memory", "Storage", "EthernetInterfaces"}, kind) {
 		extra = append(extra, link(collection+"/Removed"))

@@ -11,7 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// bootsFrom words a description as "[cd http pxe] true", the last for TakesHTTPImage.
+// bootsFrom formats a description as "[cd http pxe] true", the last for TakesHTTPImage.
 func bootsFrom(found bmc.Description) string {
 	return fmt.Sprint(found.BootDevices, found.TakesHTTPImage)
 }
