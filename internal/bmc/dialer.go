@@ -35,8 +35,11 @@ type Dialer struct {
 	bmcSlots   cache[string, semaphore]
 	accounts   cache[accountKey, *Account]
 	transports cache[tlsPolicy, *http.Transport]
-	caPools    cache[string, *x509.CertPool]
+	caPools    cache[string, caPool]
 }
+
+// caPool returns a parsed CA bundle.
+type caPool func() (*x509.CertPool, error)
 
 type accountKey struct{ endpoint, username, password string }
 

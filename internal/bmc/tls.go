@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// ErrBadCA is returned for a CA bundle that holds no certificate.
-var ErrBadCA = errors.New("ca_cert_pem holds no PEM certificate")
-
 // tlsPolicy is all that decides whether a connection is good enough. Conns share connections only if theirs is equal.
 type tlsPolicy struct {
 	endpoint   string
@@ -60,17 +57,6 @@ func (p tlsPolicy) config(roots *x509.CertPool, pinner *certPinner) *tls.Config 
 		}
 	}
 	return config
-}
-
-var linePadding = regexp.MustCompile(`(?m)^[ \t\x{FEFF}]+`)
-
-func parseCAs(pem string) *x509.CertPool {
-	pool := x509.NewCertPool()
-	// A byte order mark, or the indent of a heredoc, would hide a certificate.
-	if !pool.AppendCertsFromPEM([]byte(linePadding.ReplaceAllString(pem, ""))) {
-		return nil
-	}
-	return pool
 }
 
 // crypto/tls has no exported type for these.

@@ -75,13 +75,15 @@ func (t *Transport) Close() {
 	}
 }
 
-func (t *Transport) roots() (roots *x509.CertPool, err error) {
-	if pem := t.tlsPolicy.caCertPEM; pem != "" {
-		if roots = t.dialer.caPools.get(pem, func() *x509.CertPool { return parseCAs(pem) }); roots == nil {
-			return nil, ErrBadCA
-		}
+// roots returns the authorities to trust, or nil for this computer's.
+func (t *Transport) roots() (*x509.CertPool, error) {
+	pem := t.tlsPolicy.caCertPEM
+	if pem == "" {
+		return nil, nil
 	}
-	return roots, nil
+	return t.dialer.caPools.get(pem, func() caPool {
+		return sync.OnceValues(func() (*x509.CertPool, error) { return ParseCABundle(pem) })
+	})()
 }
 
 func (t *Transport) newTransport(roots *x509.CertPool) *http.Transport {

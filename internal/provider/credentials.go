@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"crypto/x509"
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -62,7 +61,7 @@ func credentialsAttribute() schema.Attribute {
 }
 
 func checkPEM(text string) error {
-	if !x509.NewCertPool().AppendCertsFromPEM([]byte(text)) {
+	if _, err := bmc.ParseCABundle(text); err != nil {
 		return errors.New(`it holds no PEM certificate. Give the file's text, as in file("bmc-ca.pem"), not its path`)
 	}
 	return nil

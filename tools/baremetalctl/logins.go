@@ -1,16 +1,12 @@
 package main
 
 import (
-	"crypto/x509"
 	"flag"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
@@ -97,7 +93,7 @@ func (l *logins) authorities() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("--ca-file: %w", err)
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil || !x509.NewCertPool().AppendCertsFromPEM(text) {
+	if _, err := bmc.ParseCABundle(string(text)); err != nil {
 		return "", fmt.Errorf("--ca-file: %s holds no PEM certificate. Name the file that the provider's `ca_cert_pem` reads", l.caFile)
 	}
 	return string(text), nil
