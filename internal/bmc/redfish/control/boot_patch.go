@@ -17,12 +17,9 @@ import (
 // A plain refusal is no error: it is left in notApplied.
 func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 	pauseLeft := e.RequestTimeout()
-	for pauses, stale, etagNeeded := 0, 0, false; ; {
+	for pauses := 0; ; pauses++ {
 		req := client.Request{Op: e.op, Method: http.MethodPatch, Link: e.current.Link, Body: resource.Object{"Boot": change}, Mutates: true, NoRetry: true}
-		if req.ETag = e.etag(); req.ETag == "" && etagNeeded {
-			req.ETag = "*"
-		}
-		got, err := e.write(ctx, req)
+		got, err := e.patchWithETag(ctx, req, &e.current, e.refresh)
 		if bmc.FaultOf(err) == bmc.ReplyLost {
 			return e.readBack(ctx, change, err)
 		}
@@ -31,25 +28,18 @@ func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 		}
 		pause := retryablehttp.DefaultBackoff(client.MinBackoff, client.MaxBackoff, pauses, &http.Response{StatusCode: got.Status, Header: got.Header})
 		pause = max(pause, client.MinBackoff)
-		switch {
-		case got.NeedsFreshETag() && stale < maxETagRetries:
-			stale, etagNeeded, pause = stale+1, true, 0
-		case got.IsTemporary() && pause <= pauseLeft:
-			pauses, pauseLeft = pauses+1, pauseLeft-pause
-		case got.NeedsFreshETag(), got.IsTemporary():
+		if got.NeedsFreshETag() || got.IsTemporary() && pause > pauseLeft {
 			return e.StatusError(req, got)
-		default:
+		}
+		if !got.IsTemporary() {
 			return e.readBack(ctx, change, e.CheckWrite(ctx, req, got))
 		}
+		pauseLeft -= pause
 		if err := bmc.Pause(ctx, pause); err != nil {
 			return err
 		}
 		if err := e.refresh(ctx); err != nil {
 			return err
-		}
-		// A first ETag that has since changed was stale. Otherwise suspect its spelling.
-		if got.NeedsFreshETag() && (stale > 1 || e.etag() == req.ETag) {
-			e.etagSpelling++
 		}
 	}
 }
@@ -77,6 +67,3 @@ func (e *bootEdit) readBack(ctx context.Context, change resource.Object, writeEr
 	}
 	return err
 }
-
-// etag returns the holder's ETag, in the spelling whose turn it is.
-func (e *bootEdit) etag() string { return e.etagOf(e.current) }
