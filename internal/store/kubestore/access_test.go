@@ -2,10 +2,12 @@ package kubestore_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -109,4 +111,43 @@ func TestKubeconfig_IsFoundAtFirstUse(t *testing.T) {
 	// A named file is the only one that counts.
 	_, err = open(t, teststores.Place{URL: location.URL, Kubeconfig: "~/absent"}).Create(t.Context(), server("n3"))
 	wantPermanentError(t, err, "does not exist")
+}
+
+func TestAccess_ExpiredTokenIsRefreshedAndTheRequestSentOnceMore(t *testing.T) {
+	t.Parallel()
+	direct := teststores.Kubernetes(t)
+	accepted := "Bearer " + restConfig(t, direct).BearerToken
+	// The plugin issues the tokens 1, 2, 3 and so on. The API server rejects all but the current one.
+	const plugin = `echo >>"$0"; printf '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"%d"}}' $(wc -l <"$0")`
+	var current, requests atomic.Int64
+	p := newProxy(t, direct, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		requests.Add(1)
+		if r.Header.Get("Authorization") == fmt.Sprint("Bearer ", current.Load()) {
+			r.Header.Set("Authorization", accepted)
+		}
+		apiServer.ServeHTTP(w, r)
+	})
+	s := open(t, withKubeconfig(t, p.Place, func(_ *api.Cluster, user *api.AuthInfo) {
+		*user = api.AuthInfo{Exec: &api.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: api.NeverExecInteractiveMode,
+			Command: "sh", Args: []string{"-c", plugin, filepath.Join(t.TempDir(), "runs")},
+		}}
+	}))
+
+	current.Store(2)
+	n1 := create(t, s, server("n1"))
+	current.Add(1)
+	version, err := s.Update(t.Context(), n1)
+	check(t, err)
+	current.Add(1)
+	if stored, err := s.Get(t.Context(), n1.Kind, n1.Name); err != nil || stored.Version != version {
+		t.Fatalf("read version %q (%v), want %q", stored.Version, err, version)
+	}
+
+	current.Store(0)
+	requests.Store(0)
+	wantPermanentError(t, s.Delete(t.Context(), n1.Kind, n1.Name, version), "Log in again")
+	if n := requests.Load(); n != 2 {
+		t.Errorf("a login that stays refused cost %d requests, want 2", n)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -53,8 +54,17 @@ func newClient(kubeconfig string) (*client, error) {
 
 func (c *client) close() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
 
-// do sends a write at most once.
+// do repeats a request only after a 401, and only once. The API server has not acted on it,
+// and client-go has by then asked the kubeconfig's exec plugin for a new token.
 func (c *client) do(ctx context.Context, r request, reply any) error {
+	err := c.doOnce(ctx, r, reply)
+	if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusUnauthorized {
+		return c.doOnce(ctx, r, reply)
+	}
+	return err
+}
+
+func (c *client) doOnce(ctx context.Context, r request, reply any) error {
 	var body io.Reader
 	if r.body != nil {
 		encoded, err := json.Marshal(r.body)
