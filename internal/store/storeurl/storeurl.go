@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"runtime"
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -82,7 +84,17 @@ func parseSQLite(rest string) (opener, error) {
 	case strings.HasPrefix(path, "~"):
 		return nil, errors.New(`~ is not expanded in the store's path; write it in full, or use "sqlite:${pathexpand("~/fleet.db")}"`)
 	}
-	return func(Options) (store.Store, error) { return openSQLite(path) }, nil
+	return func(Options) (store.Store, error) { return openSQLite(nativePath(runtime.GOOS, path)) }, nil
+}
+
+var slashBeforeDrive = regexp.MustCompile(`^/[A-Za-z]:`)
+
+// nativePath turns the /C:/fleet.db of sqlite:///C:/fleet.db into a path that Windows accepts.
+func nativePath(goos, path string) string {
+	if goos == "windows" && slashBeforeDrive.MatchString(path) {
+		return path[1:]
+	}
+	return path
 }
 
 func openSQLite(path string) (store.Store, error) {
