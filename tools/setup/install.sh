@@ -109,6 +109,8 @@ for tool in "$@"; do
     debian ipmi_sim openipmi
   elif [[ $tool == redfishtool ]]; then
     debian redfishtool redfishtool
+  elif [[ $tool == pgbouncer ]]; then
+    PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
   else
     pin "$tool"
     install

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
+
+const readOnlySQLState = "25006"
 
 // adviceBySQLState gives the next step for each permanent error.
 var adviceBySQLState = map[string]string{
@@ -27,6 +30,14 @@ var adviceBySQLState = map[string]string{
 
 // classifyPostgreSQLError adds the next step to a driver's error, and ErrUnavailable if it is transient.
 func classifyPostgreSQLError(err error) error {
+	// The driver tries no further host after a wrong password or database, so that is the cause, whatever came before.
+	if pgErr, ok := errors.AsType[*pgconn.PgError](lastAttempt(err)); ok && slices.Contains([]string{"28P01", "3D000", "42501"}, pgErr.Code) {
+		return classifyServerError(pgErr)
+	}
+	// A read-only host has accepted the login. The failure of another attempt, such as one without TLS, is not the cause.
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		return fmt.Errorf("%w: no host accepts writes; unless a failover is under way, check that the URL lists the primary (%w)", store.ErrUnavailable, err)
+	}
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return classifyServerError(pgErr)
 	}
@@ -51,9 +62,11 @@ func classifyServerError(pgErr *pgconn.PgError) error {
 		return fmt.Errorf("%s (%w)", advice, pgErr)
 	}
 	switch code {
+	case pgBouncerSQLState:
+		return classifyPgBouncerError(pgErr)
 	case "53300":
-		return fmt.Errorf("%w: it has no connection to spare; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, pgErr)
-	case "25006":
+		return tooManyConnections(pgErr)
+	case readOnlySQLState:
 		return fmt.Errorf("%w: the server is read-only; unless a failover is under way, point the URL at the primary (%w)", store.ErrUnavailable, pgErr)
 	case "55P03":
 		return fmt.Errorf("%w: another session keeps the store locked; find it in pg_stat_activity and end it (%w)", store.ErrUnavailable, pgErr)
@@ -67,13 +80,23 @@ func classifyServerError(pgErr *pgconn.PgError) error {
 	return pgErr
 }
 
-// isTLSFailure judges by the last attempt to connect, since sslmode=prefer goes on without TLS.
-func isTLSFailure(err error) bool {
+func tooManyConnections(pgErr *pgconn.PgError) error {
+	return fmt.Errorf("%w: it has no connection to spare; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, pgErr)
+}
+
+// lastAttempt picks from a failure to connect, which has an error for each host and TLS mode that was tried.
+func lastAttempt(err error) error {
 	var attempts interface{ Unwrap() []error }
 	if errors.As(err, &attempts) {
 		all := attempts.Unwrap()
-		err = all[len(all)-1]
+		return all[len(all)-1]
 	}
+	return err
+}
+
+// isTLSFailure checks only the last attempt to connect, since sslmode=prefer goes on without TLS.
+func isTLSFailure(err error) bool {
+	err = lastAttempt(err)
 	alert, _ := errors.AsType[*net.OpError](err)
 	return errors.As(err, new(*tls.CertificateVerificationError)) || alert != nil && alert.Op == "remote error" ||
 		// The driver has no types for these.

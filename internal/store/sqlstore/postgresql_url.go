@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,10 +84,25 @@ func parsePostgreSQL(rawURL string) (*pgxpool.Config, error) {
 	}
 	config, err := pgxpool.ParseConfig(rawURL)
 	if err == nil {
+		defaultToReadWrite(rawURL, &config.ConnConfig.Config)
 		return config, nil
 	}
 	if parseErr, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		parseErr.ConnString = "store" // The driver would quote the URL, and only tries to mask the password.
 	}
 	return nil, fmt.Errorf("check the PostgreSQL store's URL and the PG* variables (%w)", err)
+}
+
+// defaultToReadWrite skips the standbys among several hosts, unless the user has set target_session_attrs.
+// The driver's default is the first host that answers, which may be one that refuses writes and serves stale reads.
+func defaultToReadWrite(rawURL string, config *pgconn.Config) {
+	// Fallbacks also repeats each host for each TLS mode.
+	severalHosts := slices.ContainsFunc(config.Fallbacks, func(other *pgconn.FallbackConfig) bool {
+		return other.Host != config.Host || other.Port != config.Port
+	})
+	_, query, _ := strings.Cut(rawURL, "?")
+	chosen := config.ValidateConnect != nil || strings.Contains(query, "target_session_attrs=") || os.Getenv("PGTARGETSESSIONATTRS") != ""
+	if severalHosts && !chosen {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
 }

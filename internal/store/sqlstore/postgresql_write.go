@@ -3,11 +3,13 @@ package sqlstore
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -78,6 +80,9 @@ func (s *PostgreSQL) Delete(ctx context.Context, kind store.Kind, name, version 
 func (s *PostgreSQL) submit(ctx context.Context, verb string, record store.Record, errNotApplied error) (string, error) {
 	version := rand.Text()
 	applied, err := s.writes.submit(ctx, change{verb: verb, record: record, version: version})
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == readOnlySQLState {
+		s.pool.Reset() // The primary may have moved, and only a new connection looks for it.
+	}
 	if err != nil {
 		return "", s.wrapError(err)
 	}

@@ -3,22 +3,17 @@ package teststores
 import (
 	"bytes"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"sync/atomic"
-	"time"
 )
 
 const (
@@ -52,7 +47,7 @@ func startCluster(bin string) (*cluster, error) {
 		return nil, err
 	}
 	c := &cluster{secret: rand.Text()}
-	if err := errors.Join(c.writeTokens(dir), c.writeCertificate(dir)); err != nil {
+	if err := errors.Join(c.writeTokens(dir), c.setUpTLS(dir)); err != nil {
 		return nil, err
 	}
 	port, err := freePort()
@@ -96,13 +91,7 @@ func startEtcd(bin string) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return url, waitUntilReady(log, func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	return url, waitUntilReady(log, dial(address))
 }
 
 func (c *cluster) writeTokens(dir string) error {
@@ -113,31 +102,15 @@ func (c *cluster) writeTokens(dir string) error {
 	return os.WriteFile(filepath.Join(dir, "tokens.csv"), text, 0o600)
 }
 
-// writeCertificate also makes the client that trusts it.
-func (c *cluster) writeCertificate(dir string) error {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
+// setUpTLS writes the server's certificate, and makes the client that trusts it.
+func (c *cluster) setUpTLS(dir string) (err error) {
+	if c.certificate, err = writeCertificate(dir); err != nil {
 		return err
 	}
-	template := &x509.Certificate{
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return err
-	}
-	private, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		return err
-	}
-	c.certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(c.certificate)
 	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "cert.pem"), c.certificate, 0o600),
-		os.WriteFile(filepath.Join(dir, "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}), 0o600),
-	)
+	return nil
 }
 
 func (c *cluster) call(ctx context.Context, user, method, path string, body object) error {

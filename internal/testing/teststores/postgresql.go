@@ -28,7 +28,10 @@ func init() {
 }
 
 type postgreSQLServer struct {
-	address, password string
+	address, password, sslMode string
+	// prefix is the installation that account runs.
+	prefix  string
+	account *syscall.Credential
 }
 
 var postgreSQL struct {
@@ -37,23 +40,29 @@ var postgreSQL struct {
 	err    error
 }
 
-// PostgreSQL returns a new database. The URL has the password of its owner, who may create roles but is no superuser.
-func PostgreSQL(t testing.TB) Place {
+func sharedPostgreSQL(t testing.TB) postgreSQLServer {
 	t.Helper()
 	bin := requirePrograms(t, "initdb", "postgres")
 	postgreSQL.once.Do(func() { postgreSQL.server, postgreSQL.err = startPostgreSQL(bin) })
 	if postgreSQL.err != nil {
 		t.Fatalf("starting PostgreSQL: %v", postgreSQL.err)
 	}
+	return postgreSQL.server
+}
+
+// PostgreSQL returns a new database. The URL has the password of its owner, who may create roles but is no superuser.
+func PostgreSQL(t testing.TB) Place {
+	t.Helper()
+	server := sharedPostgreSQL(t)
 	database := "fleet_" + strings.ToLower(rand.Text()[:12])
-	if err := postgreSQL.server.run(t.Context(), "CREATE DATABASE "+database+" OWNER fleet"); err != nil {
+	if err := server.run(t.Context(), "CREATE DATABASE "+database+" OWNER fleet"); err != nil {
 		t.Fatalf("creating a database: %v", err)
 	}
-	return Place{URL: postgreSQL.server.url("fleet", database)}
+	return Place{URL: server.url("fleet", database)}
 }
 
 func (s postgreSQLServer) url(role, database string) string {
-	where := url.URL{Scheme: "postgres", User: url.UserPassword(role, s.password), Host: s.address, Path: database, RawQuery: "sslmode=disable"}
+	where := url.URL{Scheme: "postgres", User: url.UserPassword(role, s.password), Host: s.address, Path: database, RawQuery: "sslmode=" + s.sslMode}
 	return where.String()
 }
 
@@ -72,12 +81,8 @@ func startPostgreSQL(bin string) (server postgreSQLServer, err error) {
 	if err != nil {
 		return server, err
 	}
-	prefix := filepath.Dir(filepath.Dir(program))
-	asRoot, parent := os.Geteuid() == 0, ""
-	if asRoot {
-		parent = "/tmp" // Root's own TMPDIR may be closed to other users.
-	}
-	dir, err := os.MkdirTemp(parent, "baremetal-pg-")
+	server.prefix, server.sslMode = filepath.Dir(filepath.Dir(program)), "disable"
+	dir, err := makeServerDir()
 	if err != nil {
 		return server, err
 	}
@@ -90,15 +95,13 @@ func startPostgreSQL(bin string) (server postgreSQLServer, err error) {
 	if err := os.WriteFile(filepath.Join(dir, "password"), []byte(server.password), 0o600); err != nil {
 		return server, err
 	}
-	var account *syscall.Credential
-	if asRoot {
-		if account, err = chownToNobody(prefix, dir); err != nil {
+	if os.Geteuid() == 0 {
+		if server.account, err = chownToNobody(server.prefix, dir); err != nil {
 			return server, err
 		}
-		prefix = dir
+		server.prefix = dir
 	}
-	if err := runIn(dir, account, filepath.Join(prefix, "bin", "initdb"), "--pgdata=data", "--username=postgres",
-		"--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"); err != nil {
+	if err := server.initDB(dir); err != nil {
 		return server, err
 	}
 
@@ -107,14 +110,34 @@ func startPostgreSQL(bin string) (server postgreSQLServer, err error) {
 		return server, err
 	}
 	server.address = net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
-	log, err := serve(dir, "QUIT", account, filepath.Join(prefix, "bin", "postgres"), "-D", "data", "-p", strconv.Itoa(port),
-		"--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=300")
+	log, err := server.serve(dir, strconv.Itoa(port), "--max_connections=300")
 	if err != nil {
 		return server, err
 	}
-	return server, waitUntilReady(log, func(ctx context.Context) error {
-		return server.run(ctx, "CREATE ROLE fleet LOGIN CREATEROLE PASSWORD '"+server.password+"'")
-	})
+	return server, waitUntilReady(log, func(ctx context.Context) error { return server.run(ctx, server.createRoleSQL()) })
+}
+
+func makeServerDir() (string, error) {
+	parent := ""
+	if os.Geteuid() == 0 {
+		parent = "/tmp" // Root's own TMPDIR may be closed to other users.
+	}
+	return os.MkdirTemp(parent, "baremetal-pg-")
+}
+
+// initDB needs the file "password" in dir.
+func (s postgreSQLServer) initDB(dir string) error {
+	return runIn(dir, s.account, filepath.Join(s.prefix, "bin", "initdb"), "--pgdata=data", "--username=postgres",
+		"--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
+}
+
+func (s postgreSQLServer) serve(dir, port string, options ...string) (log string, err error) {
+	command := []string{filepath.Join(s.prefix, "bin", "postgres"), "-D", "data", "-p", port, "--listen_addresses=127.0.0.1", "--unix_socket_directories="}
+	return serve(dir, "QUIT", s.account, append(command, options...)...)
+}
+
+func (s postgreSQLServer) createRoleSQL() string {
+	return "CREATE ROLE fleet LOGIN CREATEROLE PASSWORD '" + s.password + "'"
 }
 
 func runIn(dir string, account *syscall.Credential, command ...string) error {

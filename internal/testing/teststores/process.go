@@ -3,6 +3,7 @@ package teststores
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -39,7 +40,7 @@ func requirePrograms(t testing.TB, names ...string) string {
 // superviseScript runs a server until its input closes, which happens however the test binary ends.
 const superviseScript = `dir=$1 signal=$2; shift 2; "$@" & server=$!; read -r _; kill "-$signal" $server; wait $server; rm -rf "$dir"`
 
-// serverStdins keeps the servers' inputs from being collected and closed.
+// serverStdins holds each server's input by its folder, which keeps it from being collected and closed.
 var serverStdins sync.Map
 
 // serve starts a server that logs to dir. When the test binary ends, the server gets the signal and dir is removed.
@@ -59,8 +60,15 @@ func serve(dir, signal string, user *syscall.Credential, command ...string) (log
 	if err != nil {
 		return "", err
 	}
-	serverStdins.Store(cmd, input)
+	serverStdins.Store(dir, input)
 	return log, cmd.Start()
+}
+
+// stopServer ends the server in dir before the test binary ends.
+func stopServer(dir string) {
+	if input, ok := serverStdins.LoadAndDelete(dir); ok {
+		_ = input.(io.Closer).Close()
+	}
 }
 
 // freePort returns a loopback port that was free a moment ago.
