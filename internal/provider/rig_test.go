@@ -24,7 +24,7 @@ type testRig struct {
 const (
 	dbClaim = "baremetal_server_claim.db"
 
-	bootPXE    = `boot = { device = "pxe" }`
+	bootPXE     = `boot = { device = "pxe" }`
 	claimNoWait = `wait_for_capacity = "0s"`
 )
 
