@@ -1,11 +1,13 @@
 package bmcsim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -28,6 +30,7 @@ type operatingSystem struct {
 	port     int
 	ownPort  *reservedPort
 	delay    time.Duration
+	status   int
 	readyAt  time.Time
 	timer    *time.Timer
 	listener net.Listener
@@ -39,7 +42,7 @@ type operatingSystem struct {
 func (b *BMC) Host() string { return b.os.host }
 
 // OSPort returns the port on Host where the operating system answers every HTTP
-// request with 200, or 0 with NoOS.
+// or HTTPS request with 200, or 0 with NoOS.
 func (b *BMC) OSPort() int { return b.os.port }
 
 // OSUp reports whether the operating system takes connections.
@@ -54,6 +57,13 @@ func (b *BMC) SetBootDelay(d time.Duration) {
 	b.mu.Lock()
 	defer b.unlock()
 	b.os.delay = d
+}
+
+// SetOSStatus changes the status with which the operating system answers, from the next boot.
+func (b *BMC) SetOSStatus(code int) {
+	b.mu.Lock()
+	defer b.unlock()
+	b.os.status = code
 }
 
 func (b *BMC) installOS(index int) error {
@@ -101,8 +111,12 @@ func (b *BMC) syncOS() {
 			return
 		}
 		o.listener = listener
-		o.server = newServer(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
-		go o.server.Serve(listener) //nolint:errcheck // Ends when it is closed.
+		status := cmp.Or(o.status, http.StatusOK)
+		o.server = newServer(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			_, _ = fmt.Fprintln(w, strings.ToLower(http.StatusText(status)))
+		})
+		go o.server.Serve(optionalTLSListener{listener, b.fleet.tls.standard}) //nolint:errcheck // Ends when it is closed.
 	case !up && o.server != nil:
 		_ = o.server.Close()
 		_ = o.listener.Close() // Serve may not have taken it over yet.
