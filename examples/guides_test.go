@@ -83,7 +83,11 @@ func bootServiceIsDown(t *testing.T, r *room) {
 
 func reinstallsFromTheNetwork(t *testing.T, r *room) {
 	name := r.heldBy("web")[0]
+	first := r.workspace.State("terraform_data.boot_entry")["id"]
 	r.workspace.Apply("-var=os_revision=2").OK().Warns("will be reinstalled", name)
+	if r.workspace.State("terraform_data.boot_entry")["id"] == first {
+		t.Error("the boot entry was updated in place, which does not run a finished Workflow again")
+	}
 	want := fmt.Sprintf("mac:%s profile:web-2", r.Record(name).Facts.Hardware.MACs[0])
 	if entry := fmt.Sprint(r.workspace.State("terraform_data.boot_entry")["input"]); !strings.Contains(entry, want) {
 		t.Errorf("the boot service was told %s, want %s", entry, want)

@@ -14,10 +14,11 @@ resource "baremetal_server_pool" "control_plane" {
   selector = { match_labels = { role = "control-plane" } }
   spread   = { label = "rack", max_per_value = 1 }
 
-  # The version is the revision, so a new version reinstalls the members, one at a time.
-  kubernetes  = { version = var.control_plane_version, role = "control_plane", cluster = "prod" }
-  boot        = { device = "pxe", revision = var.control_plane_version }
-  ready_check = { port = 6443 }
+  kubernetes = { version = var.control_plane_version, role = "control_plane", cluster = "prod" }
+  # kubeadm upgrades these in place. Keep the version out of the revision: a reinstall erases an etcd member.
+  boot = { device = "pxe", revision = "1" }
+  # The port alone accepts connections even when etcd is down.
+  ready_check = { port = 6443, scheme = "https", path = "/readyz", timeout = "30m" }
 }
 
 resource "baremetal_server_pool" "workers" {
@@ -27,11 +28,13 @@ resource "baremetal_server_pool" "workers" {
   spread   = { label = "rack" }
 
   kubernetes = {
-    version = var.worker_version
-    cluster = "prod"
+    version   = var.worker_version
+    cluster   = "prod"
+    bootstrap = "kubeadm"
     # This reference also makes the workers wait for the control plane.
     control_plane_versions = [baremetal_server_pool.control_plane.kubernetes.version]
   }
+  # The version is the revision, so a new version reinstalls the workers, two at a time.
   boot            = { device = "pxe", revision = var.worker_version }
   ready_check     = { port = 10250 }
   max_unavailable = 2

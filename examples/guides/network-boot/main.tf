@@ -16,6 +16,9 @@ resource "terraform_data" "boot_entry" {
     mac     = try(baremetal_server_claim.web.metadata.boot_mac, baremetal_server_claim.web.hardware.macs[0])
     profile = "web-${var.os_revision}"
   }
+
+  # A Tinkerbell Workflow runs only once, so each install needs a new one.
+  triggers_replace = [baremetal_server_claim.web.id, var.os_revision]
 }
 
 # 3. Only then boot it.
