@@ -32,10 +32,10 @@ type Dialer struct {
 	// proxyRoots is nil for this computer's authorities.
 	proxyRoots *x509.CertPool
 
-	bmcSlots   cache[string, semaphore]
-	accounts   cache[accountKey, *Account]
-	transports cache[tlsPolicy, *http.Transport]
-	caPools    cache[string, caPool]
+	bmcSlots cache[string, semaphore]
+	accounts cache[accountKey, *Account]
+	pools    cache[tlsPolicy, *pool]
+	caPools  cache[string, caPool]
 }
 
 // caPool returns a parsed CA bundle.

@@ -36,6 +36,7 @@ const (
 	AdviseLost     = "It may have been carried out: check the machine's state before you try again."
 	AdviseLog      = "Look in the BMC's log for the cause, then try again."
 	AdviseRights   = "Give this user the rights for it on the BMC, or use other credentials."
+	AdviseAddress  = "Check which BMC has this address."
 	AdviseLogin    = "Check the user name and password in the provider's credentials. No more logins were tried, so as not to lock the account."
 )
 

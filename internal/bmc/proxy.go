@@ -18,6 +18,12 @@ func (t *Transport) configureProxy(transport *http.Transport, dialer *net.Dialer
 	}
 }
 
+// isForwarded reports plain HTTP through a proxy, which has no tunnel to the BMC.
+func (t *Transport) isForwarded() bool {
+	proxy, _ := t.dialer.proxy(&http.Request{URL: t.origin})
+	return proxy != nil && t.origin.Scheme == "http"
+}
+
 const adviseProxy = "That is the proxy's TLS, not the BMC's. Check HTTPS_PROXY and HTTP_PROXY, " +
 	"add the proxy's issuer to this computer's authorities, or put the BMC in NO_PROXY."
 

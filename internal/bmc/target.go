@@ -37,7 +37,9 @@ type Target struct {
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error
 	// CheckIdentity, if set, is given the identity of the machine that a write is about
-	// to reach. Its error stops the write and is returned as it is.
+	// to reach, before every try and before BeforeWrite. That identity was read on the write's own
+	// connection or IPMI session, or just before it if the BMC keeps no connection open. Its error
+	// stops the write and is returned as it is. AMT reads no identity, and never calls it.
 	CheckIdentity func(hardware.Identity) error
 }
 

@@ -2,6 +2,7 @@ package bmc
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"net"
 	"net/http"
@@ -23,7 +24,7 @@ type Transport struct {
 	origin    *url.URL
 	tlsPolicy tlsPolicy
 	// private replaces the shared connections once a certPinner checks the handshakes.
-	private func() (*http.Transport, error)
+	private func() (*pool, error)
 	pinner  *certPinner
 }
 
@@ -43,8 +44,28 @@ func (t *Transport) Acquire(ctx context.Context) (release func(), err error) {
 	}, nil
 }
 
-// HTTP returns the kept-alive HTTP connections to the BMC.
-func (t *Transport) HTTP() (http.RoundTripper, error) {
+// AcquireHTTP is Acquire for an HTTP request. It returns the slot of the preferred connection, if
+// one is given. Read the whole response before calling release.
+func (t *Transport) AcquireHTTP(ctx context.Context, prefer ConnID) (slot *HTTPSlot, release func(), err error) {
+	pool, err := t.pool()
+	if err != nil {
+		return nil, nil, err
+	}
+	releaseLimits, err := t.Acquire(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if slot, err = pool.acquire(ctx, prefer); err != nil {
+		releaseLimits()
+		return nil, nil, err
+	}
+	return slot, func() {
+		slot.inUse.release()
+		releaseLimits()
+	}, nil
+}
+
+func (t *Transport) pool() (*pool, error) {
 	if t.private != nil {
 		return t.private()
 	}
@@ -52,7 +73,7 @@ func (t *Transport) HTTP() (http.RoundTripper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.dialer.transports.get(t.tlsPolicy, func() *http.Transport { return t.newTransport(roots) }), nil
+	return t.dialer.pools.get(t.tlsPolicy, func() *pool { return t.newPool(roots) }), nil
 }
 
 // pinCertificate gives the Transport connections of its own, which must all show one certificate.
@@ -61,17 +82,17 @@ func (t *Transport) pinCertificate() {
 		return
 	}
 	t.pinner = new(certPinner)
-	t.private = sync.OnceValues(func() (*http.Transport, error) {
+	t.private = sync.OnceValues(func() (*pool, error) {
 		roots, err := t.roots()
-		return t.newTransport(roots), err
+		return t.newPool(roots), err
 	})
 }
 
 // Close closes the connections that no other Transport can use.
 func (t *Transport) Close() {
 	if t.private != nil {
-		transport, _ := t.private()
-		transport.CloseIdleConnections()
+		pool, _ := t.private()
+		pool.closeIdleConnections()
 	}
 }
 
@@ -86,16 +107,22 @@ func (t *Transport) roots() (*x509.CertPool, error) {
 	})()
 }
 
-func (t *Transport) newTransport(roots *x509.CertPool) *http.Transport {
+func (t *Transport) newPool(roots *x509.CertPool) *pool {
+	// The pool may outlive this Transport, and must not get a pinner that is set later.
+	pinner := t.pinner
+	return newPool(func() *http.Transport { return t.newTransport(t.tlsPolicy.config(roots, pinner)) }, t.isForwarded())
+}
+
+func (t *Transport) newTransport(tlsConfig *tls.Config) *http.Transport {
 	dialer := &net.Dialer{Timeout: t.RequestTimeout}
 	// With its own dialer and TLS settings, net/http speaks only HTTP/1.1, and so
 	// never replays a POST or PATCH of which any byte was sent.
 	transport := &http.Transport{
-		DialContext:            dialer.DialContext,
-		TLSClientConfig:        t.tlsPolicy.config(roots, t.pinner),
+		DialContext:            dialFunc(dialer),
+		TLSClientConfig:        tlsConfig,
 		TLSHandshakeTimeout:    t.RequestTimeout,
 		IdleConnTimeout:        idleTimeout,
-		MaxIdleConnsPerHost:    maxRequestsPerBMC,
+		MaxIdleConnsPerHost:    1,
 		MaxResponseHeaderBytes: 64 << 10,
 		DisableCompression:     true, // Compression makes some BMCs corrupt their ETags.
 	}
@@ -115,6 +142,15 @@ func (s semaphore) acquire(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+func (s semaphore) tryAcquire() bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,7 +21,7 @@ type BMC struct {
 	shared   tree
 	systems  []*System
 	slots    []*slot
-	hostPort string
+	port     atomic.Pointer[port]
 	server   *http.Server
 	inFlight gauge
 
@@ -37,7 +37,7 @@ type BMC struct {
 	sessions     []*session
 	tasks        map[string]*task
 	lastID       int // Of sessions, tasks and log entries.
-	connections  map[net.Conn]struct{}
+	connections  map[*connection]struct{}
 	os           operatingSystem
 	foreignPort  *foreignPort
 	record       record
@@ -56,7 +56,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	b := &BMC{
 		fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
-		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[net.Conn]struct{}{},
+		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[*connection]struct{}{},
 		os: operatingSystem{host: loopback, delay: f.opts.BootDelay},
 	}
 	for _, path := range b.shared.systems() {
@@ -90,17 +90,19 @@ func (b *BMC) Name() string { return b.name }
 // Address returns the address to register, such as "redfish://127.0.0.1:40123".
 func (b *BMC) Address() string {
 	if b.fleet.opts.PlainHTTP {
-		return "redfish+http://" + b.hostPort
+		return "redfish+http://" + b.hostPort()
 	}
-	return "redfish://" + b.hostPort
+	return "redfish://" + b.hostPort()
 }
+
+func (b *BMC) hostPort() string { return b.port.Load().Addr().String() }
 
 // URL returns the origin for an HTTP client, such as "https://127.0.0.1:40123".
 func (b *BMC) URL() string {
 	if b.fleet.opts.PlainHTTP {
-		return "http://" + b.hostPort
+		return "http://" + b.hostPort()
 	}
-	return "https://" + b.hostPort
+	return "https://" + b.hostPort()
 }
 
 // Systems returns the systems in the order that the BMC lists them.

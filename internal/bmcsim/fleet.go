@@ -29,6 +29,8 @@ type Options struct {
 	Transition time.Duration
 	// PlainHTTP serves HTTP instead of HTTPS.
 	PlainHTTP bool
+	// NoKeepAlive closes every connection after one request.
+	NoKeepAlive bool
 
 	// OS gives each machine an operating system: an HTTP port that refuses
 	// connections until the machine has been on for BootDelay.

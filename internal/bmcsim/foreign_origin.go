@@ -52,7 +52,7 @@ func (b *BMC) otherOrigin() (string, error) {
 		b.foreignPort = &foreignPort{Listener: listener}
 		go b.server.Serve(b.foreignPort) //nolint:errcheck // Ends when the server is closed.
 	}
-	return strings.TrimSuffix(b.URL(), b.hostPort) + b.foreignPort.Addr().String(), nil
+	return strings.TrimSuffix(b.URL(), b.hostPort()) + b.foreignPort.Addr().String(), nil
 }
 
 // applyOriginFaults applies the faults that point a client at another origin.

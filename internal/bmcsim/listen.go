@@ -37,13 +37,14 @@ func (b *BMC) start(index int) error {
 	if err != nil {
 		return err
 	}
-	b.hostPort, b.certificates = listener.Addr().String(), map[certificateKind]tls.Certificate{}
-	listener = gate{listener, b}
-	if !b.fleet.opts.PlainHTTP {
-		listener = tls.NewListener(listener, &tls.Config{GetConfigForClient: b.handshake})
-	}
-	b.server = newServer(b.serveHTTP)
-	go b.server.Serve(listener) //nolint:errcheck // Ends when it is closed.
+	p := &port{Listener: listener}
+	p.owner.Store(b)
+	b.port.Store(p)
+	b.certificates = map[certificateKind]tls.Certificate{}
+	b.server = newServer(serveConnection)
+	b.server.ConnContext = withConnection
+	b.server.SetKeepAlivesEnabled(!b.fleet.opts.NoKeepAlive)
+	go b.server.Serve(p) //nolint:errcheck // Ends when it is closed.
 	return nil
 }
 
@@ -62,55 +63,6 @@ func (b *BMC) close() error {
 		_ = b.server.Close()
 	}
 	return err
-}
-
-// gate counts connections, and resets them while the BMC is dead. A dead BMC
-// keeps its port, which something else might take before it is revived.
-type gate struct {
-	net.Listener
-	bmc *BMC
-}
-
-func (g gate) Accept() (net.Conn, error) {
-	for {
-		conn, err := g.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		if g.bmc.admit(conn) {
-			return admitted{conn, g.bmc}, nil
-		}
-		abort(conn)
-	}
-}
-
-func (b *BMC) admit(conn net.Conn) bool {
-	b.mu.Lock()
-	defer b.unlock()
-	b.record.connections++
-	if b.faults.Dead || b.closed {
-		return false
-	}
-	b.connections[conn] = struct{}{}
-	return true
-}
-
-type admitted struct {
-	net.Conn
-	bmc *BMC
-}
-
-func (c admitted) Close() error {
-	c.bmc.mu.Lock()
-	delete(c.bmc.connections, c.Conn)
-	c.bmc.mu.Unlock()
-	return c.Conn.Close()
-}
-
-func (b *BMC) dropConnections() {
-	for conn := range b.connections {
-		abort(conn)
-	}
 }
 
 func abort(conn net.Conn) {

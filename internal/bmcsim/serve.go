@@ -36,21 +36,17 @@ func (r *request) checkJSON() *reply {
 	return nil
 }
 
-func (b *BMC) serveHTTP(w http.ResponseWriter, httpRequest *http.Request) {
+// handle returns the reply to a request, not yet sent.
+func (b *BMC) handle(w http.ResponseWriter, httpRequest *http.Request) *reply {
 	body, err := io.ReadAll(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
 	if err != nil {
-		errorReply(http.StatusRequestEntityTooLarge, "PayloadTooLarge", "The request body is cut short or over 1 MiB.").send(w)
-		return
+		return errorReply(http.StatusRequestEntityTooLarge, "PayloadTooLarge", "The request body is cut short or over 1 MiB.")
 	}
 	r := &request{Request: httpRequest, path: trimSlash(httpRequest.URL.EscapedPath()), body: body}
 	if len(body) > 0 {
 		_ = json.Unmarshal(body, &r.json) // checkJSON refuses it, once the sender is known.
 	}
-	answer := b.process(r)
-	if answer.status == 0 {
-		panic(http.ErrAbortHandler)
-	}
-	answer.send(w)
+	return b.process(r)
 }
 
 // process is the time that a request is in flight. That ends before the reply

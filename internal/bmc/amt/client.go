@@ -2,6 +2,7 @@ package amt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,6 +28,9 @@ type client struct {
 	target    bmc.Target
 	transport *bmc.Transport
 	challenge *challenge
+	// realm is the digest realm of the first machine that answered, which is the only one written to.
+	// Another machine accepts no request before it has sent its own challenge, and so its own realm.
+	realm string
 }
 
 type request struct {
@@ -75,6 +79,9 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 			return reply{}, c.fail(bmc.LoginRefused, "log in", account.Refusal, bmc.AdviseLogin)
 		}
 		answered := c.challenge
+		if req.mutates && answered != nil && answered.realm != c.realm {
+			return reply{}, c.fail(bmc.Refused, req.op, "another machine has begun to answer there", bmc.AdviseAddress)
+		}
 		got, err := c.post(ctx, req)
 		if err != nil {
 			return reply{}, err
@@ -85,8 +92,9 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 		if c.challenge = challengeIn(got.header); c.challenge == nil {
 			return reply{}, c.fail(bmc.BadReply, req.op, "it does not offer digest authentication", adviseAMT)
 		}
+		c.realm = cmp.Or(c.realm, c.challenge.realm)
 		// A nonce that has been used before may have expired, without AMT saying so.
-		if answered != nil && answered.uses == 1 && !c.challenge.stale {
+		if answered != nil && answered.uses == 1 && answered.realm == c.challenge.realm && !c.challenge.stale {
 			c.transport.Account.RecordFailure("HTTP 401 Unauthorized", "")
 		}
 	}
@@ -95,13 +103,9 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 
 // post makes one try, and reads the whole reply before it gives up its slot.
 func (c *client) post(ctx context.Context, req *request) (reply, error) {
-	transport, err := c.transport.HTTP()
+	slot, release, err := c.transport.AcquireHTTP(ctx, bmc.ConnID{})
 	if err != nil {
 		return reply{}, c.transportError(ctx, req, err, false)
-	}
-	release, err := c.transport.Acquire(ctx)
-	if err != nil {
-		return reply{}, err
 	}
 	defer release()
 	if check := c.target.BeforeWrite; check != nil && req.mutates {
@@ -124,7 +128,7 @@ func (c *client) post(ctx context.Context, req *request) (reply, error) {
 	if c.challenge != nil {
 		post.Header.Set("Authorization", c.challenge.answer(c.target.Credentials))
 	}
-	response, err := transport.RoundTrip(post)
+	response, err := slot.RoundTrip(post)
 	if err != nil {
 		return reply{}, c.transportError(ctx, req, err, connected.Load())
 	}

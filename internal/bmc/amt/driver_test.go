@@ -210,3 +210,25 @@ func TestTLS_IsVerifiedForTheStockDriverToo(t *testing.T) {
 	ok(t, open(target).SetPower(t.Context(), bmc.TurnOn))
 	want(t, m.State().Boots, "disk")
 }
+
+func TestWrites_StopWhenAnotherMachineAnswers(t *testing.T) {
+	t.Parallel()
+	for name, write := range map[string]func(*bmc.Conn) error{
+		"power on":   func(c *bmc.Conn) error { return c.SetPower(t.Context(), bmc.TurnOn) },
+		"set boot":   func(c *bmc.Conn) error { return c.SetBoot(t.Context(), pxe) },
+		"clear boot": func(c *bmc.Conn) error { return c.ClearBoot(t.Context()) },
+	} {
+		m, target := start(t, "amt")
+		target.BeforeWrite = func(context.Context) error {
+			m.Change(func(s *amttest.State) { s.Realm, s.Nonce = "Digest:0B7E55C1000000000000000000000000", 7 })
+			return nil
+		}
+		conn := open(target)
+		_, err := conn.Status(t.Context())
+		ok(t, err)
+		err = write(conn)
+		if bmc.FaultOf(err) != bmc.Refused || !strings.Contains(err.Error(), "another machine") || len(m.State().Writes) > 0 {
+			t.Errorf("%s: got %v, and the writes %q", name, err, m.State().Writes)
+		}
+	}
+}

@@ -94,8 +94,13 @@ func (d *driver) write(ctx context.Context, c change) error {
 		if err != nil {
 			return err
 		}
+		if check := d.target.CheckIdentity; check != nil {
+			if err := check(status.Identity); err != nil {
+				return err
+			}
+		}
 		if d.seen.Contradicts(status.Identity) {
-			return d.fail(bmc.Refused, c.op, "another machine has begun to answer there", "Check which BMC has this address.")
+			return d.fail(bmc.Refused, c.op, "another machine has begun to answer there", bmc.AdviseAddress)
 		}
 		if c.noRetry {
 			wait = d.transport.RequestTimeout

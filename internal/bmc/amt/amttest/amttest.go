@@ -21,7 +21,6 @@ import (
 const (
 	Username = "admin"
 	Password = "simulated-amt-password" //nolint:gosec // Opens nothing but the mock.
-	realm    = "Digest:A3829B3827DE4D33D4449B366831FD01"
 )
 
 // Power states, as CIM numbers them.
@@ -40,6 +39,8 @@ type State struct {
 	// Writes lists what was carried out, and Boots the device of every start.
 	Writes, Boots          []string
 	Requests, FailedLogins int
+	// Realm is the digest realm, which differs between machines.
+	Realm string
 	// Nonce is the only one accepted.
 	Nonce int
 	// Instead answers the requests, once logged in, whose action it names. It may call carryOut.
@@ -59,7 +60,7 @@ type Machine struct {
 
 // Start starts a machine that is off, until the test ends. The scheme is "amt" or "amt+https".
 func Start(t testing.TB, scheme string) *Machine {
-	m := &Machine{state: State{Power: Off}}
+	m := &Machine{state: State{Power: Off, Realm: "Digest:A3829B3827DE4D33D4449B366831FD01"}}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(m.serve))
 	server.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	if scheme == "amt" {
@@ -117,14 +118,14 @@ func (s *State) admit(w http.ResponseWriter, r *http.Request) bool {
 	}
 	hash := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) } //nolint:gosec // As above.
 	nonce := "n" + strconv.Itoa(s.Nonce)
-	want := hash(hash(Username, realm, Password), nonce, given["nc"], given["cnonce"], "auth", hash(r.Method, "/wsman"))
+	want := hash(hash(Username, s.Realm, Password), nonce, given["nc"], given["cnonce"], "auth", hash(r.Method, "/wsman"))
 	if r.URL.Path == "/wsman" && given["username"] == Username && given["response"] == want {
 		return true
 	}
 	if given["nonce"] == nonce {
 		s.FailedLogins++
 	}
-	w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Digest realm=%q, nonce=%q,stale="false",qop="auth"`, realm, nonce))
+	w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Digest realm=%q, nonce=%q,stale="false",qop="auth"`, s.Realm, nonce))
 	w.WriteHeader(http.StatusUnauthorized)
 	return false
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 )
 
 const (
@@ -30,21 +32,22 @@ var errReplyTooLarge = errors.New("the reply is too large")
 // attempts is the tries of one request. Their time in flight shares one request timeout.
 // The pauses between them are bounded apart, and queueing is not counted.
 type attempts struct {
-	client    *Client
-	request   Request
-	transport http.RoundTripper
+	client  *Client
+	request Request
 
 	timeLeft, pauseLeft time.Duration
 	retries             int
 	pause               time.Duration
 	// connected says that the latest try had a connection, so the BMC may have got it.
 	connected atomic.Bool
-	// aborted is BeforeWrite's error.
+	// conn is the connection of the latest reply.
+	conn bmc.ConnID
+	// aborted is why a write was stopped before it was sent. It is returned as it is.
 	aborted error
 }
 
-func newAttempts(c *Client, req Request, transport http.RoundTripper) *attempts {
-	return &attempts{client: c, request: req, transport: transport, timeLeft: c.transport.RequestTimeout, pauseLeft: c.transport.RequestTimeout}
+func newAttempts(c *Client, req Request) *attempts {
+	return &attempts{client: c, request: req, timeLeft: c.transport.RequestTimeout, pauseLeft: c.transport.RequestTimeout}
 }
 
 func (a *attempts) do(ctx context.Context, at *url.URL, header http.Header, body any) (*http.Response, error) {
@@ -70,21 +73,36 @@ func (a *attempts) do(ctx context.Context, at *url.URL, header http.Header, body
 // RoundTrip makes one try, and reads the whole reply before it gives up its slot.
 func (a *attempts) RoundTrip(req *http.Request) (*http.Response, error) {
 	a.connected.Store(false)
-	release, err := a.client.transport.Acquire(req.Context())
+	if a.request.Mutates && a.client.target.CheckIdentity != nil {
+		return a.writeChecked(req)
+	}
+	slot, release, err := a.client.transport.AcquireHTTP(req.Context(), bmc.ConnID{})
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	// The check comes after the queue, so that nothing waits between it and the write.
-	if check := a.client.target.BeforeWrite; check != nil && a.request.Mutates {
-		if a.aborted = check(req.Context()); a.aborted != nil {
-			return nil, a.aborted
-		}
+	if err := a.beforeWrite(req.Context()); err != nil {
+		return nil, err
 	}
+	response, err := a.send(req, slot.RoundTrip)
+	a.conn = slot.ConnID()
+	return response, err
+}
+
+// beforeWrite comes after the queue, so that nothing waits between it and the write.
+func (a *attempts) beforeWrite(ctx context.Context) error {
+	if check := a.client.target.BeforeWrite; check != nil && a.request.Mutates {
+		a.aborted = check(ctx)
+	}
+	return a.aborted
+}
+
+// send returns a response whose body is in memory.
+func (a *attempts) send(req *http.Request, roundTrip func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), a.timeLeft)
 	defer cancel()
 	defer func(start time.Time) { a.timeLeft -= time.Since(start) }(time.Now())
-	response, err := a.transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	response, err := roundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { a.connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { a.connected.Store(true) },
 	})))

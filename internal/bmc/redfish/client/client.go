@@ -2,8 +2,9 @@
 //
 // It logs in with Basic or a session without locking the account, follows only links and redirects
 // that stay on the BMC, and bounds every reply. A read is retried freely. A write is retried only
-// when it is known not to have been carried out, and otherwise fails with bmc.ReplyLost. Errors
-// hold no passwords, tokens or secrets from an image's URL.
+// when it is known not to have been carried out, and otherwise fails with bmc.ReplyLost. Every
+// try of a write goes to a machine whose identity was checked. Errors hold no passwords, tokens or
+// secrets from an image's URL.
 package client
 
 import (
@@ -40,6 +41,7 @@ type Client struct {
 	mu          sync.Mutex
 	session     session
 	serviceRoot resource.Object
+	system      systemIdentity
 }
 
 // New returns a client for the target. It does no I/O.

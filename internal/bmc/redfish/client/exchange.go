@@ -19,15 +19,11 @@ const maxRedirects = 3
 // exchange sends a request with the given login headers, through its retries and
 // redirects. It fails only if there is no reply at all.
 func (c *Client) exchange(ctx context.Context, req Request, login http.Header) (Reply, error) {
-	transport, err := c.transport.HTTP()
-	if err != nil {
-		return Reply{}, c.NewError(bmc.Untrusted, req.Op, err.Error(), bmc.TLSAdvice(err))
-	}
 	at, ok := c.ResolveLink(req.Link)
 	if !ok {
 		return Reply{}, c.NewError(bmc.BadReply, req.Op, "the link for that is missing or leads away from the BMC", bmc.AdviseFirmware)
 	}
-	tries := newAttempts(c, req, transport)
+	tries := newAttempts(c, req)
 	for range maxRedirects + 1 {
 		got, err := c.exchangeAt(ctx, at, tries, login)
 		if err != nil || got.Status/100 != 3 {
@@ -94,6 +90,7 @@ func (c *Client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 		Header:  response.Header,
 		Link:    at.RequestURI(),
 		Doc:     doc,
+		conn:    tries.conn,
 		webPage: bytes.HasPrefix(bytes.TrimSpace(content), []byte("<")),
 	}, nil
 }

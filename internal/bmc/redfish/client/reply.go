@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
@@ -17,6 +18,8 @@ type Reply struct {
 	Doc    resource.Object // nil unless the body is a JSON object
 	// webPage says that the body is HTML.
 	webPage bool
+	// conn is the connection that it came on, if that stayed open.
+	conn bmc.ConnID
 }
 
 func (r Reply) ok() bool { return r.Status/100 == 2 }

@@ -55,6 +55,7 @@ func (c *Controller) ReadSystem(ctx context.Context) (client.Reply, error) {
 	if c.systemLink == "" || resource.LinkKey(c.systemLink) == resource.LinkKey(system.Link) {
 		c.systemLink = system.Link
 	}
+	c.RecordSystem(system)
 	c.cached = snapshot{Reply: system, readAt: time.Now()}
 	return system, nil
 }
