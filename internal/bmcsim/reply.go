@@ -89,5 +89,5 @@ func (r *reply) send(w http.ResponseWriter) {
 		r.stream(w, data)
 		return
 	}
-	_, _ = w.Write(data)
+	_, _ = w.Write(data) //nolint:gosec // No browser reads it.
 }

@@ -226,10 +226,12 @@ func TestCheckIdentity_WritesToABMCThatClosesConnectionsUnannounced(t *testing.T
 	}))
 	closed := make(chan struct{}, 16)
 	server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
-		if state == http.StateIdle {
+		switch state {
+		case http.StateIdle:
 			_ = conn.(*net.TCPConn).CloseWrite()
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			closed <- struct{}{}
+		default:
 		}
 	}
 	server.Start()

@@ -19,8 +19,9 @@ import (
 const (
 	maxReplyMiB = 8
 
-	// MinBackoff and MaxBackoff bound the pause before a retry.
+	// MinBackoff is the pause before the first retry.
 	MinBackoff = 100 * time.Millisecond
+	// MaxBackoff is the longest pause, unless the BMC asks for more.
 	MaxBackoff = 2 * time.Second
 	// A BMC that says that it is busy gets more tries than one that fails.
 	maxRetries     = 3
