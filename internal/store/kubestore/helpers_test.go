@@ -138,6 +138,8 @@ type proxy struct {
 func newProxy(t *testing.T, location teststores.Place, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) *proxy {
 	t.Helper()
 	config := rest.AnonymousClientConfig(restConfig(t, location))
+	// The API server closes an HTTP/2 connection after a 401, which would fail the other tests' requests on it.
+	config.NextProtos = []string{"http/1.1"}
 	target, err := url.Parse(config.Host)
 	check(t, err)
 	forward := httputil.NewSingleHostReverseProxy(target)
