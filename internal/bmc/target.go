@@ -33,6 +33,7 @@ type Target struct {
 	Address     Address
 	Credentials Credentials
 	Profile     hardware.Profile
+	Options     hardware.Options
 	// BeforeWrite, if set, runs before every request that changes the machine,
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error
