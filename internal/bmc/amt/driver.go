@@ -1,13 +1,11 @@
 // Package amt drives an Intel vPro machine through Active Management Technology.
 //
-// bmclib's stock driver sets the network boot and powers on. It takes a sleeping machine for one that
-// is off, cannot clear a boot, and shuts down where it is told to cut power, so those three are done here.
+// It does not use bmclib's stock driver, which accepts any certificate, takes a sleeping machine for one
+// that is off, cannot clear a boot, and sends back whatever boot options another console left set.
 package amt
 
 import (
 	"context"
-
-	"github.com/bmc-toolbox/bmclib/v2/providers/intelamt"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -68,60 +66,23 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 	var err error
 	switch bmc.PowerAction(action) {
 	case bmc.TurnOn:
-		err = d.callBMCLib("power on", func(conn *intelamt.Conn) (bool, error) { return conn.PowerSet(ctx, action) })
+		err = d.setPower(ctx, "power on", hardware.PowerOn, "2")
 	case bmc.CutPower:
-		err = d.cutPower(ctx)
+		err = d.setPower(ctx, "cut the power", hardware.PowerOff, "8")
 	default:
 		err = d.fail(bmc.Unsupported, "shut down gracefully", "over AMT the provider can only cut the power", "Shut it down from its operating system.")
 	}
 	return err == nil, err
 }
 
-func (d *driver) cutPower(ctx context.Context) error {
+// setPower requests a state by its CIM number, unless the machine is in it.
+func (d *driver) setPower(ctx context.Context, op string, want hardware.PowerState, number string) error {
 	status, err := d.Status(ctx)
-	if err == nil && status.Power != hardware.PowerOff {
-		_, err = d.send(ctx, "cut the power", d.invoke(powerService, "RequestPowerStateChange", "", cutPowerInput))
-	}
-	return err
-}
-
-// BootDeviceSet implements bmclib's BootDeviceSetter.
-func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (bool, error) {
-	var err error
-	switch device {
-	case bmc.NoOverride:
-		err = d.clearBoot(ctx)
-	case string(hardware.BootPXE):
-		err = d.setPXE(ctx)
-	default:
-		err = d.fail(bmc.Unsupported, "set a one-time "+device+" boot", "over AMT the provider can only boot from the network", `Use boot.device = "pxe".`)
-	}
-	return err == nil, err
-}
-
-// clearBoot always writes, as AMT does not show whether a boot is set.
-func (d *driver) clearBoot(ctx context.Context) error {
-	_, err := d.send(ctx, "clear the boot override", d.invoke(bootConfig, "ChangeBootOrder", bootConfigSelector, ""))
-	return err
-}
-
-func (d *driver) setPXE(ctx context.Context) error {
-	const op = "set a one-time boot"
-	status, err := d.Status(ctx)
-	if err != nil {
+	if err != nil || status.Power == want {
 		return err
 	}
-	if status.Power != hardware.PowerOff {
-		return d.fail(bmc.Refused, op, "the machine is "+string(status.Power)+", not off", "Power it off first.")
-	}
-	// Some versions refuse new boot settings while an earlier boot source is set.
-	if err := d.clearBoot(ctx); err != nil {
-		return err
-	}
-	return d.callBMCLib(op, func(conn *intelamt.Conn) (bool, error) {
-		return conn.BootDeviceSet(ctx, string(hardware.BootPXE), false, false)
-	})
+	input := "<p:PowerState>" + number + "</p:PowerState>" +
+		reference("ManagedElement", computerSystem, "CreationClassName", "CIM_ComputerSystem", "Name", "ManagedSystem")
+	_, err = d.send(ctx, op, d.invoke(powerService, "RequestPowerStateChange", "", input))
+	return err
 }
-
-// BootPending always says yes. AMT cannot tell, and no would be taken as proof that the machine has booted.
-func (*driver) BootPending(context.Context) (bool, error) { return true, nil }

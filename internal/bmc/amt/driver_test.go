@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -75,6 +76,29 @@ func TestBoot_IsFromTheNetworkOnceAndNeverAfterAClear(t *testing.T) {
 	want(t, m.State().Boots, "pxe", "disk")
 }
 
+func TestBoot_ResetsTheOptionsThatAnotherConsoleLeft(t *testing.T) {
+	t.Parallel()
+	m, target := start(t, "amt")
+	plain := maps.Clone(m.State().Settings)
+	m.Change(func(s *amttest.State) {
+		maps.Copy(s.Settings, map[string]string{"SecureErase": "true", "UseIDER": "true", "UseSOL": "true", "LockKeyboard": "true", "BIOSSetup": "true", "BootMediaIndex": "2"})
+	})
+	ok(t, open(target).SetBoot(t.Context(), pxe))
+	if got := m.State(); !maps.Equal(got.Settings, plain) || !got.PXE {
+		t.Errorf("got %+v, want a network boot with %v", got, plain)
+	}
+}
+
+func TestBoot_IsNotSetWhileAnEraseStaysOn(t *testing.T) {
+	t.Parallel()
+	m, target := start(t, "amt")
+	instead(m, "Put", func(w http.ResponseWriter, _ *http.Request, _ func()) {
+		_, _ = io.WriteString(w, amttest.Envelope("transfer/PutResponse", "<SecureErase>true</SecureErase>"))
+	})
+	wantFault(t, open(target).SetBoot(t.Context(), pxe), bmc.Refused)
+	want(t, m.State().Writes, "clear")
+}
+
 func TestStatus_OnlyAMachineThatIsOffCanBeArmed(t *testing.T) {
 	t.Parallel()
 	for state, power := range map[int]hardware.PowerState{amttest.On: hardware.PowerOn, amttest.Asleep: hardware.PowerOn, amttest.Hibernating: hardware.PowerOn, 1: hardware.PowerUnknown} {
@@ -139,12 +163,11 @@ func TestPowerOn_FailsByWhatAMTDid(t *testing.T) {
 		"busy":         {change, wantMessage(503, ""), bmc.Unreachable, nil},
 		"no rights":    {change, soap(400, "<s:Fault><s:Value>w:AccessDenied</s:Value></s:Fault>"), bmc.LoginRefused, nil},
 		"fault":        {change, soap(400, "<s:Fault><s:Text>no\n\u009b2J</s:Text></s:Fault>"), bmc.Refused, nil},
-		"dropped read": {"Pull", func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, bmc.Unreachable, nil},
-		"web page":     {"Enumerate", wantMessage(200, "<html></html>"), bmc.BadReply, nil},
-		"redirect":     {"Enumerate", wantMessage(307, ""), bmc.BadReply, nil},
-		"huge":         {"Enumerate", soap(200, strings.Repeat(" ", 1<<20)), bmc.BadReply, nil},
-		"deep":         {"Enumerate", soap(200, strings.Repeat("<a>", 99)+strings.Repeat("</a>", 99)), bmc.BadReply, nil},
-		"endless list": {"Pull", soap(200, "<n:PullResponse><n:EnumerationContext>1</n:EnumerationContext></n:PullResponse>"), bmc.BadReply, nil},
+		"dropped read": {"Get", func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, bmc.Unreachable, nil},
+		"web page":     {"Get", wantMessage(200, "<html></html>"), bmc.BadReply, nil},
+		"redirect":     {"Get", wantMessage(307, ""), bmc.BadReply, nil},
+		"huge":         {"Get", soap(200, strings.Repeat(" ", 1<<20)), bmc.BadReply, nil},
+		"deep":         {"Get", soap(200, strings.Repeat("<a>", 99)+strings.Repeat("</a>", 99)), bmc.BadReply, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -166,7 +189,7 @@ func TestHang_EndsWithTheTimeoutOrTheContext(t *testing.T) {
 	interrupted := errors.New("interrupted")
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	instead(m, "Pull", func(_ http.ResponseWriter, r *http.Request, _ func()) { cancel(interrupted); <-r.Context().Done() })
+	instead(m, "Get", func(_ http.ResponseWriter, r *http.Request, _ func()) { cancel(interrupted); <-r.Context().Done() })
 	if err := open(target).SetPower(ctx, bmc.TurnOn); !errors.Is(err, interrupted) {
 		t.Errorf("got %v", err)
 	}
@@ -193,7 +216,7 @@ func TestLogin_AWrongPasswordIsTriedOnceAndAnOldNonceIsNoFailure(t *testing.T) {
 	}
 }
 
-func TestTLS_IsVerifiedForTheStockDriverToo(t *testing.T) {
+func TestTLS_IsVerifiedBeforeAWrite(t *testing.T) {
 	t.Parallel()
 	m, target := start(t, "amt+https")
 	wantFault(t, open(target).SetPower(t.Context(), bmc.TurnOn), bmc.Untrusted)

@@ -8,24 +8,23 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"path"
+	"slices"
 	"strings"
 )
 
 const (
-	cim          = "http://schemas.dmtf.org/wbem/wscim/1/cim-schema/2/"
-	powerStatus  = cim + "CIM_AssociatedPowerManagementService"
-	powerService = cim + "CIM_PowerManagementService"
-	bootConfig   = cim + "CIM_BootConfigSetting"
+	cim            = "http://schemas.dmtf.org/wbem/wscim/1/cim-schema/2/"
+	powerStatus    = cim + "CIM_AssociatedPowerManagementService"
+	powerService   = cim + "CIM_PowerManagementService"
+	computerSystem = cim + "CIM_ComputerSystem"
+	bootService    = cim + "CIM_BootService"
+	bootConfig     = cim + "CIM_BootConfigSetting"
+	bootSource     = cim + "CIM_BootSourceSetting"
+	bootSettings   = "http://intel.com/wbem/wscim/1/amt-schema/1/AMT_BootSettingData"
 
 	actionGet = "http://schemas.xmlsoap.org/ws/2004/09/transfer/Get"
+	actionPut = "http://schemas.xmlsoap.org/ws/2004/09/transfer/Put"
 	anonymous = "<a:Address>http://schemas.xmlsoap.org/ws/2004/08/addressing/role/anonymous</a:Address>"
-
-	bootConfigSelector = `<w:SelectorSet><w:Selector Name="InstanceID">Intel(r) AMT: Boot Configuration 0</w:Selector></w:SelectorSet>`
-	cutPowerInput      = `<p:PowerState>8</p:PowerState><p:ManagedElement>` + anonymous +
-		`<a:ReferenceParameters><w:ResourceURI>` + cim + `CIM_ComputerSystem</w:ResourceURI><w:SelectorSet>` +
-		`<w:Selector Name="CreationClassName">CIM_ComputerSystem</w:Selector><w:Selector Name="Name">ManagedSystem</w:Selector>` +
-		`</w:SelectorSet></a:ReferenceParameters></p:ManagedElement>`
 
 	envelopeFormat = `<?xml version="1.0" encoding="UTF-8"?><s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" ` +
 		`xmlns:a="http://schemas.xmlsoap.org/ws/2004/08/addressing" xmlns:w="http://schemas.dmtf.org/wbem/wsman/1/wsman.xsd"><s:Header>` +
@@ -43,6 +42,21 @@ func (c *client) envelope(action, resource, selectors, body string) []byte {
 
 func (c *client) invoke(resource, method, selectors, input string) []byte {
 	return c.envelope(resource+"/"+method, resource, selectors, fmt.Sprintf(`<p:%s_INPUT xmlns:p="%s">%s</p:%[1]s_INPUT>`, method, resource, input))
+}
+
+// selectorSet picks an instance by pairs of a key's name and its value.
+func selectorSet(pairs ...string) string {
+	var set strings.Builder
+	for pair := range slices.Chunk(pairs, 2) {
+		fmt.Fprintf(&set, `<w:Selector Name="%s">%s</w:Selector>`, pair[0], pair[1])
+	}
+	return "<w:SelectorSet>" + set.String() + "</w:SelectorSet>"
+}
+
+// reference is a method's parameter that points to an instance.
+func reference(parameter, resource string, selectors ...string) string {
+	return fmt.Sprintf(`<p:%s>%s<a:ReferenceParameters><w:ResourceURI>%s</w:ResourceURI>%s</a:ReferenceParameters></p:%[1]s>`,
+		parameter, anonymous, resource, selectorSet(selectors...))
 }
 
 // fieldsOf maps the name of each element in a message to its last text. It is nil unless that is a whole envelope.
@@ -70,8 +84,5 @@ func fieldsOf(message []byte) map[string]string {
 	return nil
 }
 
-// mutates reports whether a request is anything but a known read.
-func mutates(request []byte) bool {
-	action := path.Base(fieldsOf(request)["Action"])
-	return action != "Get" && action != "Enumerate" && action != "Pull"
-}
+// mutates reports whether a request is anything but a read.
+func mutates(request []byte) bool { return fieldsOf(request)["Action"] != actionGet }

@@ -36,6 +36,8 @@ type State struct {
 	Power int
 	// PXE says that the network is the source of the next boot.
 	PXE bool
+	// Settings holds the properties of AMT_BootSettingData.
+	Settings map[string]string
 	// Writes lists what was carried out, and Boots the device of every start.
 	Writes, Boots          []string
 	Requests, FailedLogins int
@@ -60,7 +62,7 @@ type Machine struct {
 
 // Start starts a machine that is off, until the test ends. The scheme is "amt" or "amt+https".
 func Start(t testing.TB, scheme string) *Machine {
-	m := &Machine{state: State{Power: Off, Realm: "Digest:A3829B3827DE4D33D4449B366831FD01"}}
+	m := &Machine{state: State{Power: Off, Settings: defaultSettings(), Realm: "Digest:A3829B3827DE4D33D4449B366831FD01"}}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(m.serve))
 	server.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	if scheme == "amt" {

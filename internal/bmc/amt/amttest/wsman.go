@@ -3,8 +3,10 @@ package amttest
 import (
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -15,7 +17,14 @@ type request struct {
 		State     int      `xml:"PowerState"`
 		Selectors []string `xml:"ManagedElement>ReferenceParameters>SelectorSet>Selector"`
 	} `xml:"Body>RequestPowerStateChange_INPUT"`
-	Role   int    `xml:"Body>SetBootConfigRole_INPUT>Role"`
+	Role     int    `xml:"Body>SetBootConfigRole_INPUT>Role"`
+	Config   string `xml:"Body>SetBootConfigRole_INPUT>BootConfigSetting>ReferenceParameters>SelectorSet>Selector"`
+	Settings struct {
+		Properties []struct {
+			XMLName xml.Name
+			Value   string `xml:",chardata"`
+		} `xml:",any"`
+	} `xml:"Body>AMT_BootSettingData"`
 	Source string `xml:"Body>ChangeBootOrder_INPUT>Source>ReferenceParameters>SelectorSet>Selector"`
 }
 
@@ -26,19 +35,43 @@ func parse(body []byte) (req request) {
 
 func (r request) verb() string { return path.Base(r.Action) }
 
-// Envelope wraps the body of a reply. The prefixes a, n and w are addressing, enumeration and WS-Management.
+// Envelope wraps the body of a reply. The prefixes a and w are addressing and WS-Management.
 func Envelope(action, body string) string {
 	return `<?xml version="1.0" encoding="UTF-8"?><s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" ` +
-		`xmlns:a="http://schemas.xmlsoap.org/ws/2004/08/addressing" xmlns:n="http://schemas.xmlsoap.org/ws/2004/09/enumeration" ` +
+		`xmlns:a="http://schemas.xmlsoap.org/ws/2004/08/addressing" ` +
 		`xmlns:w="http://schemas.dmtf.org/wbem/wsman/1/wsman.xsd"><s:Header><a:Action>` + action + `</a:Action></s:Header><s:Body>` + body + `</s:Body></s:Envelope>`
 }
 
-const forcePXE = "Intel(r) AMT: Force PXE Boot"
+const (
+	forcePXE   = "Intel(r) AMT: Force PXE Boot"
+	bootConfig = "Intel(r) AMT: Boot Configuration 0"
+	settingsID = "Intel(r) AMT:BootSettingData 0"
+)
 
-var selectors = map[string][2]string{
-	"CIM_ComputerSystem":    {"Name", "ManagedSystem"},
-	"CIM_BootConfigSetting": {"InstanceID", "Intel(r) AMT: Boot Configuration 0"},
-	"CIM_BootSourceSetting": {"InstanceID", forcePXE},
+// defaultSettings are those of a version that has no PlatformErase.
+func defaultSettings() map[string]string {
+	return map[string]string{
+		"InstanceID": settingsID, "ElementName": "Intel(r) AMT Boot Configuration Settings", "BIOSLastStatus": "2", "OptionsCleared": "true",
+		"BIOSPause": "false", "BIOSSetup": "false", "BootMediaIndex": "0", "LockKeyboard": "false", "SecureErase": "false", "UseIDER": "false", "UseSOL": "false",
+	}
+}
+
+// putSettings refuses a property that is unknown or read-only, and keeps one that is left out.
+func (s *State) putSettings(req request) bool {
+	next := maps.Clone(s.Settings)
+	delete(next, "InstanceID")
+	for _, property := range req.Settings.Properties {
+		name := property.XMLName.Local
+		if _, known := s.Settings[name]; !known || name == "BIOSLastStatus" || name == "OptionsCleared" || property.XMLName.Space != req.Resource {
+			return false
+		}
+		next[name] = property.Value
+	}
+	if next["InstanceID"] != settingsID {
+		return false
+	}
+	s.Settings = next
+	return true
 }
 
 func (s *State) answer(req request) (status int, body string) {
@@ -53,19 +86,10 @@ func (s *State) answer(req request) (status int, body string) {
 	switch verb := req.verb(); {
 	case verb == "Get":
 		return http.StatusOK, element(class, s.properties(class))
-	case verb == "Enumerate":
-		return http.StatusOK, `<n:EnumerateResponse><n:EnumerationContext>01</n:EnumerationContext></n:EnumerateResponse>`
-	case verb == "Pull":
-		item := element(class, s.properties(class))
-		if selector, found := selectors[class]; found {
-			item = fmt.Sprintf(`<a:EndpointReference><a:Address>/wsman</a:Address><a:ReferenceParameters><w:ResourceURI>%s</w:ResourceURI>`+
-				`<w:SelectorSet><w:Selector Name=%q>%s</w:Selector></w:SelectorSet></a:ReferenceParameters></a:EndpointReference>`, req.Resource, selector[0], selector[1])
-		}
-		return http.StatusOK, `<n:PullResponse><n:Items>` + item + `</n:Items><n:EndOfSequence/></n:PullResponse>`
-	case verb == "Put" && class == "AMT_BootSettingData":
+	case verb == "Put" && class == "AMT_BootSettingData" && s.putSettings(req):
 		s.Writes = append(s.Writes, "settings")
 		return http.StatusOK, element(class, s.properties(class))
-	case verb == "SetBootConfigRole" && class == "CIM_BootService":
+	case verb == "SetBootConfigRole" && class == "CIM_BootService" && req.Config == bootConfig:
 		s.singleUse = req.Role == 1
 		return done("role")
 	case verb == "ChangeBootOrder" && class == "CIM_BootConfigSetting":
@@ -81,14 +105,17 @@ func (s *State) answer(req request) (status int, body string) {
 }
 
 func (s *State) properties(class string) string {
-	if class != "CIM_AssociatedPowerManagementService" {
-		return `<h:BIOSPause>false</h:BIOSPause><h:BootMediaIndex>0</h:BootMediaIndex>`
+	var text strings.Builder
+	if class == "AMT_BootSettingData" {
+		for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+			fmt.Fprintf(&text, "<h:%s>%s</h:%[1]s>", name, s.Settings[name])
+		}
+		return text.String()
 	}
 	available := []int{On}
 	if s.Power != Off {
 		available = []int{Off, 12}
 	}
-	var text strings.Builder
 	for _, state := range available {
 		fmt.Fprintf(&text, "<h:AvailableRequestedPowerStates>%d</h:AvailableRequestedPowerStates>", state)
 	}
