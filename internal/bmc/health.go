@@ -2,7 +2,7 @@ package bmc
 
 import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 
-// Report is a machine's health in detail.
+// Report is a machine's health in detail. Sensors and Events are nil if they cannot be read, and empty if there are none.
 type Report struct {
 	Status Status
 	// Problems are sentences that name the failing part.

@@ -93,6 +93,12 @@ type Faults struct {
 	SlashedLinks    bool `fault:"slashed-links" help:"ends every link with a slash"`
 	NoBootOverride  bool `fault:"no-boot-override" help:"shows no boot override"`
 
+	MACsOnAdapterPorts bool `fault:"macs-on-adapter-ports" help:"lists no EthernetInterfaces, and has its MACs on the ports of the chassis's adapter"`
+	GPUsInOEMList      bool `fault:"gpus-in-oem-list" help:"lists GPUs only in its own PCIDevices collection, beside the embedded video"`
+	ServiceTagInSKU    bool `fault:"service-tag-in-sku" help:"has the service tag in SKU, and the board's serial number in SerialNumber"`
+	HidesFailedDrive   bool `fault:"hides-failed-drive" help:"has a critical drive under a controller and a system that report OK"`
+	RepeatsLogLink     bool `fault:"repeats-log-link" help:"answers every page of its event log with the whole log and the same next link"`
+
 	TruncatedJSON      int  `fault:"truncated-json" help:"the next N reads get half of their JSON"`
 	DeepNesting        bool `fault:"deep-nesting" help:"answers reads with 100,000 nested arrays"`
 	HugeReplies        bool `fault:"huge-replies" help:"answers reads with 4 GiB"`

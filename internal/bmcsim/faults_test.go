@@ -180,6 +180,23 @@ var symptoms = map[string]func(c client){
 		c.want(c.do(http.MethodPost, c.get(root).at("Links", "Sessions", "@odata.id"), account), 201)
 	},
 
+	"macs-on-adapter-ports": func(c client) {
+		c.want(c.get(system+"/EthernetInterfaces"), 200, `"Members":[]`)
+		c.want(c.get(bmcsim.ChassisPath+"/NetworkAdapters/slot-1/Ports?$expand=."), 200, "AssociatedMACAddresses", "PhysicalPortMacAddress")
+	},
+	"gpus-in-oem-list": func(c client) {
+		c.want(c.get(c.get(system).at("Oem", "Hpe", "Links", "PCIDevices", "@odata.id")+"?$expand=."), 200, "Embedded Video")
+	},
+	"service-tag-in-sku": func(c client) { c.equal(c.get(system).at("SKU"), bmcsim.ServiceTag) },
+	"hides-failed-drive": func(c client) {
+		c.equal(c.get(system+"/Storage/1").at("Status", "HealthRollup"), "OK")
+		c.equal(c.get(system+"/Storage/1/Drives/Disk1").at("Status", "Health"), "Critical")
+	},
+	"repeats-log-link": func(c client) {
+		next := c.get(bmcsim.ManagerPath + "/LogServices/SEL/Entries").at("Members@odata.nextLink")
+		c.equal(c.want(c.get(next), 200, "The log was cleared.").at("Members@odata.nextLink"), next)
+	},
+
 	"no-expand": func(c client) {
 		c.equal(c.get(root).at("ProtocolFeaturesSupported", "ExpandQuery"), "")
 		c.want(c.get(system+"?$expand=."), 501)

@@ -63,7 +63,9 @@ func (b *BMC) read(r *request) *reply {
 }
 
 // view returns a resource with its live state, or nil if there is none.
-func (b *BMC) view(path string) object {
+func (b *BMC) view(path string) object { return b.withInventoryFaults(path, b.liveView(path)) }
+
+func (b *BMC) liveView(path string) object {
 	body, baseboard := b.stored(path), b.faults.BaseboardFirst || b.faults.BaseboardBusy
 	switch {
 	case path == "":
@@ -106,6 +108,9 @@ func (b *BMC) view(path string) object {
 func (b *BMC) page(body object, path string, query url.Values) (object, *reply) {
 	members := list(body, "Members")
 	size, nextLink := b.faults.PageSize, "Members@odata.nextLink"
+	if b.faults.RepeatsLogLink && strings.HasSuffix(path, "/Entries") {
+		return with(body, path+"?$skip=50", nextLink), nil
+	}
 	if b.faults.BareNextLink {
 		size, nextLink = max(size, 1), "@odata.nextLink"
 	}

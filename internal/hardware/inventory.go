@@ -6,6 +6,7 @@ type Inventory struct {
 	Manufacturer *string  `json:"manufacturer"`
 	Model        *string  `json:"model"`
 	SerialNumber *string  `json:"serial_number"`
+	SKU          *string  `json:"sku"` // On a Dell, the service tag.
 	UUID         *string  `json:"uuid"`
 	CPUSockets   *int64   `json:"cpu_sockets"`
 	CPUCores     *int64   `json:"cpu_cores"`

@@ -74,7 +74,7 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	must(t, err)
 	must(t, conn.Close(t.Context()))
 	hw := &found.Hardware
-	identifiers := []*string{hw.SerialNumber, hw.UUID, &found.Status.Identity.Serial, &found.Status.Identity.UUID}
+	identifiers := []*string{hw.SerialNumber, hw.SKU, hw.UUID, &found.Status.Identity.Serial, &found.Status.Identity.UUID}
 	for i := range hw.MACs {
 		identifiers = append(identifiers, &hw.MACs[i])
 	}
@@ -164,7 +164,8 @@ type doc = map[string]any
 func TestCapture_TakesOutPlantedSecretsAndKeepsTheRest(t *testing.T) {
 	t.Parallel()
 	const mac, serial, uuid = "3C:EC:EF:A1:B2:C3", "CZ24510K7Q", "7d1e55c2-90ab-4c1f-8e21-5f6a7b8c9d0e"
-	b := lone(t, bmcsim.Machine{SerialNumber: serial, UUID: uuid, MACs: []string{mac}, BMCVersion: "7.10.30.5", Health: bmcsim.Critical})
+	b := lone(t, bmcsim.Machine{SerialNumber: serial, UUID: uuid, MACs: []string{mac}, BMCVersion: "7.10.30.5", Health: bmcsim.Critical,
+		Faults: bmcsim.Faults{ServiceTagInSKU: true}})
 	b.Set(bmcsim.SystemPath, "zeus.corp.acme.test", "HostName")
 	b.Set(bmcsim.SystemPath, "To Be Filled By O.E.M.", "AssetTag")
 	b.Set(bmcsim.ChassisPath, serial, "SerialNumber")
@@ -198,6 +199,7 @@ func TestCapture_TakesOutPlantedSecretsAndKeepsTheRest(t *testing.T) {
 
 	text, replay := captureOf(t, b)
 	lacksAll(t, text, []string{
+		bmcsim.ServiceTag,
 		mac, "3c-ec-ef-a1-b2-c3", "3CECEFA1B2C3", serial, uuid, "zeus", "acme", "004217", "Harbour", "Facilities", "10.44.3.17", "fd00:44", "b5:0a:1b:2c",
 		"not-public", "35DPH", "opsbot", "tok-55aa", "s3cr3t", "golden", "MIIB", bmcsim.DefaultPassword, "behind-a-private-link", "nightshift", "OLD77123X",
 		"other.test", "172.16.9.9", "10.1.1.1", "An old entry", b.URL(), "9XK2LM3", "dayshift",

@@ -105,6 +105,9 @@ func viewFindings(a *fleet.Assessment, trust string) *Findings {
 		PowerOn: power[bmc.TurnOn], GracefulOff: power[bmc.ShutDown], ForcedOff: power[bmc.CutPower],
 		Boot: map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.Objection == "", Objection: a.Objection,
 	}
+	if a.HealthUnread != nil {
+		found.Problems = nil
+	}
 	for _, device := range a.Facts.BootDevices {
 		found.Boot[device] = a.Methods.Boot[device]
 	}
@@ -124,7 +127,8 @@ func (v checkView) rows() [][]string {
 	rows := [][]string{
 		{"address", v.Address}, {"system", v.System}, {"login", v.Login}, {"certificate", v.Certificate}, {"certificate SHA-256", v.CertificateSHA256},
 		{"$expand", cmp.Or(v.Expand, notOffered)},
-		{"manufacturer", optionalString(hw.Manufacturer)}, {"model", optionalString(hw.Model)}, {"serial number", optionalString(hw.SerialNumber)}, {"UUID", optionalString(hw.UUID)},
+		{"manufacturer", optionalString(hw.Manufacturer)}, {"model", optionalString(hw.Model)}, {"serial number", optionalString(hw.SerialNumber)},
+		{"SKU", optionalString(hw.SKU)}, {"UUID", optionalString(hw.UUID)},
 		{"BIOS version", optionalString(hw.BIOSVersion)}, {"BMC version", optionalString(hw.BMCVersion)},
 		{"CPU sockets", optionalString(hw.CPUSockets)}, {"CPU cores", optionalString(hw.CPUCores)}, {"memory (GiB)", optionalString(hw.MemoryGiB)},
 		{"drives", optionalCount(hw.Drives)}, {"GPUs", optionalCount(hw.GPUs)}, {"MACs", cmp.Or(strings.Join(hw.MACs, " "), optionalCount(hw.MACs))},

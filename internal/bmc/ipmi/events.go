@@ -33,16 +33,20 @@ func (d *driver) readRecord(ctx context.Context, id uint16) (logRecord, error) {
 	return d.readOptional(ctx, request{op: "read the event log", command: types.CommandGetSELEntry, data: ask, minLength: 18})
 }
 
-func (d *driver) maxEvents(ctx context.Context, sensors []sensor) ([]bmc.LogEntry, error) {
+// latestEvents returns nil if the BMC has no log that can be read.
+func (d *driver) latestEvents(ctx context.Context, sensors []sensor) ([]bmc.LogEntry, error) {
 	info, err := d.readOptional(ctx, request{op: "read the event log", command: types.CommandGetSELInfo, minLength: 3})
 	if info == nil {
 		return nil, err
 	}
+	count := int(binary.LittleEndian.Uint16(info[1:]))
 	first, err := d.readRecord(ctx, firstRecord)
+	if first == nil && count == 0 {
+		return []bmc.LogEntry{}, err
+	}
 	if first == nil {
 		return nil, err
 	}
-	count := int(binary.LittleEndian.Uint16(info[1:]))
 	records, err := d.walkBack(ctx, first)
 	if err == nil && len(records) < min(count, maxEvents) && count <= maxLogWalk {
 		records, err = d.walkForward(ctx, first, count)
@@ -72,7 +76,7 @@ func (d *driver) walkBack(ctx context.Context, first logRecord) (newestFirst []l
 }
 
 func (d *driver) walkForward(ctx context.Context, record logRecord, count int) (newestFirst []logRecord, err error) {
-	for record != nil {
+	for record != nil && !slices.ContainsFunc(newestFirst, func(read logRecord) bool { return read.id() == record.id() }) {
 		if newestFirst = append(newestFirst, record); record.next() == lastRecord || len(newestFirst) >= count {
 			break
 		}

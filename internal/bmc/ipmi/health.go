@@ -71,6 +71,9 @@ func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
 		return bmc.Report{}, err
 	}
 	report := bmc.Report{Status: status}
+	if sensors != nil {
+		report.Sensors = []bmc.Sensor{}
+	}
 	for _, s := range sensors {
 		reading, why, err := d.readSensor(ctx, s)
 		if err != nil {
@@ -86,6 +89,9 @@ func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
 		report.Problems = append(report.Problems, p.sentence)
 	}
 	report.Status.Health = overallHealth(problems)
-	report.Events, err = d.maxEvents(ctx, sensors)
-	return report, err
+	// A log that cannot be read takes nothing from the verdict.
+	if events, err := d.latestEvents(ctx, sensors); err == nil {
+		report.Events = events
+	}
+	return report, context.Cause(ctx)
 }

@@ -140,3 +140,17 @@ func TestHealth_ReadsOnlyTheEndOfAnEvenlyNumberedLog(t *testing.T) {
 		want(t, name+" reads only the end", server.Count(types.CommandGetSELEntry) < ipmitest.LogLength/2, name != "unevenly")
 	}
 }
+
+func TestHealth_IsKnownWhateverIsWrongWithTheLog(t *testing.T) {
+	t.Parallel()
+	failing, looping := ipmitest.Start(t), ipmitest.Start(t)
+	answer(failing, types.CommandGetSELEntry, func(_, _ []byte) ([]byte, code) { return nil, codeBusy })
+	answer(looping, types.CommandGetSELEntry, func(_, reply []byte) ([]byte, code) { return append([]byte{1, 0, 1, 0}, reply[4:]...), 0 })
+	for server, events := range map[*ipmitest.Server]int{failing: 0, looping: 1} {
+		report, err := connect(t, server, shortTimeout).Health(t.Context())
+		must(t, err)
+		want(t, "health", report.Status.Health, hardware.HealthCritical)
+		want(t, "events", len(report.Events), events)
+		want(t, "events are unknown", report.Events == nil, events == 0)
+	}
+}

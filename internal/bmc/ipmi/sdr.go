@@ -26,9 +26,9 @@ type repository struct {
 	chunked bool
 }
 
-// listSensors returns nothing if the BMC has no repository.
+// listSensors returns nil if the BMC has no repository.
 func (d *driver) listSensors(ctx context.Context) ([]sensor, error) {
-	var sensors []sensor
+	sensors := []sensor{}
 	repo, visited := &repository{driver: d}, map[uint16]bool{}
 	for id := uint16(firstRecord); id != lastRecord && !visited[id]; {
 		if visited[id] = true; len(visited) > maxSensorRecords {

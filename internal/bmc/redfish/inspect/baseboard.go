@@ -64,7 +64,13 @@ func (s *inspector) gpusOn(ctx context.Context, boards []resource.Object) ([]res
 	processors, err := resource.ParallelMap(ctx, boards, func(ctx context.Context, board resource.Object) ([]resource.Object, error) {
 		return s.Collection(ctx, board, "Processors")
 	})
-	return gpusAmong(slices.Concat(processors...)), err
+	gpus := gpusAmong(slices.Concat(processors...))
+	for i, listed := range processors {
+		if len(gpus) == 0 && listed == nil && boards[i].Has("Processors") {
+			return nil, errGPUsUnreadable
+		}
+	}
+	return gpus, err
 }
 
 // baseboardProblems finds what fails on a baseboard, which the host's own health leaves out.
@@ -78,11 +84,10 @@ func (s *inspector) baseboardProblems(ctx context.Context) ([]problem, error) {
 	case err != nil || len(boards) == 0:
 		return nil, err
 	}
-	gpus, err := s.gpusOn(ctx, slices.DeleteFunc(slices.Clone(boards), hasHealthyRollup))
-	if err != nil {
+	gpus, err := s.gpusOn(ctx, boards)
+	if ignoreDenied(err) != nil && !errors.Is(err, errGPUsUnreadable) {
 		return nil, err
 	}
-	// A baseboard's roll-up is not trusted for its chassis: they have been seen to disagree.
 	all, err := s.TopCollection(ctx, "Chassis")
 	onBoards := map[string]bool{}
 	for _, board := range boards {

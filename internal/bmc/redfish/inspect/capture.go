@@ -141,6 +141,9 @@ func withMembers(collection resource.Object, members []resource.Object) resource
 }
 
 func (r *recorder) keep(link string, doc resource.Object) {
+	if devices := oemLink(doc, oemDeviceList); devices != "" {
+		r.enqueue(devices) // The one OEM link that the inventory follows.
+	}
 	kept := r.copyValue("", doc, lastSegment(link) != "Entries")
 	text, _ := json.Marshal(kept) // It was JSON before.
 	r.size += len(text)

@@ -1,10 +1,12 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
@@ -28,15 +30,18 @@ func systemHealth(system resource.Object) hardware.Health {
 
 // Health reads a system's sensors, failing parts and latest events. The caller fills Status.
 func Health(ctx context.Context, r resource.Reader, system resource.Object) (bmc.Report, error) {
-	ctx = resource.WithBudget(ctx)
-	s := newInspector(r, system)
 	var report bmc.Report
+	// The log has limits of its own, so that an endless one cannot use up those of the rest.
+	var log sync.WaitGroup
+	logCtx, stopLog := context.WithCancel(ctx)
+	defer stopLog()
+	log.Go(func() { report.Events = newInspector(r, system).events(resource.WithBudget(logCtx)) })
+	s := newInspector(r, system)
 	var partProblems, chassisProblems, boardProblems []problem
 	var allChassis []resource.Object
-	err := parallel(ctx,
+	err := parallel(resource.WithBudget(ctx),
 		func(ctx context.Context) (err error) { partProblems, err = s.partProblems(ctx); return err },
 		func(ctx context.Context) (err error) { boardProblems, err = s.baseboardProblems(ctx); return err },
-		func(ctx context.Context) (err error) { report.Events, err = s.events(ctx); return err },
 		func(ctx context.Context) (err error) {
 			if allChassis, err = s.ownChassis(ctx); err == nil {
 				report.Sensors, chassisProblems, err = s.environment(ctx, allChassis)
@@ -45,6 +50,10 @@ func Health(ctx context.Context, r resource.Reader, system resource.Object) (bmc
 		},
 	)
 	if err != nil {
+		stopLog()
+	}
+	log.Wait()
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return bmc.Report{}, err
 	}
 	problems := slices.Concat(conditionsOf("The system", system), partProblems, chassisProblems, boardProblems)
@@ -85,11 +94,6 @@ func sortedBySeverity(problems []problem) []string {
 		return append(sentences[:maxProblems:maxProblems], fmt.Sprintf("The BMC reports %d more problems.", len(sentences)-maxProblems))
 	}
 	return sentences
-}
-
-// hasHealthyRollup reports a healthy roll-up. A resource's own health says nothing of its parts.
-func hasHealthyRollup(doc resource.Object) bool {
-	return healthOf(doc) == hardware.HealthOK && doc.Text("Status", "HealthRollup") != ""
 }
 
 // healthOf is the worse of a resource's own health and its roll-up.

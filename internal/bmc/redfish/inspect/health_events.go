@@ -26,19 +26,24 @@ var (
 	otherLogWords = regexp.MustCompile(`(?i)dump|journal|audit|security|post ?code|host ?logger|debug|diagnostic|fault ?(log|list)`)
 )
 
-// events returns the latest entries of the log most relevant to the hardware.
-func (s *inspector) events(ctx context.Context) ([]bmc.LogEntry, error) {
-	events, err := s.eventsOf(ctx, s.System)
-	if err != nil || len(events) > 0 {
-		return events, err
+// events returns the latest entries of the log most relevant to the hardware, or nil if that cannot be read.
+func (s *inspector) events(ctx context.Context) []bmc.LogEntry {
+	own, err := s.eventsOf(ctx, s.System)
+	if err != nil || len(own) > 0 {
+		return own
 	}
 	manager, err := s.Manager(ctx)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	return s.eventsOf(ctx, manager)
+	managers, err := s.eventsOf(ctx, manager)
+	if err == nil && managers == nil {
+		return own
+	}
+	return managers
 }
 
+// eventsOf passes over a log that is missing or withheld. It returns nil if all are.
 func (s *inspector) eventsOf(ctx context.Context, owner resource.Object) ([]bmc.LogEntry, error) {
 	logs, err := s.Collection(ctx, owner, "LogServices")
 	if err != nil {
@@ -48,24 +53,20 @@ func (s *inspector) eventsOf(ctx context.Context, owner resource.Object) ([]bmc.
 		return otherLogWords.MatchString(log.Text("Id") + " " + log.Text("Name"))
 	})
 	slices.SortStableFunc(logs, func(a, b resource.Object) int { return s.logRank(a) - s.logRank(b) })
+	var events []bmc.LogEntry
 	for _, log := range logs {
 		entries, err := s.latestEntries(ctx, log.Link("Entries"))
-		if err = ignoreDenied(err); err != nil {
+		if isDenied(err) || errors.Is(err, resource.ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
-		if events := newestEvents(entries); len(events) > 0 {
-			return events, nil
+		if events = newestEvents(entries); len(events) > 0 {
+			break
 		}
 	}
-	return nil, nil
-}
-
-// ignoreDenied forgives a log that is missing, or closed to an account that may read the rest.
-func ignoreDenied(err error) error {
-	if fault := bmc.FaultOf(err); errors.Is(err, resource.ErrNotFound) || fault == bmc.Refused || fault == bmc.Unsupported || fault == bmc.LoginRefused {
-		return nil
-	}
-	return err
+	return events, nil
 }
 
 // logRank is lowest for the log most likely to have readable hardware events.
@@ -96,6 +97,9 @@ func (s *inspector) latestEntries(ctx context.Context, link string) ([]resource.
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !resource.IsCollection(page) {
+		return nil, resource.ErrNotFound
 	}
 	entries := page.List("Members")
 	reversed, err := s.isNewestFirst(ctx, entries)
@@ -140,6 +144,9 @@ func (s *inspector) walkLog(ctx context.Context, link string, enough int) ([]res
 		entries = entries[max(0, len(entries)-resource.MaxMembers):]
 		return enough == 0 || len(entries) < enough
 	})
+	if errors.Is(err, resource.ErrPageLoop) {
+		return entries, nil
+	}
 	return entries, err
 }
 
@@ -187,7 +194,7 @@ func newestEvents(oldestFirst []resource.Object) []bmc.LogEntry {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b dated) int { return a.at.Compare(b.at) })
-	var events []bmc.LogEntry
+	events := []bmc.LogEntry{}
 	for _, entry := range slices.Backward(all[max(0, len(all)-maxEvents):]) {
 		events = append(events, entry.event)
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
@@ -20,29 +21,33 @@ const (
 	maxConditions = 16
 )
 
-// partProblems looks for failing parts in the branches that the system's roll-up does not show as healthy.
+// partProblems reads the parts whatever the system says of them: many BMCs leave a failing part out of their roll-ups.
 func (s *inspector) partProblems(ctx context.Context) ([]problem, error) {
-	if hasHealthyRollup(s.System) && !isFailing(systemHealth(s.System)) {
-		return nil, nil
-	}
 	type search = func(context.Context) ([]problem, error)
-	among := func(kind, key, summary string) search {
+	among := func(kind, key string) search {
 		return func(ctx context.Context) ([]problem, error) {
-			// A processor summary leaves out GPUs, so it is trusted only on a healthy system.
-			if healthOf(s.System.Child(summary)) == hardware.HealthOK && (key == "Memory" || !isFailing(systemHealth(s.System))) {
-				return nil, nil
-			}
 			parts, err := s.Collection(ctx, s.System, key)
 			return problemsAmong(kind, parts), err
 		}
 	}
-	searches := []search{s.storageProblems, among("Processor", "Processors", "ProcessorSummary"), among("Memory module", "Memory", "MemorySummary")}
+	searches := []search{s.storageProblems, among("Processor", "Processors"), among("Memory module", "Memory")}
 	if isFailing(systemHealth(s.System)) {
 		// An unplugged port is often flagged, so ports are read only to explain a failure.
-		searches = append(searches, among("Network interface", "EthernetInterfaces", ""))
+		searches = append(searches, among("Network interface", "EthernetInterfaces"))
 	}
-	found, err := resource.ParallelMap(ctx, searches, func(ctx context.Context, find search) ([]problem, error) { return find(ctx) })
+	found, err := resource.ParallelMap(ctx, searches, func(ctx context.Context, find search) ([]problem, error) {
+		problems, err := find(ctx)
+		return problems, s.ignoreDeniedIfHealthy(err)
+	})
 	return slices.Concat(found...), err
+}
+
+// ignoreDeniedIfHealthy lets the system's own word stand for parts that the BMC withholds, as for want of a licence.
+func (s *inspector) ignoreDeniedIfHealthy(err error) error {
+	if systemHealth(s.System) == hardware.HealthOK {
+		return ignoreDenied(err)
+	}
+	return err
 }
 
 func (s *inspector) storageProblems(ctx context.Context) ([]problem, error) {
@@ -50,27 +55,26 @@ func (s *inspector) storageProblems(ctx context.Context) ([]problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(controllers) == 0 {
-		devices, err := s.simpleDevices(ctx)
-		return problemsAmong("Drive", devices), err
-	}
-	// Where a controller admits to a failure, the drives of the healthy ones need not be read.
-	anyFailing := slices.ContainsFunc(controllers, func(c resource.Object) bool { return isFailing(healthOf(c)) })
-	suspects := slices.DeleteFunc(withoutAbsent(controllers), func(c resource.Object) bool {
-		return hasHealthyRollup(c) || anyFailing && healthOf(c) == hardware.HealthOK
-	})
-	found, err := resource.ParallelMap(ctx, suspects, func(ctx context.Context, controller resource.Object) ([]problem, error) {
+	var anyDrive atomic.Bool
+	found, err := resource.ParallelMap(ctx, withoutAbsent(controllers), func(ctx context.Context, controller resource.Object) ([]problem, error) {
 		drives, err := s.drivesOf(ctx, []resource.Object{controller})
-		if problems := problemsAmong("Drive", drives); err != nil || len(problems) > 0 || !isFailing(healthOf(controller)) {
-			return problems, err
+		if slices.ContainsFunc(drives, resource.IsInline) {
+			anyDrive.Store(true)
+		}
+		if problems := problemsAmong("Drive", drives); err != nil || len(problems) > 0 {
+			return problems, s.ignoreDeniedIfHealthy(err)
 		}
 		volumes, err := s.Collection(ctx, controller, "Volumes")
-		if problems := problemsAmong("Volume", volumes); err != nil || len(problems) > 0 {
+		if problems := problemsAmong("Volume", volumes); ignoreDenied(err) != nil || len(problems) > 0 {
 			return problems, err
 		}
 		return problemsOf(partName("Storage controller", controller), controller), nil
 	})
-	return slices.Concat(found...), err
+	if err != nil || anyDrive.Load() {
+		return slices.Concat(found...), err
+	}
+	devices, err := s.simpleDevices(ctx)
+	return append(slices.Concat(found...), problemsAmong("Drive", devices)...), err
 }
 
 func problemsAmong(kind string, parts []resource.Object) []problem {

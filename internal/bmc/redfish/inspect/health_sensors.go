@@ -59,6 +59,7 @@ func (s *inspector) environment(ctx context.Context, allChassis []resource.Objec
 		sensors, err := s.newerSensors(ctx, chassis, known)
 		if err == nil {
 			more.problems, err = s.supplyAndFanProblems(ctx, chassis, legacy)
+			err = s.ignoreDeniedIfHealthy(err)
 		}
 		for _, sensor := range sensors {
 			kind := strings.ToLower(sensor.Text("ReadingType"))
@@ -74,6 +75,9 @@ func (s *inspector) environment(ctx context.Context, allChassis []resource.Objec
 	}
 	if len(found.sensors) > maxSensors {
 		return nil, nil, s.tooManySensors()
+	}
+	if found.sensors == nil && len(legacy) > 0 && found.listed == 0 {
+		found.sensors = []bmc.Sensor{} // The BMC lists none. Otherwise they could not be read.
 	}
 	return found.sensors, found.problems, err
 }
@@ -116,9 +120,6 @@ func (s *inspector) newerSensors(ctx context.Context, chassis resource.Object, k
 
 // supplyAndFanProblems reads the newer subsystems where Power or Thermal has not listed their parts.
 func (s *inspector) supplyAndFanProblems(ctx context.Context, chassis resource.Object, legacy []resource.Object) ([]problem, error) {
-	if hasHealthyRollup(chassis) && !isFailing(systemHealth(s.System)) {
-		return nil, nil
-	}
 	var problems []problem
 	for _, branch := range []struct{ subsystem, array, part string }{
 		{"PowerSubsystem", "PowerSupplies", "Power supply"},

@@ -87,6 +87,9 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 		`GPU "GPU_SXM_3" reports critical health.`: {"/systems": `{"Members": [">/s", ">/board"]}`, "/board": `{"Processors": ">/gpus"}`,
 			"/gpus": `{"Members": [{"Id": "GPU_SXM_3", "ProcessorType": "GPU", ` + critical + `}]}`},
 		`Drive "Bay 1" reports critical health.`: {"/simple": `{"Members": [{"Devices": [{"Name": "Bay 1", ` + critical + `}]}]}`},
+		`Drive "Bay 2" reports critical health.`: {"/storage": `{"Members": [{"Drives": []}]}`, "/simple": `{"Members": [{"Devices": [{"Name": "Bay 2", ` + critical + `}]}]}`},
+		`Volume "Data 2" reports critical health.`: {"/storage": `{"Members": [{"Volumes": ">/volumes", "Status": {"HealthRollup": "OK"}}]}`,
+			"/volumes": `{"Members": [{"Name": "Data 2", ` + critical + `}]}`},
 		`Volume "Data 1" reports critical health.`: {"/storage": `{"Members": [{"Volumes": ">/volumes", ` + critical + `}]}`,
 			"/volumes": `{"Members": [{"Name": "Data 1", ` + critical + `}]}`},
 		`Power supply "PSU 2" reports critical health.`: {"/chassis": `{"Power": ">/power"}`,
@@ -98,10 +101,19 @@ func TestHealth_NamesTheFailingPart(t *testing.T) {
 		`Subsystem "Battery" reports critical health.`:                                             {"/s": `{"Oem": {"Any": {"Battery": {` + critical + `}}}}`},
 		`The system reports critical health, but the BMC names no part as the cause; see its log.`: nil,
 	} {
-		m := resourcetest.New(t, smallServer, parts)
-		m.Resources["/s"]["Status"] = resource.Object{"Health": "Critical"}
-		if report, err := Health(t.Context(), m, m.Resources["/s"]); err != nil || !slices.Equal(report.Problems, []string{want}) {
-			t.Errorf("got %q, %v\nwant %s", report.Problems, err, want)
+		for _, rollup := range []string{"Critical", "OK"} {
+			if rollup == "OK" && (parts == nil || parts["/s"] != "") {
+				continue // These only explain a failing system.
+			}
+			m := resourcetest.New(t, smallServer, parts)
+			for _, path := range []string{"/s", "/board", "/chassis"} {
+				if doc := m.Resources[path]; doc != nil && (path == "/s" || rollup == "OK") {
+					doc["Status"], doc["MemorySummary"] = resource.Object{"HealthRollup": rollup}, resource.Object{"Status": resource.Object{"Health": "OK"}}
+				}
+			}
+			if report, err := Health(t.Context(), m, m.Resources["/s"]); err != nil || !slices.Equal(report.Problems, []string{want}) {
+				t.Errorf("under %s: got %q, %v\nwant %s", rollup, report.Problems, err, want)
+			}
 		}
 	}
 }
@@ -179,11 +191,40 @@ func TestHealth_GivesTheLatestEventsNewestFirst(t *testing.T) {
 	}
 }
 
-func TestHealth_ForgivesOnlyAWithheldLog(t *testing.T) {
+func TestHealth_IsKnownWhateverIsWrongWithTheLog(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		entries string
+		fault   bmc.Fault
+		want    string
+	}{
+		"empty":          {entries: `{"Members": []}`, want: `[]`},
+		"not a list":     {entries: `{}`, want: `null`},
+		"a missing page": {entries: `{"Members": [{"Message": "Old"}], "Members@odata.nextLink": "/gone"}`, want: `null`},
+		"a loop":         {entries: `{"Members": [{"Id": "1", "Message": "A"}], "Members@odata.count": 99, "@odata.nextLink": "/entries?p=2"}`, want: `[{"Time":"","Severity":"unknown","Message":"A"}]`},
+		"withheld":       {entries: `{}`, fault: bmc.LoginRefused, want: `null`},
+		"failing":        {entries: `{}`, fault: bmc.Unreachable, want: `null`},
+		"garbled":        {entries: `{}`, fault: bmc.BadReply, want: `null`},
+	} {
+		m := resourcetest.New(t, smallServer, map[string]string{
+			"/logs": `{"Members": [{"Id": "SEL", "Entries": ">/entries"}]}`, "/entries": test.entries,
+			"/dimms": `{"Members": [{"Status": {"Health": "Warning"}}]}`,
+		})
+		if test.fault != 0 {
+			m.Fail = resourcetest.FailWith(test.fault, "/entries")
+		}
+		if report, err := Health(t.Context(), m, m.Resources["/s"]); err != nil || len(report.Problems) != 1 || jsonText(t, report.Events) != test.want {
+			t.Errorf("%s: got %s, %v", name, jsonText(t, report), err)
+		}
+	}
+}
+
+func TestHealth_ForgivesPartsThatAreWithheldButNotAFault(t *testing.T) {
 	t.Parallel()
 	for fault, want := range map[bmc.Fault]bmc.Fault{bmc.LoginRefused: 0, bmc.Refused: 0, bmc.Unreachable: bmc.Unreachable} {
 		m := resourcetest.New(t, smallServer)
-		m.Fail = resourcetest.FailWith(fault, "/logs")
+		m.Resources["/s"]["Status"] = resource.Object{"HealthRollup": "OK"}
+		m.Fail = resourcetest.FailWith(fault, "/storage")
 		if _, err := Health(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want {
 			t.Errorf("fault %d: got %v", fault, err)
 		}

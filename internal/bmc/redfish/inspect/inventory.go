@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"net"
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
@@ -29,6 +28,7 @@ func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (h
 		Manufacturer: optionalString(system, "Manufacturer"),
 		Model:        optionalString(system, "Model"),
 		SerialNumber: nilIfZero(identity.Serial),
+		SKU:          optionalString(system, "SKU"),
 		UUID:         nilIfZero(identity.UUID),
 		BIOSVersion:  optionalString(system, "BiosVersion"),
 	}
@@ -118,41 +118,4 @@ func (s *inspector) memoryGiB(ctx context.Context) (*int64, error) {
 func isMainMemory(module resource.Object) bool {
 	kind := module.Text("MemoryType")
 	return kind != "NVDIMM_F" && kind != "IntelOptane" && !gpuWords.MatchString(descriptiveText(module))
-}
-
-// macs returns the host's addresses, sorted, so that the order of a reply changes nothing.
-func (s *inspector) macs(ctx context.Context) ([]string, error) {
-	interfaces, err := s.Collection(ctx, s.System, "EthernetInterfaces")
-	if interfaces == nil {
-		return nil, err
-	}
-	interfaces = slices.DeleteFunc(withoutAbsent(interfaces), leadsToBMC)
-	macs := []string{}
-	for _, port := range interfaces {
-		if mac := macOf(port); mac != "" {
-			macs = append(macs, mac)
-		}
-	}
-	if len(macs) == 0 && len(interfaces) > 0 {
-		return nil, nil
-	}
-	slices.Sort(macs)
-	return slices.Compact(macs), nil
-}
-
-// leadsToBMC finds the host's private link to its BMC. ToManager is DMTF's name for it.
-func leadsToBMC(port resource.Object) bool {
-	return port.Link("Links", "HostInterface") != "" || port.Text("Id") == "ToManager"
-}
-
-func macOf(port resource.Object) string {
-	// MacAddress is the spelling from before Redfish 1.0.
-	for _, key := range []string{"MACAddress", "PermanentMACAddress", "MacAddress"} {
-		if text := optionalString(port, key); text != nil {
-			if mac, err := net.ParseMAC(*text); err == nil && len(mac) == 6 {
-				return mac.String()
-			}
-		}
-	}
-	return ""
 }

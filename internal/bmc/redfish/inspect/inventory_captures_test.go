@@ -71,12 +71,34 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 					t.Fatal(err)
 				}
 				got := captureLabels{hw, want.System, countUnlessNil(hw.Drives), countUnlessNil(hw.GPUs), systemHealth(system)}
-				got.UUID, got.Inventory.Drives, got.Inventory.GPUs = nil, nil, nil
+				got.UUID, got.SKU, got.Inventory.Drives, got.Inventory.GPUs = nil, nil, nil, nil
 				if !reflect.DeepEqual(got, want) {
 					t.Errorf("expands %t:\n got %s\nwant %s", m.Expands, jsonText(t, got), jsonText(t, want))
 				}
 			}
 		})
+	}
+}
+
+func TestHardware_FindsTheGPUsOfAnILO5(t *testing.T) {
+	t.Parallel()
+	m, _ := fakeFromCapture(t, "hpe-xl675d-a100-ilo5")
+	hw, err := Hardware(t.Context(), m, m.Resources["/redfish/v1/Systems/1"])
+	if want := slices.Repeat([]hardware.GPU{{Model: new("NVIDIA A100-SXM4-40GB")}}, 8); err != nil || !reflect.DeepEqual(hw.GPUs, want) {
+		t.Errorf("got %s, %v", jsonText(t, hw.GPUs), err)
+	}
+}
+
+// Where a capture has both, its adapters must name the MACs that its EthernetInterfaces do.
+func TestHardware_FindsTheSameMACsOnTheAdaptersOfCaptures(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge"} {
+		m, system := fakeFromCapture(t, name)
+		delete(system, "EthernetInterfaces")
+		hw, err := Hardware(t.Context(), m, system)
+		if want := simtest.Expected(t, name).MACs; err != nil || !slices.Equal(hw.MACs, want) {
+			t.Errorf("%s: got %q, %v\nwant %q", name, hw.MACs, err, want)
+		}
 	}
 }
 

@@ -35,12 +35,23 @@ func (s *inspector) drives(ctx context.Context) ([]hardware.Drive, error) {
 	if err != nil {
 		return nil, err
 	}
-	linksToDrives := slices.ContainsFunc(controllers, func(c resource.Object) bool { return len(c.List("Drives")) > 0 })
-	readable := controllers != nil && (!linksToDrives || slices.ContainsFunc(detailed, resource.IsInline))
-	if simple == nil && !readable {
-		return nil, nil
+	if disks := disksAmong(simple); len(disks) > 0 || s.listsNoDrives(controllers, detailed, simple) {
+		return disks, nil
 	}
-	return disksAmong(simple), nil
+	return nil, nil
+}
+
+// listsNoDrives tells a machine without disks from one whose disks cannot be read.
+func (s *inspector) listsNoDrives(controllers, detailed, simple []resource.Object) bool {
+	switch {
+	case slices.ContainsFunc(controllers, func(c resource.Object) bool { return len(c.List("Drives")) > 0 }):
+		return slices.ContainsFunc(detailed, resource.IsInline)
+	case oemLink(s.System, "SmartStorage") != "":
+		return false // An iLO may list a RAID controller's drives only there.
+	case len(controllers) > 0:
+		return simple != nil || slices.ContainsFunc(controllers, func(c resource.Object) bool { _, listed := c["Drives"].([]any); return listed })
+	}
+	return simple != nil || controllers != nil
 }
 
 // drivesOf reads the drives of storage controllers. One that two of them share comes once.

@@ -17,22 +17,28 @@ var (
 	consoleWords = regexp.MustCompile(`(?i)aspeed|ast2\d00|matrox|g200e|(integrated|embedded|on-?board) (video|vga|graphics)`)
 )
 
-// gpus looks among the processors, then on a baseboard, then among the PCIe devices.
-// The first place that has any is taken alone, as the later ones repeat it.
+// errGPUsUnreadable means that a place which may hold GPUs cannot be read.
+var errGPUsUnreadable = errors.New("a list that may hold GPUs cannot be read")
+
+// gpus looks among the processors, then on a baseboard, then among the PCIe devices, then in the
+// vendor's own list. The first place that has any is taken alone, as the later ones repeat it.
 func (s *inspector) gpus(ctx context.Context, processors []resource.Object) ([]hardware.GPU, error) {
-	found := gpusAmong(processors)
-	for _, find := range []func(context.Context) ([]resource.Object, error){s.baseboardGPUs, s.pcieGPUs} {
+	found, complete := gpusAmong(processors), len(processors) > 0
+	for _, find := range []func(context.Context) ([]resource.Object, error){s.baseboardGPUs, s.pcieGPUs, s.oemGPUs} {
 		if len(found) > 0 {
 			break
 		}
 		var err error
-		if found, err = find(ctx); errors.Is(err, errBaseboardOff) {
+		switch found, err = find(ctx); {
+		case errors.Is(err, errBaseboardOff):
 			return nil, nil
-		} else if err != nil {
+		case errors.Is(err, errGPUsUnreadable):
+			complete = false
+		case err != nil:
 			return nil, err
 		}
 	}
-	if len(found) == 0 && len(processors) == 0 {
+	if len(found) == 0 && !complete {
 		return nil, nil
 	}
 	slices.SortStableFunc(found, func(a, b resource.Object) int { return compareNames(a.Link(), b.Link()) })

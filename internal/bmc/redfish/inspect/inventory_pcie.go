@@ -30,7 +30,7 @@ func (s *inspector) pcieGPUs(ctx context.Context) ([]resource.Object, error) {
 	references = slices.DeleteFunc(references, func(reference resource.Object) bool {
 		return notGPUWords.MatchString(lastSegment(reference.Link()))
 	})
-	devices, err := resource.Resolve(ctx, s, references)
+	devices, err := s.resolveDevices(ctx, references)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +43,15 @@ func (s *inspector) pcieGPUs(ctx context.Context) ([]resource.Object, error) {
 	return slices.DeleteFunc(gpus, func(gpu resource.Object) bool { return gpu == nil }), err
 }
 
+// resolveDevices tells a list whose links are all dead from an empty one.
+func (s *inspector) resolveDevices(ctx context.Context, references []resource.Object) ([]resource.Object, error) {
+	devices, err := resource.Resolve(ctx, s, references)
+	if err == nil && len(devices) == 0 && len(references) > 0 {
+		return nil, errGPUsUnreadable
+	}
+	return devices, err
+}
+
 // pcieReferences prefers a chassis' collection, which one request can expand, unless
 // the chassis holds other systems too.
 func (s *inspector) pcieReferences(ctx context.Context) ([]resource.Object, error) {
@@ -52,7 +61,7 @@ func (s *inspector) pcieReferences(ctx context.Context) ([]resource.Object, erro
 	}
 	var references []resource.Object
 	for _, chassis := range allChassis {
-		if len(chassis.Links("Links", "ComputerSystems")) > 1 {
+		if isShared(chassis) {
 			continue
 		}
 		listed, err := s.Listing(ctx, chassis, "PCIeDevices")
@@ -99,7 +108,7 @@ func isGPUFunction(function resource.Object) bool {
 	if class == "DisplayController" || strings.HasPrefix(class, "0x03") {
 		return !slices.Contains(consoleMakers, maker)
 	}
-	return class == "ProcessingAccelerators" && slices.Contains(gpuMakers, maker)
+	return (class == "ProcessingAccelerators" || strings.HasPrefix(class, "0x12")) && slices.Contains(gpuMakers, maker)
 }
 
 func lastSegment(link string) string {

@@ -21,12 +21,13 @@ var smallServer = map[string]string{
 func TestHardware_CopesWithOddReplies(t *testing.T) {
 	t.Parallel()
 	type tree = map[string]string
+	const none = `{"Members": []}`
 	tests := map[string]struct {
 		tree tree
 		want string // a part of the inventory's JSON
 	}{
-		"placeholders": {tree{"/s": `{"Manufacturer": "To Be Filled By O.E.M.", "Model": " X11 ", "SerialNumber": "0123456789", "UUID": "00000000-0000-0000-0000-000000000000"}`},
-			`"manufacturer":null,"model":"X11","serial_number":null,"uuid":null`},
+		"placeholders": {tree{"/s": `{"Manufacturer": "To Be Filled By O.E.M.", "Model": " X11 ", "SerialNumber": "0123456789", "SKU": "......", "UUID": "00000000-0000-0000-0000-000000000000"}`},
+			`"manufacturer":null,"model":"X11","serial_number":null,"sku":null,"uuid":null`},
 		"empty sockets": {tree{"/s": `{"ProcessorSummary": {"Count": 3}, "Processors": ">/cpus"}`,
 			"/cpus": `{"Members": [{"TotalCores": 8}, {"Status": {"State": "Absent"}}, {"TotalCores": 0, "Model": "Not Specified"}]}`},
 			`"cpu_sockets":1,"cpu_cores":8`},
@@ -45,6 +46,26 @@ func TestHardware_CopesWithOddReplies(t *testing.T) {
 			`"macs":["aa:bb:cc:00:00:01","aa:bb:cc:00:00:02"]`},
 		"ports that tell no MAC": {tree{"/nics": `{"Members": [{"MACAddress": "Not Available"}]}`}, `"macs":null`},
 		"no disks":               {tree{"/storage": `{"Members": [{"Drives": [{"Status": {"State": "Absent"}}]}]}`}, `"drives":[]`},
+		"MACs on older ports and on functions": {tree{"/chassis": `{"NetworkAdapters": ">/adapters"}`,
+			"/adapters": `{"Members": [{"NetworkPorts": ">/ports"}, {"Ports": ">/gone", "NetworkDeviceFunctions": ">/functions"}]}`,
+			"/ports": `{"Members": [{"AssociatedNetworkAddresses": ["AA:BB:CC:00:00:02", "00:00:00:00:00:00", "88e9:a4ff:ff87:42c8"]},
+				{"ActiveLinkTechnology": "InfiniBand", "AssociatedNetworkAddresses": ["AA:BB:CC:00:00:03"]}]}`,
+			"/functions": `{"Members": [{"Ethernet": {"MACAddress": "AA:BB:CC:00:00:01"}}]}`}, `"macs":["aa:bb:cc:00:00:01","aa:bb:cc:00:00:02"]`},
+		"MACs on the system's view of an adapter": {tree{"/s": `{"NetworkInterfaces": ">/adapters"}`, "/adapters": `{"Members": [{"Ports": ">/ports"}]}`,
+			"/ports": `{"Members": [{"Ethernet": {"AssociatedMACAddresses": ["AA:BB:CC:00:00:01"]}}]}`}, `"macs":["aa:bb:cc:00:00:01"]`},
+		"adapters that tell no MAC":    {tree{"/nics": none, "/chassis": `{"NetworkAdapters": ">/adapters"}`, "/adapters": `{"Members": [{"Ports": ">/gone"}]}`}, `"macs":null`},
+		"adapters that cannot be read": {tree{"/nics": none, "/chassis": `{"NetworkAdapters": ">/gone"}`}, `"macs":null`},
+		"adapters that may be a neighbour's": {tree{"/nics": none, "/chassis": `{"NetworkAdapters": ">/adapters", "Links": {"ComputerSystems": [">/s", ">/other"]}}`,
+			"/adapters": `{"Members": [{"Ports": ">/ports"}]}`, "/ports": `{"Members": [{"AssociatedNetworkAddresses": ["AA:BB:CC:00:00:01"]}]}`}, `"macs":null`},
+		"no adapters":                                {tree{"/nics": none, "/chassis": `{"NetworkAdapters": ">/nics"}`}, `"macs":[]`},
+		"collections without Members":                {tree{"/nics": `{"Name": "NICs"}`, "/storage": `{"Members": [], "Members@odata.count": 2}`}, `"macs":null,"drives":null`},
+		"an empty collection without Members":        {tree{"/storage": `{"Members@odata.count": 0}`}, `"drives":[]`},
+		"a controller that does not list its drives": {tree{"/storage": `{"Members": [{"Status": {}}]}`}, `"drives":null`},
+		"dead drives, and none in SimpleStorage":     {tree{"/storage": `{"Members": [{"Drives": [">/gone"]}]}`, "/simple": none}, `"drives":null`},
+		"drives only in a vendor's own list":         {tree{"/s": `{"ProcessorSummary": {"Count": 1}, "Storage": ">/storage", "Oem": {"Hpe": {"Links": {"SmartStorage": ">/smart"}}}}`, "/storage": none}, `"drives":null`},
+		"dead PCIe devices":                          {tree{"/chassis": `{"PCIeDevices": ">/pcie"}`, "/pcie": `{"Members": [">/gone"]}`}, `"gpus":null`},
+		"dead devices in a vendor's list":            {tree{"/s": `{"Processors": ">/cpus", "Oem": {"Hpe": {"Links": {"PCIDevices": [">/pci"]}}}}`, "/pci": `{"Members": [">/gone"]}`}, `"gpus":null`},
+		"a baseboard without processors":             {tree{"/systems": `{"Members": [">/s", ">/board"]}`, "/board": `{"Processors": ">/gone"}`}, `"gpus":null`},
 		"two paths to one disk": {tree{"/storage": `{"Members": [{"Drives": [{"Name": "Bay 10", "SerialNumber": "B", "MediaType": "HDD"}, {"Name": "Bay 2", "SerialNumber": "A"}]},
 			{"Drives": [{"Name": "Bay 10", "SerialNumber": "B"}]}]}`},
 			`"drives":[{"name":"Bay 2","size_gib":null,"media":null,"model":null,"serial_number":"A"},{"name":"Bay 10","size_gib":null,"media":"hdd","model":null,"serial_number":"B"}]`},
@@ -114,5 +135,19 @@ func TestHardware_RefusesATreeWithoutEnd(t *testing.T) {
 	m := resourcetest.New(t, smallServer, map[string]string{"/cpus": huge, "/nics": huge, "/storage": huge})
 	if _, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != bmc.BadReply || len(m.Requested) > resource.MaxWalkRequests {
 		t.Errorf("got %v after %d requests", err, len(m.Requested))
+	}
+}
+
+func TestHardware_LeavesAWithheldFallbackUnknown(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[bmc.Fault]bmc.Fault{bmc.LoginRefused: 0, bmc.Refused: 0, bmc.Unreachable: bmc.Unreachable} {
+		m := resourcetest.New(t, smallServer, map[string]string{
+			"/s":    `{"Processors": ">/cpus", "EthernetInterfaces": ">/nics", "NetworkInterfaces": ">/extra/adapters", "Oem": {"Hpe": {"Links": {"PCIDevices": ">/extra/pci"}}}}`,
+			"/nics": `{"Members": []}`,
+		})
+		m.Fail = resourcetest.FailWith(fault, "/extra")
+		if hw, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want || hw.MACs != nil || hw.GPUs != nil {
+			t.Errorf("fault %d: got %s, %v", fault, jsonText(t, hw), err)
+		}
 	}
 }

@@ -100,36 +100,61 @@ func ListPages(ctx context.Context, r Reader, link string) ([]Object, error) {
 }
 
 // EachPage hands over the Members of one page after another, while visit asks for more.
+// It leaves out the members that an earlier page had.
 func EachPage(ctx context.Context, r Reader, link string, visit func([]Object) (more bool)) error {
 	if link == "" {
 		return ErrNotFound
 	}
 	ctx = WithBudget(ctx)
-	var seen, total int
-	visited := map[string]bool{}
+	var total int
+	visited, seen := map[string]bool{}, map[string]bool{}
 	for next := link; next != ""; {
-		if visited[next] || len(visited) == MaxPages {
+		complete := total > 0 && len(seen) >= total
+		switch {
+		case visited[next] && complete:
+			return nil
+		case visited[next]:
+			return Mark(LimitError(link, "its pages do not end: one links to an earlier one"), ErrPageLoop)
+		case len(visited) == MaxPages:
 			return LimitError(link, fmt.Sprintf("its pages do not end within %d", MaxPages))
 		}
 		visited[next] = true
 		page, err := r.Get(ctx, next)
-		if errors.Is(err, ErrNotFound) && next != link {
-			if total > 0 && seen >= total {
-				return nil // a link past the last page
-			}
+		switch {
+		case errors.Is(err, ErrNotFound) && next != link && complete:
+			return nil // a link past the last page
+		case errors.Is(err, ErrNotFound) && next != link:
 			return badReply(link, "its next page is missing or on another host")
-		}
-		if err != nil {
+		case err != nil:
 			return err
+		case next == link && !IsCollection(page):
+			return ErrNotFound
 		}
-		listed := page.List("Members")
+		listed := slices.DeleteFunc(page.List("Members"), func(member Object) bool { return seen[memberKey(member)] })
+		for _, member := range listed {
+			seen[memberKey(member)] = true
+		}
 		if !visit(listed) {
 			return nil
 		}
-		seen, total = seen+len(listed), int(Quantity(page, "Members@odata.count"))
-		next = NextPage(page)
+		total, next = int(Quantity(page, "Members@odata.count")), NextPage(page)
 	}
 	return nil
+}
+
+func memberKey(member Object) string {
+	if link := member.Link(); link != "" {
+		return LinkKey(link)
+	}
+	return fmt.Sprint(member)
+}
+
+// IsCollection reports whether a first page lists its members, or says that there are none.
+// A stub that does neither must not pass for an empty list.
+func IsCollection(page Object) bool {
+	members, listed := page["Members"].([]any)
+	count, counted := page.Number("Members@odata.count")
+	return len(members) > 0 || NextPage(page) != "" || (listed || counted) && count == 0
 }
 
 // NextPage returns the link to a collection's next page, if any.

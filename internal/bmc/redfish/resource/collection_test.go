@@ -32,6 +32,9 @@ func TestMembers_ReadsEveryMemberOnce(t *testing.T) {
 			"/c2": `{"Members": [], "@odata.nextLink": "/c3"}`,
 			"/c3": `{"Members": [">/b%23"]}`,
 		}},
+		"the same next link on every page": {requests: 4, tree: map[string]string{
+			"/c": `{"Members": [">/a", ">/b%23"], "Members@odata.count": 2, "Members@odata.nextLink": "/c?page=2"}`,
+		}},
 		"link past the last page": {requests: 4, tree: map[string]string{
 			"/c": `{"Members": [">/a", ">/b%23"], "Members@odata.count": 2, "Members@odata.nextLink": "/gone"}`,
 		}},
@@ -62,10 +65,11 @@ func TestMembers_RefusesWhatHasNoEnd(t *testing.T) {
 		message string
 		most    int
 	}{
-		"a loop":         {map[string]string{"/c": `{"@odata.nextLink": "/c"}`}, "do not end", 2},
-		"endless pages":  {endless, "do not end", resource.MaxPages},
-		"a huge list":    {map[string]string{"/c": `{"Members": [` + strings.Repeat(`">/a",`, resource.MaxMembers) + `">/a"]}`}, "more than 2048", 1},
-		"a missing page": {map[string]string{"/c": `{"Members": [">/a"], "Members@odata.count": 2, "@odata.nextLink": "/gone"}`}, "page is missing", 4},
+		"a loop":                         {map[string]string{"/c": `{"@odata.nextLink": "/c"}`}, "do not end", 2},
+		"a loop that leaves members out": {map[string]string{"/c": `{"Members": [">/a"], "Members@odata.count": 2, "@odata.nextLink": "/c?page=2"}`}, "do not end", 2},
+		"endless pages":                  {endless, "do not end", resource.MaxPages},
+		"a huge list":                    {map[string]string{"/c": `{"Members": [` + strings.Repeat(`">/a",`, resource.MaxMembers) + `">/a"]}`}, "more than 2048", 1},
+		"a missing page":                 {map[string]string{"/c": `{"Members": [">/a"], "Members@odata.count": 2, "@odata.nextLink": "/gone"}`}, "page is missing", 4},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

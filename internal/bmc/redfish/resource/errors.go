@@ -16,6 +16,8 @@ var (
 	ErrForeignLink = fmt.Errorf("the link leads away from the BMC: %w", ErrNotFound)
 	// ErrNotReady marks a resource that answers 503.
 	ErrNotReady = errors.New("the resource is not ready")
+	// ErrPageLoop marks a collection that links to a page already read, before all its members have come.
+	ErrPageLoop = errors.New("the next page was read before")
 	// ErrLimitExceeded marks a reply that asking in another way would not make smaller.
 	ErrLimitExceeded = errors.New("this passes a limit")
 )
