@@ -15,7 +15,7 @@ linters:
     - nosprintfhostport
     - revive
   settings:
-    # Imports point one way: provider -> fleet -> store, bmc, preflight. An entry covers all that starts with it, up to a $.
+    # Imports point one way: provider -> fleet -> store, bmc, preflight -> hardware. An entry covers all that starts with it, up to a $.
     depguard:
       rules:
         terraform:
@@ -31,33 +31,168 @@ linters:
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/, desc: "reach BMCs through fleet"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/store/, desc: "reach the store through fleet"}
-        fleet:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host, desc: "reach servers through fleet"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease, desc: "reach claims through fleet"}
+        fleet-all:
           files: ["**/internal/fleet/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
-            - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
-            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
           deny:
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "fleet uses only store, bmc and preflight"}
             - {pkg: database/sql, desc: "SQL belongs in a store"}
             - {pkg: github.com/jackc, desc: "SQL belongs in a store"}
             - {pkg: modernc.org, desc: "SQL belongs in a store"}
             - {pkg: net/http, desc: "HTTP belongs in a driver"}
             - {pkg: github.com/hashicorp/go-retryablehttp, desc: "HTTP belongs in a driver"}
             - {pkg: k8s.io/client-go, desc: "that belongs in a store"}
-        preflight:
-          files: ["**/internal/preflight/**", "!$test"]
+        fleet:
+          files: ["**/internal/fleet/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
           deny:
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "preflight is pure functions"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "fleet only hands over to its own packages"}
+        pool:
+          files: ["**/internal/fleet/pool/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "pool knows nothing of registration or the other writers"}
+        power:
+          files: ["**/internal/fleet/power/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "power takes no lease and changes no claim"}
+        inventory:
+          files: ["**/internal/fleet/inventory/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "inventory changes no claim"}
+        recovery:
+          files: ["**/internal/fleet/recovery/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "recovery contacts no BMC"}
+        host:
+          files: ["**/internal/fleet/host/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "host knows one server, and no claim"}
+        lease:
+          files: ["**/internal/fleet/lease/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "lease knows only records"}
+        plan:
+          files: ["**/internal/fleet/plan/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "plan is pure functions"}
+        scheduler:
+          files: ["**/internal/fleet/scheduler/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "scheduler is pure functions"}
+        lifecycle:
+          files: ["**/internal/fleet/lifecycle/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "lifecycle is pure functions"}
+        problem:
+          files: ["**/internal/fleet/problem/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "every other package uses problem"}
+        phrase:
+          files: ["**/internal/fleet/phrase/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "every other package uses phrase"}
+        leaves:
+          files: ["**/internal/hardware/**", "**/internal/preflight/**", "**/internal/fieldrules/**", "**/internal/fleet/parallel/**", "**/internal/fleet/timing/**", "!$test"]
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "this package depends on no other"}
         store:
           files: ["**/internal/store/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store
           deny:
-            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "store uses only bmc's types"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "store uses only hardware's types"}
         bmc:
           files: ["**/internal/bmc/**", "!$test"]
           list-mode: lax

@@ -59,10 +59,13 @@ func (c *Conn) SetPower(ctx context.Context, action PowerAction) error {
 }
 
 // SetBoot sets a one-time boot and reads it back. It is Refused unless the machine is off.
-// For a CD it first replaces whatever is in the virtual drive with the image.
+// For a CD with an image it first inserts that.
 func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 	switch boot.Device {
 	case hardware.BootCD:
+		if boot.Image == "" {
+			break
+		}
 		if err := c.InsertMedia(ctx, boot.Image); err != nil {
 			return err
 		}

@@ -4,69 +4,84 @@ import (
 	"context"
 	"errors"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// openExisting returns a store that has a fleet in it: to a person, an empty one means a wrong address.
-func (f *Fleet) openExisting(ctx context.Context) (*store.DB, string, error) {
-	db, storeID, err := f.open(ctx, "")
-	if err == nil && storeID == "" {
-		err = &store.EmptyError{Where: db.String()}
-	}
-	return db, storeID, err
-}
-
 // AllServers lists every server by name. Unlike Servers, it fails on an empty store.
 func (f *Fleet) AllServers(ctx context.Context) ([]*store.Server, error) {
-	db, _, err := f.openExisting(ctx)
+	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return db.Servers.List(ctx, store.Filter{})
+	return s.DB.Servers.List(ctx, store.Filter{})
 }
 
 // Events returns a server's latest events, the oldest first.
 func (f *Fleet) Events(ctx context.Context, name string) ([]store.Event, error) {
-	db, _, err := f.openExisting(ctx)
+	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	server, err := db.Servers.Get(ctx, name)
+	server, err := s.DB.Servers.Get(ctx, name)
 	if err != nil {
-		return nil, unlisted(err, db, name)
+		return nil, unlisted(err, s.DB, name)
 	}
 	return server.Events, nil
 }
 
 // FailedChecks returns the latest checks that failed while a claim of that name was applied, the oldest first.
 func (f *Fleet) FailedChecks(ctx context.Context, claim string) ([]store.Event, error) {
-	db, _, err := f.openExisting(ctx)
+	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	history, err := db.Histories.Get(ctx, claim)
+	history, err := s.DB.Histories.Get(ctx, claim)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
-	return orZero(history).Events, err
+	if err != nil {
+		return nil, err
+	}
+	return history.Events, nil
 }
 
 // Clear lifts a server's quarantine, and returns it, or nil if there was none. It touches no BMC.
 func (f *Fleet) Clear(ctx context.Context, name string) (*store.Quarantine, error) {
-	db, _, err := f.openExisting(ctx)
+	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var lifted *store.Quarantine
-	_, err = db.Servers.Change(ctx, name, func(s *store.Server) error {
-		if lifted = s.Quarantine; lifted == nil {
-			return store.ErrSkipWrite
-		}
-		f.liftQuarantine(s, "it was cleared by hand")
-		return nil
-	})
-	return lifted, unlisted(err, db, name)
+	// Nothing is upgraded for a mistyped name, or a server that is not quarantined.
+	server, err := s.DB.Servers.Get(ctx, name)
+	if err != nil || server.Quarantine == nil {
+		return nil, unlisted(err, s.DB, name)
+	}
+	if s, err = f.write(ctx, s.StoreID); err != nil {
+		return nil, err
+	}
+	lifted, err := inventory.Inventory(s).ClearQuarantine(ctx, name)
+	return lifted, unlisted(err, s.DB, name)
+}
+
+// Holders lists every claim by name, from the store alone.
+func (f *Fleet) Holders(ctx context.Context) ([]pool.Holder, error) {
+	s, err := f.readExisting(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pool.Manager(s).Holders(ctx)
+}
+
+// Evict releases a claim for a workspace that is gone. See pool.Manager.Evict.
+func (f *Fleet) Evict(ctx context.Context, shown pool.Holder, warnings *problem.Warnings) error {
+	s, err := f.write(ctx, shown.StoreID)
+	if err != nil {
+		return err
+	}
+	return pool.Manager(s).Evict(ctx, shown, warnings)
 }
 
 func unlisted(err error, db *store.DB, name string) error {

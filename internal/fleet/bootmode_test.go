@@ -31,10 +31,10 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 		efi      bool
 	}{{"1", standingLegacy, false}, {"2", 0, false}, {"3", standingEFI, true}, {"4", 0, true}} {
 		sim.With(func(s *ipmitest.State) { s.Options[flagsOption] = []byte{step.order, 0, 0, 0, 0} })
-		if _, err := f.Register(t.Context(), "n1", store.Declared{Address: sim.Address(), Credentials: "lab", Revision: step.revision}); err != nil {
+		if _, err := f.RegisterServer(t.Context(), "n1", store.Declared{Address: sim.Address(), Credentials: "lab", Revision: step.revision}); err != nil {
 			t.Fatal(err)
 		}
-		status, err := f.Claim(t.Context(), "db", false, settings, &problem.Warnings{})
+		status, err := f.CreateClaim(t.Context(), "db", false, settings, &problem.Warnings{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,7 @@ func TestBootMode_OutlastsARereadUntilANewStandingOrder(t *testing.T) {
 				t.Errorf("revision %s: booted with the flags %#x, want EFI %t", step.revision, flags, step.efi)
 			}
 		})
-		if err := f.Release(t.Context(), status.Ref, settings, &problem.Warnings{}); err != nil {
+		if err := f.ReleaseClaim(t.Context(), status, &problem.Warnings{}); err != nil {
 			t.Fatal(err)
 		}
 	}

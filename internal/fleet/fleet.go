@@ -1,36 +1,49 @@
-// Package fleet holds the rules: how servers are registered, chosen, claimed,
-// provisioned, rolled and released. It knows nothing of Terraform, SQL or HTTP.
+// Package fleet is the one entry to the rules for the provider and baremetalctl. It opens the store, makes sure that it is
+// the right one and in this release's format, and hands over to the package that has the rule:
+//
+//   - inventory registers servers.
+//   - pool allocates, rolls out and releases a claim's members, under a lease, by a plan, with the scheduler's choice.
+//   - power serves baremetal_power_state and the actions.
+//   - host runs the steps that lifecycle finds due on one server, for all of them.
+//
+// None of them knows Terraform, SQL or HTTP.
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // BMC is what the rules need of a connection to one machine.
-type BMC interface {
-	Status(context.Context) (bmc.Status, error)
-	Describe(context.Context) (bmc.Description, error)
-	Health(context.Context) (bmc.Report, error)
-	SetPower(context.Context, bmc.PowerAction) error
-	SetBoot(context.Context, bmc.Boot) error
-	BootPending(context.Context) (bool, error)
-	ClearBoot(context.Context) error
-	EjectMedia(context.Context) error
-	SetLocator(ctx context.Context, on bool) (evidence string, err error)
-	Close(context.Context) error
-}
+type BMC = host.BMC
+
+// Endpoint is a BMC that is reached without the store.
+type Endpoint = host.Endpoint
+
+// DefaultCredentials names the set that is used when none is named.
+const DefaultCredentials = host.DefaultCredentials
+
+// DefaultWaits apply where no configuration says otherwise.
+var DefaultWaits = host.DefaultWaits
+
+// ImageFor puts a server's name into an image's URL.
+func ImageFor(image, serverName string) string { return host.ImageFor(image, serverName) }
+
+// formatCheckTimeout keeps a plan from waiting for a store that the same apply has yet to start.
+const formatCheckTimeout = 5 * time.Second
 
 // Options is what a Fleet works with.
 type Options struct {
@@ -44,31 +57,31 @@ type Options struct {
 	Workspace string
 	// Log, if set, hears of each step.
 	Log func(ctx context.Context, message string)
-	// LeaseDuration is how long a heartbeat must stand still before its claim is taken over.
-	// The other waits between processes derive from it. Zero means 10 s.
-	LeaseDuration time.Duration
+	// Timers is timing.Default() if it is zero.
+	Timers timing.Timers
 }
 
 // Fleet is the servers of one store, as one Terraform command or tool run sees them.
 type Fleet struct {
-	opts Options
-	// run is unique to this Fleet.
-	run string
+	env *host.Env
 	db  func() (*store.DB, error)
 	// opened is the store, once it has been used.
 	opened atomic.Pointer[store.DB]
 	// applying is set by the first write, which shows that this run is no mere plan.
 	applying atomic.Bool
-	// refreshed shares one look at a BMC between a server's refresh and its claim's.
-	refreshed sync.Map
+	boots    power.PlannedBoots
+
+	upgrading sync.Mutex
+	upgraded  bool
+	outdated  func() bool
 }
 
 // New does no I/O.
 func New(opts Options) *Fleet {
-	if opts.LeaseDuration == 0 {
-		opts.LeaseDuration = 10 * time.Second
-	}
-	f := &Fleet{opts: opts, run: rand.Text()}
+	f := &Fleet{env: &host.Env{
+		Dial: opts.Dial, Probe: opts.Probe, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
+		Timers: cmp.Or(opts.Timers, timing.Default()),
+	}}
 	f.db = sync.OnceValues(func() (*store.DB, error) {
 		s, err := opts.OpenStore()
 		if err != nil {
@@ -76,10 +89,20 @@ func New(opts Options) *Fleet {
 		}
 		db := store.NewDB(s)
 		db.OnConflict = func(ctx context.Context, kind store.Kind, name string) {
-			f.logf(ctx, "%s: conflict: another write to this %s came first", name, kind)
+			f.env.Logf(ctx, "%s: conflict: another write to this %s came first", name, kind)
 		}
 		f.opened.Store(db)
 		return db, nil
+	})
+	f.outdated = sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), formatCheckTimeout)
+		defer cancel()
+		db, err := f.db()
+		if err != nil {
+			return false
+		}
+		outdated, _ := db.Outdated(ctx) // whoever needs the store reports its errors
+		return outdated
 	})
 	return f
 }
@@ -92,50 +115,86 @@ func (f *Fleet) Close() error {
 	return nil
 }
 
-// open returns the store, which must have the identity storeID unless that is empty.
-func (f *Fleet) open(ctx context.Context, storeID string) (*store.DB, string, error) {
-	db, err := f.db()
-	if err != nil {
-		return nil, "", err
-	}
-	if storeID != "" {
-		return db, storeID, db.Expect(ctx, storeID)
-	}
-	storeID, err = db.ID(ctx)
-	return db, storeID, err
+// session is the store, opened for one call. It converts to the types that the other packages work through.
+type session struct {
+	Env     *host.Env
+	DB      *store.DB
+	StoreID string
 }
 
-// openToCreate returns the store, and gives it an identity if it is new.
-func (f *Fleet) openToCreate(ctx context.Context) (*store.DB, string, error) {
+// read opens the store, which must have the identity storeID unless that is empty.
+func (f *Fleet) read(ctx context.Context, storeID string) (session, error) {
+	db, err := f.db()
+	switch {
+	case err != nil:
+	case storeID != "":
+		err = db.Expect(ctx, storeID)
+	default:
+		storeID, err = db.ID(ctx)
+	}
+	return session{f.env, db, storeID}, err
+}
+
+// readExisting opens a store that has a fleet in it: to a person, an empty one means a wrong address.
+func (f *Fleet) readExisting(ctx context.Context) (session, error) {
+	s, err := f.read(ctx, "")
+	if err == nil && s.StoreID == "" {
+		err = &store.EmptyError{Where: s.DB.String()}
+	}
+	return s, err
+}
+
+// write is read for a call that writes.
+func (f *Fleet) write(ctx context.Context, storeID string) (session, error) {
 	f.applying.Store(true)
-	db, err := f.db()
-	if err != nil {
-		return nil, "", err
+	s, err := f.read(ctx, storeID)
+	if err == nil {
+		err = f.upgrade(ctx, s.DB)
 	}
-	storeID, err := db.EnsureID(ctx)
-	return db, storeID, err
+	return s, err
 }
 
-func (f *Fleet) credentials(name string) (bmc.Credentials, error) {
-	if set, ok := f.opts.Credentials[name]; ok {
-		return set, nil
+// create is write for a call that may be a store's first, and gives it an identity.
+func (f *Fleet) create(ctx context.Context) (session, error) {
+	s, err := f.write(ctx, "")
+	if err == nil && s.StoreID == "" {
+		s.StoreID, err = s.DB.EnsureID(ctx)
 	}
-	known := "none"
-	if len(f.opts.Credentials) > 0 {
-		known = strings.Join(slices.Sorted(maps.Keys(f.opts.Credentials)), ", ")
-	}
-	advice := "Add it to the provider's `credentials`."
-	if name == DefaultCredentials {
-		advice = "Add it to the provider's `credentials`, or set BAREMETAL_USERNAME and BAREMETAL_PASSWORD."
-	}
-	return bmc.Credentials{}, problem.Errorf(problem.NoCredentials, "there is no credential set named %q (the provider has: %s). %s", name, known, advice)
+	return s, err
 }
 
-// DefaultCredentials names the set that is used when none is named.
-const DefaultCredentials = "default"
-
-func (f *Fleet) logf(ctx context.Context, format string, args ...any) {
-	if f.opts.Log != nil {
-		f.opts.Log(ctx, fmt.Sprintf(format, args...))
+// upgrade brings the store to this release's format before the first write. Older releases stop at the new format
+// wherever they are, so it first lets their applies end.
+func (f *Fleet) upgrade(ctx context.Context, db *store.DB) error {
+	f.upgrading.Lock()
+	defer f.upgrading.Unlock()
+	if f.upgraded {
+		return nil
 	}
+	outdated, err := db.Outdated(ctx)
+	if outdated {
+		err = lease.AwaitIdle(ctx, db, f.env.Timers,
+			func() (bool, error) { outdated, err := db.Outdated(ctx); return !outdated, err },
+			func(c *store.Claim) {
+				f.env.Logf(ctx, "the store's upgrade waits for the apply of claim %s, in workspace %s", c.Name, c.Workspace)
+			})
+	}
+	if err == nil {
+		err = db.Upgrade(ctx)
+	}
+	f.upgraded = err == nil
+	return err
+}
+
+// UpgradeWarning returns the warning for a plan or a command whose first write will upgrade the store.
+func (f *Fleet) UpgradeWarning() []problem.Warning {
+	if f == nil || f.applying.Load() || !f.outdated() {
+		return nil
+	}
+	return []problem.Warning{{
+		Summary: "The store will be upgraded",
+		Detail: fmt.Sprintf("The first change upgrades the store to format %d, once the applies that are running on it have ended. "+
+			"Every workspace that shares it must then upgrade its provider too, and baremetalctl: older releases stop with an error. "+
+			"To be able to go back, run `baremetalctl export` with the older release first.", store.Format),
+	}}
 }

@@ -110,7 +110,7 @@ func (a *audit) checkRecord(name string, history []edition) {
 			a.report(twoHolders, "%s, once %s had written", name, e.job.name)
 		case was != nil && !e.job.relabels && (was.ClaimID != e.job.claimID || was.Epoch > e.job.epoch) && !a.freesOrphan(e):
 			a.report(twoHolders, "%s wrote to %s, which claim %s held", e.job.name, name, was.ClaimName)
-		case e.job.relabels && (!reflect.DeepEqual(was, is) || !reflect.DeepEqual(e.was.Annotations, e.is.Annotations)):
+		case e.job.relabels && (!reflect.DeepEqual(was, is) || !reflect.DeepEqual(e.was.Activity, e.is.Activity)):
 			a.report(lostUpdate, "%s changed the binding of %s", e.job.name, name)
 		case !e.job.relabels && !maps.Equal(e.was.Declared.Labels, e.is.Declared.Labels):
 			a.report(lostUpdate, "%s changed the labels of %s", e.job.name, name)
@@ -120,7 +120,7 @@ func (a *audit) checkRecord(name string, history []edition) {
 
 // freesOrphan reports whether a write only freed an untouched server whose claim had been deleted.
 func (a *audit) freesOrphan(e edition) bool {
-	return e.unbinds() && !e.was.Annotations.Touched && slices.ContainsFunc(a.calls, func(c storeCall) bool {
+	return e.unbinds() && !e.was.Binding.Written && slices.ContainsFunc(a.calls, func(c storeCall) bool {
 		return c.wrote() && c.method == "Delete" && c.job.claimID == e.was.Binding.ClaimID && c.from < e.to
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -78,7 +79,7 @@ func (a *audit) checkMachine(n *node, history []edition) {
 	for _, e := range history {
 		// A power-on was announced, and this job could not find that it had been carried out.
 		inDoubt := slices.ContainsFunc(history, func(other edition) bool {
-			return other.tenure == e.tenure && other.job == e.job && other.was.Annotations.PowerOnSent && !other.is.Annotations.PoweredOn && !other.unbinds()
+			return other.tenure == e.tenure && other.job == e.job && lifecycle.PowerOnSent(&other.was) && !other.unbinds() && !other.is.Binding.PoweredOn
 		})
 		if e.is.Quarantine != nil && e.was.Quarantine == nil && !inDoubt && !excused[e.tenure] && !slices.Contains(e.job.failedBy, name) {
 			a.report(badQuarantine, "%s, by %s: %s", name, e.job.name, e.is.Quarantine.Reason)

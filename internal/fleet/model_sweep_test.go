@@ -7,7 +7,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
@@ -47,7 +47,7 @@ func TestModel_RerunAfterAKillAtEveryCall(t *testing.T) {
 		for _, n := range w.nodes {
 			earlier[n.Name()] = len(n.Boots())
 		}
-		var status fleet.ClaimStatus
+		var status plan.ClaimStatus
 		expect := func(networkBoots ...int) {
 			t.Helper()
 			if held := w.held(); len(held) != len(networkBoots) {

@@ -251,6 +251,10 @@ func (b *tappedBMC) SetPower(ctx context.Context, action bmc.PowerAction) error 
 	return b.tap(ctx, string(action), bmc.ReplyLost, func(ctx context.Context) error { return b.BMC.SetPower(ctx, action) })
 }
 
+func (b *tappedBMC) InsertMedia(ctx context.Context, image string) error {
+	return b.tap(ctx, "InsertMedia", bmc.ReplyLost, func(ctx context.Context) error { return b.BMC.InsertMedia(ctx, image) })
+}
+
 func (b *tappedBMC) SetBoot(ctx context.Context, boot bmc.Boot) error {
 	return b.tap(ctx, "SetBoot", bmc.ReplyLost, func(ctx context.Context) error { return b.BMC.SetBoot(ctx, boot) })
 }

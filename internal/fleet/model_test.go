@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -134,7 +134,7 @@ type workspace struct {
 	random  *rand.Rand
 	running *sync.WaitGroup
 
-	ref             fleet.ClaimRef
+	ref             plan.ClaimRef
 	applied, wanted store.Settings
 	failed          bool
 }
@@ -198,7 +198,7 @@ func (ws *workspace) apply() {
 	ws.edit()
 	ref, applied, wanted, destroy := ws.ref, ws.applied, ws.wanted, ws.random.IntN(3) == 0
 	j, frozen := ws.troubledJob(50 * wanted.Replicas)
-	var status fleet.ClaimStatus
+	var status plan.ClaimStatus
 	done := make(chan error, 1)
 	ws.running.Go(func() {
 		var err error
@@ -223,7 +223,7 @@ func (ws *workspace) apply() {
 		case kind == problem.NameTaken:
 			ws.ref, ws.applied = ws.w.imported(ws.name), wanted
 		case kind == problem.Superseded, kind == problem.NoSuchClaim, errors.Is(err, problem.ErrGone):
-			ws.ref = fleet.ClaimRef{}
+			ws.ref = plan.ClaimRef{}
 		case status.Ref.ID != "":
 			ws.ref = status.Ref
 		}

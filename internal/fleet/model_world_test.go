@@ -15,7 +15,10 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
@@ -41,7 +44,7 @@ type world struct {
 // node is one machine. Writers take turns at it, so that the simulator's record can be put down to them.
 type node struct {
 	*bmcsim.BMC
-	ref  fleet.ServerRef
+	ref  inventory.ServerRef
 	turn sync.Mutex
 }
 
@@ -57,7 +60,7 @@ func newWorld(t *testing.T, place teststores.Place, servers int) *world {
 		w.nodes = append(w.nodes, n)
 		j := w.job("inventory")
 		j.relabels = true
-		registration, err := j.fleet().Register(j.ctx, n.Name(), n.declared(0))
+		registration, err := j.fleet().RegisterServer(j.ctx, n.Name(), n.declared(0))
 		w.must(err)
 		n.ref = registration.Ref
 	}
@@ -164,30 +167,30 @@ func (w *world) job(name string) *job {
 func (j *job) fleet() *fleet.Fleet {
 	return fleet.New(fleet.Options{
 		OpenStore: func() (store.Store, error) { return tappedStore{j.store, j}, nil },
-		Dial:      j.dial, Workspace: j.name, LeaseDuration: j.lease,
+		Dial:      j.dial, Workspace: j.name, Timers: timing.Default().ScaledTo(j.lease),
 		Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: bmcsim.DefaultUsername, Password: bmcsim.DefaultPassword}},
 	})
 }
 
-func (j *job) claim(name string, settings store.Settings) (fleet.ClaimStatus, error) {
+func (j *job) claim(name string, settings store.Settings) (plan.ClaimStatus, error) {
 	j.settings = settings
-	return j.fleet().Claim(j.ctx, name, true, settings, &problem.Warnings{})
+	return j.fleet().CreateClaim(j.ctx, name, true, settings, &problem.Warnings{})
 }
 
 // update refreshes first, as Terraform does.
-func (j *job) update(ref fleet.ClaimRef, before, after store.Settings) (fleet.ClaimStatus, error) {
+func (j *job) update(ref plan.ClaimRef, before, after store.Settings) (plan.ClaimStatus, error) {
 	j.settings = after
 	f := j.fleet()
-	held, err := f.Observe(j.ctx, ref, before, 0, &problem.Warnings{})
+	held, err := f.ObserveClaim(j.ctx, plan.ClaimStatus{Ref: ref, Settings: before}, 0, &problem.Warnings{})
 	if err != nil {
-		return fleet.ClaimStatus{Ref: ref}, err
+		return plan.ClaimStatus{Ref: ref}, err
 	}
-	return f.Update(j.ctx, before, after, held, &problem.Warnings{})
+	return f.UpdateClaim(j.ctx, held, after, &problem.Warnings{})
 }
 
-func (j *job) release(ref fleet.ClaimRef) error {
+func (j *job) release(ref plan.ClaimRef) error {
 	j.settings, j.releases = pxe(0, ""), true
-	return j.fleet().Release(j.ctx, ref, j.settings, &problem.Warnings{})
+	return j.fleet().ReleaseClaim(j.ctx, plan.ClaimStatus{Ref: ref}, &problem.Warnings{})
 }
 
 func (j *job) relabel(n *node, edition int) error {
@@ -197,15 +200,15 @@ func (j *job) relabel(n *node, edition int) error {
 }
 
 // imported returns what importing a claim gives, or the zero value if there is none.
-func (w *world) imported(name string) fleet.ClaimRef {
+func (w *world) imported(name string) plan.ClaimRef {
 	claim, err := w.db.Claims.Get(w.t.Context(), name)
 	if err != nil {
 		if !errors.Is(err, store.ErrNotFound) {
 			w.t.Error(err)
 		}
-		return fleet.ClaimRef{}
+		return plan.ClaimRef{}
 	}
-	return fleet.ClaimRef{StoreID: w.nodes[0].ref.StoreID, Name: name, ID: claim.ID}
+	return plan.ClaimRef{StoreID: w.nodes[0].ref.StoreID, Name: name, ID: claim.ID}
 }
 
 // inBackground starts work, and returns the way to wait for its error.

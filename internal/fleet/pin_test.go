@@ -39,7 +39,7 @@ func TestPin_OnlyANewRevisionRenewsIt(t *testing.T) {
 			}})
 			defer func() { _ = f.Close() }()
 			before := store.Declared{Address: sim.Address(), Credentials: "pinned"}
-			first, err := f.Register(t.Context(), "n1", before)
+			first, err := f.RegisterServer(t.Context(), "n1", before)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -51,7 +51,7 @@ func TestPin_OnlyANewRevisionRenewsIt(t *testing.T) {
 
 			after := store.Declared{Address: sim.Address(), Credentials: test.credentials, Revision: test.revision}
 			if test.lostState {
-				_, err = f.Register(t.Context(), "n1", after)
+				_, err = f.RegisterServer(t.Context(), "n1", after)
 			} else {
 				_, err = f.UpdateServer(t.Context(), first.Ref, before, after, test.newHardware, &problem.Warnings{})
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -48,9 +49,9 @@ func runQuirkCases(t *testing.T, cases map[string]quirkCase) {
 					quirkCase: c, T: t, name: name, db: store.NewDB(shared),
 					sim: simtest.Add(t, sims, bmcsim.Machine{Power: c.power, Faults: c.switches(c.brokenFromTheStart)}),
 					fleet: fleet.New(fleet.Options{
-						OpenStore:     func() (store.Store, error) { return shared, nil },
-						Dial:          func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
-						LeaseDuration: time.Minute,
+						OpenStore: func() (store.Store, error) { return shared, nil },
+						Dial:      func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
+						Timers:    timing.Default().ScaledTo(time.Minute),
 						Credentials: map[string]bmc.Credentials{
 							fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true, LegacyTLS: true},
 						},
@@ -71,7 +72,7 @@ func runQuirkCases(t *testing.T, cases map[string]quirkCase) {
 
 func (r quirkRun) live() {
 	ctx := r.Context()
-	if _, err := r.fleet.Register(ctx, r.name, store.Declared{Address: r.sim.Address(), Credentials: fleet.DefaultCredentials}); err != nil {
+	if _, err := r.fleet.RegisterServer(ctx, r.name, store.Declared{Address: r.sim.Address(), Credentials: fleet.DefaultCredentials}); err != nil {
 		r.checkFailure(err)
 		if _, err := r.db.Servers.Get(ctx, r.name); !errors.Is(err, store.ErrNotFound) || len(r.sim.Writes()) > 0 {
 			r.Errorf("a failed registration left a record (%v) or wrote to the BMC", err)
@@ -81,7 +82,7 @@ func (r quirkRun) live() {
 	r.sim.SetFaults(r.switches(true)) // Registering has used up the counted ones.
 	r.sim.SetTransition(r.transition)
 	settings := r.settings(r.name)
-	status, err := r.fleet.Claim(ctx, r.name, false, settings, &problem.Warnings{})
+	status, err := r.fleet.CreateClaim(ctx, r.name, false, settings, &problem.Warnings{})
 	if err != nil {
 		r.checkFailure(err)
 		// A rollback powers off only what the claim powered on, so one that was found running may run on.
@@ -89,13 +90,13 @@ func (r quirkRun) live() {
 		r.checkHandedBack(r.power == bmcsim.On && !stopped)
 		return
 	}
-	if record := r.record(); len(r.sim.Boots()) != 1 || r.sim.Power() != bmcsim.On || r.sim.Override().Armed() || record.Binding == nil || !record.Annotations.Provisioned {
+	if record := r.record(); len(r.sim.Boots()) != 1 || r.sim.Power() != bmcsim.On || r.sim.Override().Armed() || record.Binding == nil || record.State != store.StateProvisioned {
 		r.Errorf("claimed, with boots %v, power %s, override %v and record %+v", r.sim.Boots(), r.sim.Power(), r.sim.Override(), record)
 	}
 	again := r.switches(true)
 	again.SlowMedia = 0 // The image has been mounted by now.
 	r.sim.SetFaults(again)
-	if err := r.fleet.Release(ctx, status.Ref, settings, &problem.Warnings{}); err != nil {
+	if err := r.fleet.ReleaseClaim(ctx, status, &problem.Warnings{}); err != nil {
 		r.Fatalf("the release failed: %v", err)
 	}
 	r.checkHandedBack(false)

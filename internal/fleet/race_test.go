@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -100,7 +100,7 @@ func TestRace_LabelUpdateAndBindLoseNeither(t *testing.T) {
 		n, edition := w.nodes[0], 0
 		for name, test := range tests {
 			edition++
-			var status fleet.ClaimStatus
+			var status plan.ClaimStatus
 			waiting := func(j *job) (err error) { status, err = j.claim("db", pxe(1, "")); return err }
 			overtaking := func(j *job) error { return j.relabel(n, edition) }
 			if !test.bindWaits {
@@ -113,8 +113,8 @@ func TestRace_LabelUpdateAndBindLoseNeither(t *testing.T) {
 			})))
 			w.must(overtook)
 			got := w.record("n1")
-			if got.Binding == nil || got.Binding.ClaimID != status.Ref.ID || !got.Annotations.Provisioned || got.Declared.Labels["edition"] != n.declared(edition).Labels["edition"] {
-				t.Errorf("%s: binding %+v, annotations %+v, labels %v", name, got.Binding, got.Annotations, got.Declared.Labels)
+			if got.Binding == nil || got.Binding.ClaimID != status.Ref.ID || got.State != store.StateProvisioned || got.Declared.Labels["edition"] != n.declared(edition).Labels["edition"] {
+				t.Errorf("%s: binding %+v, state %s, labels %v", name, got.Binding, got.State, got.Declared.Labels)
 			}
 			w.must(w.job("release").release(status.Ref))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 )
 
 // machineAction is what the actions on one machine share.
@@ -32,7 +33,7 @@ func (a *machineAction) begin(ctx context.Context, req action.InvokeRequest, res
 	return !resp.Diagnostics.HasError()
 }
 
-func progressTo(resp *action.InvokeResponse) fleet.Reporter {
+func progressTo(resp *action.InvokeResponse) power.Reporter {
 	return func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
 }
 
@@ -41,8 +42,8 @@ type accessModel struct {
 	ClaimID types.String `tfsdk:"claim_id"`
 }
 
-func (m accessModel) access() fleet.Access {
-	return fleet.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString()}
+func (m accessModel) access() power.Access {
+	return power.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString()}
 }
 
 // machineActionSchema has accessModel's attributes and these. It drops their defaults, which an action has no plan to hold.

@@ -24,6 +24,13 @@ func (a *powerCycleAction) Schema(_ context.Context, _ action.SchemaRequest, res
 	resp.Schema = machineActionSchema("Restarts one machine from its disk, and waits for it. Needs Terraform 1.14.", powerWaitsAttributes())
 }
 
+// ModifyPlan warns because a restart is recorded in the store.
+func (a *powerCycleAction) ModifyPlan(_ context.Context, req action.ModifyPlanRequest, resp *action.ModifyPlanResponse) {
+	if !openObject(req.Config.Raw).fields["server_name"].IsNull() {
+		warn(&resp.Diagnostics, a.fleet.UpgradeWarning())
+	}
+}
+
 func (a *powerCycleAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var model powerCycleModel
 	if !a.begin(ctx, req, resp, &model) {

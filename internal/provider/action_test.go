@@ -41,7 +41,7 @@ func wantProgress(t *testing.T, result acctest.Result, messages ...string) {
 
 func (r *testRig) editRecords(name string, edit func(*store.Server, *store.Claim)) {
 	db := r.DB()
-	_, serverErr := db.Servers.Change(r.t.Context(), name, func(s *store.Server) error { edit(s, &store.Claim{}); return nil })
+	_, serverErr := db.Servers.Change(r.t.Context(), name, func(s *store.Server) error { edit(s, &store.Claim{}); s.State = s.ImpliedState(); return nil })
 	_, claimErr := db.Claims.Change(r.t.Context(), name, func(c *store.Claim) error { edit(&store.Server{Binding: &store.Binding{}}, c); return nil })
 	if serverErr != nil || claimErr != nil {
 		r.t.Error(serverErr, claimErr)
@@ -65,11 +65,11 @@ func TestActions_ObeyTheHolder(t *testing.T) {
 		"imported": {dark: true, refusal: "claim imported, which has since been imported", edit: func(_ *store.Server, c *store.Claim) { c.Former = []string{"here"} }},
 		"off":      {claim: `power = "off"`, refusal: `claim off with power = "off"`},
 		"busy":     {edit: busy, refusal: "claim busy, on which an apply is working"},
-		"leaving":  {refusal: "leaving is being released", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Leaving = "power_off" }},
-		"armed":    {refusal: "armed is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.Stage = store.StageArmed }},
-		"sent":     {refusal: "sent is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.Stage = store.StageResetSent }},
-		"booting":  {refusal: "booting is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations.AwaitingReady = true }},
-		"due":      {claim: bootPXE, refusal: "due has yet to get the boot", edit: func(s *store.Server, _ *store.Claim) { s.Annotations = store.Annotations{} }},
+		"leaving":  {refusal: "leaving is being released", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Release = &store.Release{OnRelease: "power_off"} }},
+		"armed":    {refusal: "armed is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootPrepared} }},
+		"sent":     {refusal: "sent is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootArmed} }},
+		"booting":  {refusal: "booting is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootStarted} }},
+		"due":      {claim: bootPXE, refusal: "due has yet to get the boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Install = nil }},
 		"overtaken": {refusal: "claim overtaken, on which an apply is working, in workspace here. " +
 			"Wait for it to end. If it was killed, apply there again first.\n\nThe machine is off."},
 	}

@@ -31,7 +31,7 @@ func TestAMT_BootsFromTheNetworkOnceAndIsReleased(t *testing.T) {
 	want(amttest.On, "pxe", "disk")
 
 	nuc.Change(func(s *amttest.State) { s.PXE = true })
-	w.Destroy().Quiet()
+	w.Destroy().Released()
 	want(amttest.Off, "pxe", "disk")
 	if lab.Record("nuc") != nil {
 		t.Error("the server is still registered")

@@ -41,7 +41,7 @@ func TestClaim_OnRealBMCsRecordedReplies(t *testing.T) {
 	}
 
 	r.newWorkspace(acctest.Claim("last", bootPXE, claimNoWait, large)).Apply().Fails("1 is in critical health (hpe)")
-	r.Destroy().Quiet()
+	r.Destroy().Released()
 	r.wantNoClaims()
 	wantWrites(t, bmcs["hpe"])
 	// The Supermicro was recorded with Pxe as its target, so only "Once" has to be written.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 func TestClaim_Release(t *testing.T) {
@@ -56,7 +57,7 @@ func TestClaim_Release(t *testing.T) {
 		wantWrites(t, b, test.writes...)
 		r.wantPower(b, test.power)
 		r.wantQuarantined(b.Name(), test.quarantined)
-		if r.Record(b.Name()).Annotations.Provisioned {
+		if state := r.Record(b.Name()).State; state != store.StateAvailable && state != store.StateQuarantined {
 			t.Errorf("%s would count as provisioned for its next holder", b.Name())
 		}
 	}
@@ -107,7 +108,7 @@ func TestClaim_WrongPasswordFailsTheDestroyAndKeepsTheClaim(t *testing.T) {
 
 	n1.SetPassword(r.Sim.Password())
 	r.Plan().Empty().Quiet()
-	r.Destroy().Quiet()
+	r.Destroy().Released()
 	r.wantPower(n1, bmcsim.Off)
 	r.wantNoClaims()
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
@@ -47,7 +48,7 @@ func TestClaim_StaysWhenItsServerNoLongerFits(t *testing.T) {
 		wantWrites(t, n2)
 		r.wantHolders(map[string]string{"n1": "db"})
 		r.wantState(dbClaim, map[string]any{"id": id, "server_name": "n1", "provisioned": true})
-		if !r.Record("n1").Annotations.Provisioned {
+		if r.Record("n1").State != store.StateProvisioned {
 			t.Error("the store no longer has n1 as provisioned")
 		}
 	}

@@ -37,6 +37,13 @@ func (r *fleetResource) canDestroy(diags *diag.Diagnostics) bool {
 	return r.fleet != nil
 }
 
+// warnOfUpgrade is for a plan that has been made: any change is a write, and the first write upgrades the store.
+func (r *fleetResource) warnOfUpgrade(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if warnings := r.fleet.UpgradeWarning(); warnings != nil && !resp.Plan.Raw.Equal(req.State.Raw) {
+		warn(&resp.Diagnostics, warnings)
+	}
+}
+
 // fleetDataSource is fleetResource for a data source.
 type fleetDataSource struct {
 	fleet *fleet.Fleet

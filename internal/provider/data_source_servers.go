@@ -8,7 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -32,7 +33,7 @@ func serverFilterAttributes() attributes {
 		"phase": schema.StringAttribute{
 			MarkdownDescription: "Lists only the servers that are `available`, `reserved` or `quarantined`.",
 			Optional:            true,
-			Validators:          oneOf(fleet.PhaseAvailable, fleet.PhaseReserved, fleet.PhaseQuarantined),
+			Validators:          oneOf(lifecycle.PhaseAvailable, lifecycle.PhaseReserved, lifecycle.PhaseQuarantined),
 		},
 	}
 }
@@ -79,7 +80,7 @@ func (d *serversDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"hardware": hardwareAttribute(),
 			"events": computedList("Its last 20 events, oldest first.", attributes{
 				"time":      computedString("When, in RFC 3339."),
-				"kind":      computedString("`bound`, `booted`, `adopted`, `released`, `quarantined` or `cleared`."),
+				"kind":      computedString("`bound`, `booted`, `boot_cancelled`, `adopted`, `released`, `quarantined`, `cleared` or `recovered`."),
 				"reason":    computedString("Why."),
 				"claim":     computedString("The claim that held it."),
 				"workspace": computedString("The workspace that did it."),
@@ -93,16 +94,16 @@ func (d *serversDataSource) Read(ctx context.Context, req datasource.ReadRequest
 	if !d.begin(ctx, req, resp, &model) {
 		return
 	}
-	servers, err := d.fleet.Servers(ctx, model.Selector.selector(), fleet.Phase(model.Phase.ValueString()))
+	servers, err := d.fleet.Servers(ctx, model.Selector.selector(), lifecycle.Phase(model.Phase.ValueString()))
 	if report(&resp.Diagnostics, nil, err) {
-		model.Names = listOf(servers, func(s *store.Server) string { return s.Name })
+		model.Names = listOf(servers, func(s inventory.Registration) string { return s.Record.Name })
 		model.Servers = listOf(servers, listedServerOf)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }
 
-func listedServerOf(server *store.Server) listedServerModel {
-	declared := server.Declared
+func listedServerOf(registration inventory.Registration) listedServerModel {
+	server, declared := registration.Record, registration.Record.Declared
 	return listedServerModel{
 		Name: server.Name, BMC: bmcModel{Address: text(declared.Address), Credentials: text(declared.Credentials)}, Host: optionalString(declared.Host),
 		Labels: orEmpty(declared.Labels), Metadata: orEmpty(declared.Metadata), Cordoned: declared.Cordoned,

@@ -31,6 +31,7 @@ var atFault = map[problem.Kind]string{
 	problem.CannotBoot:        "boot",
 	problem.NotReady:          "ready_check",
 	problem.VersionSkew:       "kubernetes",
+	problem.TwoBoots:          "boot",
 	problem.RolloutBlocked:    "max_unavailable",
 }
 
@@ -140,7 +141,7 @@ func detail(err error) string {
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	text = string(unicode.ToUpper(first)) + text[size:]
-	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, "}") {
+	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, "}") || strings.HasSuffix(text, " -") {
 		return text
 	}
 	return text + "."

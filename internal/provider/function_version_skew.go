@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 )
 
@@ -50,7 +50,7 @@ func (skewFunction) Run(ctx context.Context, req function.RunRequest, resp *func
 		resp.Error = function.NewArgumentFuncError(1, err.Error())
 		return
 	}
-	resp.Error = resp.Result.Set(ctx, conditionModel(fleet.WorkerSkew(worker, controlPlanes)))
+	resp.Error = resp.Result.Set(ctx, conditionModel(plan.WorkerSkew(worker, controlPlanes)))
 }
 
 func parseControlPlanes(texts []*string) (versions []preflight.Version, err error) {

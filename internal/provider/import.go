@@ -8,6 +8,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 )
 
 // importInto lets fill write into an empty model what the refresh that follows cannot find out.
@@ -37,9 +38,9 @@ func (r *serverResource) ImportState(ctx context.Context, req resource.ImportSta
 func (r *baseClaimResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	model := r.newModel()
 	r.importInto(ctx, resp, model, func() error {
-		ref, settings, err := r.fleet.FindClaim(ctx, importedName(req), model.isPool())
-		model.shared().fromSharedStatus(fleet.ClaimStatus{Ref: ref})
-		model.fromSettings(settings)
+		found, err := r.fleet.FindClaim(ctx, importedName(req), model.isPool())
+		model.shared().fromSharedStatus(plan.ClaimStatus{Ref: found.Ref})
+		model.fromSettings(found.Settings)
 		return err
 	})
 }

@@ -50,7 +50,7 @@ func TestIPMI_RegistersBootsOnceRepairsDriftAndReleases(t *testing.T) {
 			r.Apply().Plans(dbClaim, "update")
 			wantMachine(true, "pxe", "disk")
 
-			r.Destroy().Quiet()
+			r.Destroy().Released()
 			r.wantNoClaims()
 			wantMachine(false, "pxe", "disk")
 		})
@@ -69,10 +69,10 @@ func TestIPMI_AMachineCannotAlsoBeRegisteredOverRedfish(t *testing.T) {
 		}})
 		t.Cleanup(func() { _ = f.Close() })
 		ways := []store.Declared{{Address: twin.Address(), Credentials: "redfish"}, {Address: ipmitest.Start(t).Address(), Credentials: "ipmi"}}
-		if _, err := f.Register(t.Context(), "n1", ways[first]); err != nil {
+		if _, err := f.RegisterServer(t.Context(), "n1", ways[first]); err != nil {
 			t.Fatal(err)
 		}
-		_, err := f.Register(t.Context(), "n2", ways[1-first])
+		_, err := f.RegisterServer(t.Context(), "n2", ways[1-first])
 		if problem.Of(err) != problem.AlreadyRegistered || !strings.Contains(err.Error(), "as n1") || lab.Record("n2") != nil {
 			t.Errorf("after %s: got %v, want it refused as n1", ways[first].Address, err)
 		}

@@ -3,7 +3,9 @@ package provider
 import (
 	"slices"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // memberModel is one held server: a pool has a list of them, and a claim has one as its own attributes.
@@ -15,6 +17,7 @@ type memberModel struct {
 	Metadata   map[string]string `tfsdk:"metadata"`
 	Hardware   *hardwareModel    `tfsdk:"hardware"`
 	Ready      *bool             `tfsdk:"ready"`
+	State      *store.State      `tfsdk:"state"`
 	observedModel
 	provisioningModel
 }
@@ -22,7 +25,7 @@ type memberModel struct {
 // The attributes of a member that change with its power, with a boot, and with another server.
 var (
 	poweredFields = slices.Concat(observedFields, []string{"ready"})
-	bootedFields  = slices.Concat(poweredFields, provisioningFields)
+	bootedFields  = slices.Concat(poweredFields, provisioningFields, []string{"state"})
 	memberFields  = slices.Concat(bootedFields, []string{"server_name", "host", "labels", "metadata", "hardware"})
 )
 
@@ -33,38 +36,42 @@ func memberAttributes() attributes {
 		"labels":      computedMap("The server's `labels`."),
 		"metadata":    computedMap("The server's `metadata`."),
 		"hardware":    hardwareAttribute(),
-		"ready":       computedBool("Whether a live look found it reachable, on, not critical, and passing `ready_check`."),
+		"ready":       computedBool("Whether it was reachable, on, not critical, and passing `ready_check` at the last refresh."),
+		"state":       computedString(stateDescription + " It is null for a member that is `lost`."),
 	})
 }
 
 // memberOf keeps what was last known of a lost member, which the store no longer tells this claim.
-func memberOf(member fleet.Member, last memberModel) memberModel {
-	if member.Progress != fleet.ProgressLost || orZero(last.ServerName) != member.Name {
+func memberOf(member plan.Member, last memberModel) memberModel {
+	if !member.Lost() || orZero(last.ServerName) != member.Name {
 		last = memberModel{
 			ServerName: &member.Name, Host: optionalString(member.Host).ValueStringPointer(),
 			Labels: orEmpty(member.Labels), Metadata: orEmpty(member.Metadata), Hardware: hardwareOf(member.Hardware),
 		}
 	}
 	last.Ready, last.observedModel, last.provisioningModel = &member.Ready, observedOf(member.Observed), provisioningOf(member.Provisioning)
+	if last.State = &member.State; member.Lost() {
+		last.State = nil
+	}
 	return last
 }
 
-func (m memberModel) member() fleet.Member {
-	return fleet.Member{
+func (m memberModel) member() plan.Member {
+	provisioning := m.provisioning()
+	provisioning.State = orZero(m.State)
+	return plan.Member{
 		Name: orZero(m.ServerName), Host: orZero(m.Host), Labels: m.Labels, Metadata: m.Metadata, Hardware: m.Hardware.hardware(),
-		Observed: m.observed(), Provisioning: m.provisioning(), Ready: orZero(m.Ready),
+		Observed: m.observed(), Provisioning: provisioning, Ready: orZero(m.Ready),
 	}
 }
 
-// changedBy names the attributes of a member that an action may change.
-func changedBy(action fleet.Action, member fleet.Provisioning) []string {
+// changedBy names the attributes of a member that its due steps may change.
+func changedBy(work lifecycle.Work) []string {
 	switch {
-	case action.NewServer():
-		return memberFields
-	case action == fleet.Stay || action == fleet.Vacant:
+	case work.Has(lifecycle.Provisions):
+		return bootedFields
+	case work.Empty():
 		return nil
-	case (action == fleet.PowerOn || action == fleet.PowerOff) && member.Progress == fleet.ProgressSettled:
-		return poweredFields
 	}
-	return bootedFields
+	return poweredFields
 }

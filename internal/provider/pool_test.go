@@ -83,7 +83,7 @@ func TestPool_CountsOnlyWhatIsReadyAndMakesUpForALostMember(t *testing.T) {
 	r.wantState(webPool, map[string]any{"ready_replicas": 1.0})
 	r.wantNoWrites(m...)
 
-	r.Apply().OK().Warns("will be powered on (web)\nIn web: "+m[1].Name(), "made up for (web)\nIn web: "+m[3].Name())
+	r.Apply().OK().Warns("will be powered on (web)\nIn web: "+m[1].Name(), "will be replaced (web)\nIn web: "+m[3].Name())
 	now := r.wantMembers(m, m[0], m[1], m[2], nil, m[4])
 	r.wantNoWrites(m[0], m[2], m[3], m[4])
 	wantBoots(t, m[1], bmcsim.Disk)

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timetypes/timetypes"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -27,12 +28,12 @@ func observedAttributes() attributes {
 	}
 }
 
-func observedOf(observed fleet.Observed) observedModel {
+func observedOf(observed lifecycle.Observed) observedModel {
 	return observedModel{PowerState: &observed.Power, Health: &observed.Health, Reachable: &observed.Reachable}
 }
 
-func (m observedModel) observed() fleet.Observed {
-	return fleet.Observed{Power: orZero(m.PowerState), Health: orZero(m.Health), Reachable: orZero(m.Reachable)}
+func (m observedModel) observed() lifecycle.Observed {
+	return lifecycle.Observed{Power: orZero(m.PowerState), Health: orZero(m.Health), Reachable: orZero(m.Reachable)}
 }
 
 // powerWaitsModel bounds power changes.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
@@ -54,7 +55,7 @@ func TestPowerState_PlanAnnouncesTheBootUnderAReplacedClaim(t *testing.T) {
 	w.Apply().OK()
 	w.Plan("-replace=baremetal_server_claim.db").Plans(powerStateAddress, "update").Warns("will be provisioned", "n1")
 	w.Apply("tfplan").OK()
-	w.Destroy().Quiet()
+	w.Destroy().Released()
 	wantBoots(t, b, "Pxe", "Pxe")
 	if b.Power() != bmcsim.Off {
 		t.Errorf("the released server is %s", b.Power())
@@ -86,7 +87,7 @@ func TestPowerState_ServerThatStartedRunningSinceItWasClaimed(t *testing.T) {
 				result.Fails("n1", "started running since it was claimed", "`if_running`")
 			}
 			wantWrites(t, b, c.writes...)
-			if s := lab.Record("n1"); s.Annotations.Provisioned != c.provisioned || s.Binding == nil {
+			if s := lab.Record("n1"); (s.State == store.StateProvisioned) != c.provisioned || s.Binding == nil {
 				t.Errorf("the store has %+v", s)
 			}
 		})

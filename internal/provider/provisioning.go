@@ -1,14 +1,12 @@
 package provider
 
-import (
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
-)
+import "github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 
-// provisioningModel is what a server's annotations say of its one-time boot.
+// provisioningModel is what a server's record says of its one-time boot.
 type provisioningModel struct {
-	Provisioned  *bool           `tfsdk:"provisioned"`
-	BootRevision *string         `tfsdk:"boot_revision"`
-	Progress     *fleet.Progress `tfsdk:"progress"`
+	Provisioned  *bool               `tfsdk:"provisioned"`
+	BootRevision *string             `tfsdk:"boot_revision"`
+	Progress     *lifecycle.Progress `tfsdk:"progress"`
 }
 
 var provisioningFields = []string{"provisioned", "boot_revision", "progress"}
@@ -17,15 +15,15 @@ func provisioningAttributes() attributes {
 	return attributes{
 		"provisioned":   computedBool("Whether the server has had its one-time boot under this claim, or was adopted."),
 		"boot_revision": computedString("The `boot.revision` of its last one-time boot: empty if that had none, and null if there was no boot."),
-		"progress": computedString("`settled`; `booting` if a one-time boot was started and not seen through; " +
+		"progress": computedString("`settled`; `armed` if a one-time boot has been set up and has not started; `booting` if it has started and is not finished; " +
 			"or `lost` if the store no longer gives the server to this claim."),
 	}
 }
 
-func provisioningOf(p fleet.Provisioning) provisioningModel {
+func provisioningOf(p lifecycle.Provisioning) provisioningModel {
 	return provisioningModel{Provisioned: &p.Provisioned, BootRevision: p.BootRevision, Progress: &p.Progress}
 }
 
-func (m provisioningModel) provisioning() fleet.Provisioning {
-	return fleet.Provisioning{Provisioned: orZero(m.Provisioned), BootRevision: m.BootRevision, Progress: orZero(m.Progress)}
+func (m provisioningModel) provisioning() lifecycle.Provisioning {
+	return lifecycle.Provisioning{Provisioned: orZero(m.Provisioned), BootRevision: m.BootRevision, Progress: orZero(m.Progress)}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -16,10 +18,10 @@ type claimModel interface {
 	shared() *baseClaimModel
 	isPool() bool
 	settings() store.Settings
-	// fromSettings is the reverse of settings, for an import.
+	// fromSettings is the reverse of settings.
 	fromSettings(store.Settings)
-	status(context.Context) fleet.ClaimStatus
-	fromAPI(context.Context, fleet.ClaimStatus)
+	status(context.Context) plan.ClaimStatus
+	fromAPI(context.Context, plan.ClaimStatus)
 	// fromStore is for a list, which has the members from the store alone.
 	fromStore(context.Context, []memberModel)
 	// configured drops what the plan filled in for attributes that the configuration leaves out.
@@ -34,6 +36,26 @@ type baseClaimResource struct {
 	newModel func() claimModel
 }
 
+// priorStatus reads a claim's state, with the checkpoint that its private state has.
+func (r *baseClaimResource) priorStatus(ctx context.Context, state tfsdk.State, private privateState, diags *diag.Diagnostics) (claimModel, plan.ClaimStatus) {
+	model := r.newModel()
+	if !readState(ctx, state, model, diags) {
+		return nil, plan.ClaimStatus{}
+	}
+	status := model.status(ctx)
+	getPrivate(ctx, private, store.CheckpointKey, &status.Ref.Checkpoint)
+	return model, status
+}
+
+// refreshModel also shows the settings that were last applied, where the state has others, as an older state file does.
+func refreshModel(ctx context.Context, model claimModel, status plan.ClaimStatus, private privateState, diags *diag.Diagnostics) {
+	if !model.settings().Equal(status.Settings) {
+		model.fromSettings(status.Settings)
+	}
+	model.fromAPI(ctx, status)
+	setPrivate(ctx, private, store.CheckpointKey, status.Ref.Checkpoint, diags)
+}
+
 func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	model := r.newModel()
 	if !readPlan(ctx, req.Plan, resp.State.Raw, model, &resp.Diagnostics) {
@@ -42,9 +64,9 @@ func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateReque
 	bounded, cancel := limited(ctx, model.shared().Timeouts.Create)
 	defer cancel()
 	var warnings problem.Warnings
-	status, err := r.fleet.Claim(bounded, model.shared().Name.ValueString(), model.isPool(), model.settings(), &warnings)
+	status, err := r.fleet.CreateClaim(bounded, model.shared().Name.ValueString(), model.isPool(), model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
-		model.fromAPI(ctx, status)
+		refreshModel(ctx, model, status, resp.Private, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, model, &resp.State, &resp.Diagnostics)
 		identify(resp.Identity, resp.State.Raw)
 	}
@@ -52,52 +74,53 @@ func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateReque
 
 func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	identify(resp.Identity, req.State.Raw)
-	model := r.newModel()
-	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, model, &resp.Diagnostics) {
+	model, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
+	if model == nil || !r.canRefresh(&resp.Diagnostics) {
 		return
 	}
 	var warnings problem.Warnings
-	status, err := r.fleet.Observe(ctx, model.shared().ref(), model.settings(), readTimeout(ctx, model.shared().Timeouts), &warnings)
+	status, err := r.fleet.ObserveClaim(ctx, prior, readTimeout(ctx, model.shared().Timeouts), &warnings)
 	if errors.Is(err, problem.ErrGone) {
-		resp.Diagnostics.AddWarning("The claim has been released", "Claim "+model.shared().Name.ValueString()+" is in this workspace's state, but the store "+
+		resp.Diagnostics.AddWarning("The claim has been released", "Claim "+prior.Ref.Name+" is in this workspace's state, but the store "+
 			"has released it, and its servers may have other holders now. If it stays in the configuration, the next apply claims and boots afresh. "+
 			"`baremetalctl events SERVER` shows who released it.")
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
-		model.fromAPI(ctx, status)
+		refreshModel(ctx, model, status, resp.Private, &resp.Diagnostics)
 		resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
 	}
 }
 
 func (r *baseClaimResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	identify(resp.Identity, req.State.Raw)
-	before, after := r.newModel(), r.newModel()
-	if !readState(ctx, req.State, before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
+	before, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
+	after := r.newModel()
+	if before == nil || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
 		return
 	}
 	after.configured(openObject(req.Config.Raw))
 	bounded, cancel := limited(ctx, after.shared().Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings
-	status, err := r.fleet.Update(bounded, before.settings(), after.settings(), before.status(ctx), &warnings)
+	status, err := r.fleet.UpdateClaim(bounded, prior, after.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
-		after.fromAPI(ctx, status)
+		refreshModel(ctx, after, status, resp.Private, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, after, &resp.State, &resp.Diagnostics)
 		return
 	}
 	// The old settings are kept with the progress made, so that the next plan shows what is left.
-	before.fromAPI(ctx, status)
+	refreshModel(ctx, before, status, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, before)...)
 }
 
 func (r *baseClaimResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	model := r.newModel()
-	if !r.canDestroy(&resp.Diagnostics) || !readState(ctx, req.State, model, &resp.Diagnostics) {
+	model, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
+	if model == nil || !r.canDestroy(&resp.Diagnostics) {
 		return
 	}
 	ctx, cancel := limited(ctx, model.shared().Timeouts.Delete)
 	defer cancel()
 	var warnings problem.Warnings
-	err := r.fleet.Release(ctx, model.shared().ref(), model.settings(), &warnings)
+	err := r.fleet.ReleaseClaim(ctx, prior, &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

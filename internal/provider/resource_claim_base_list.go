@@ -8,7 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 )
 
 func (r *baseClaimResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
@@ -29,16 +30,16 @@ func (r *baseClaimResource) List(ctx context.Context, req list.ListRequest, stre
 	var filters struct {
 		Workspace types.String `tfsdk:"workspace"`
 	}
-	stream.Results = listing[fleet.Importable, claimModel]{
+	stream.Results = listing[pool.Importable, claimModel]{
 		filters: &filters,
-		find: func() ([]fleet.Importable, error) {
-			return r.fleet.Importables(ctx, r.newModel().isPool(), filters.Workspace.ValueString())
+		find: func() ([]pool.Importable, error) {
+			return r.fleet.ImportableClaims(ctx, r.newModel().isPool(), filters.Workspace.ValueString())
 		},
-		describe: func(claim fleet.Importable) (string, string) {
+		describe: func(claim pool.Importable) (string, string) {
 			return claim.Ref.Name, "owned by " + strconv.Quote(claim.Workspace)
 		},
 		newModel: r.newModel,
-		fill: func(claim fleet.Importable, model claimModel) error {
+		fill: func(claim pool.Importable, model claimModel) error {
 			members, err := r.fleet.StoredMembers(ctx, claim)
 			model.shared().fromRef(claim.Ref)
 			model.fromSettings(claim.Settings)
@@ -48,8 +49,8 @@ func (r *baseClaimResource) List(ctx context.Context, req list.ListRequest, stre
 	}.results(ctx, &r.fleetResource, req)
 }
 
-// storedMemberOf leaves null what only a look at the BMC can tell.
-func storedMemberOf(member fleet.Member) memberModel {
+// storedMemberOf leaves null what only the BMC can report.
+func storedMemberOf(member plan.Member) memberModel {
 	m := memberOf(member, memberModel{})
 	m.Ready, m.observedModel = nil, observedModel{}
 	return m

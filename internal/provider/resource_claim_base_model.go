@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -47,7 +47,7 @@ func baseClaimAttributes(ctx context.Context) attributes {
 	token.Sensitive = true
 	return merged(powerWaitsAttributes(), attributes{
 		"name":     nameAttribute("Unique among the claims and pools of the store."),
-		"selector": selectorAttribute("Which servers will do. It governs only the choice of new servers: a held one stays."),
+		"selector": selectorAttribute("Selects the servers that can be claimed. It governs only the choice of new servers: a held one stays."),
 		"tolerations": schema.ListAttribute{
 			MarkdownDescription: "The keys of the taints that it accepts.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
 		},
@@ -63,13 +63,13 @@ func baseClaimAttributes(ctx context.Context) attributes {
 		"firmware":   firmwareAttribute(),
 		"timeouts":   timeoutsAttribute(ctx),
 
-		"id":          computedString("Unique to this claim's life. `baremetal_power_state` takes it as `claim_id`."),
+		"id":          computedString("Unique to this claim's life and its owner: an import gives it a new one. `baremetal_power_state` and the actions take it as `claim_id`."),
 		"store_id":    storeIDAttribute(),
 		"owner_token": token,
 		"standing": computedString("`settled`; `interrupted` if an apply left work that the next one finishes; " +
 			"or `superseded` if another workspace has imported it."),
 		"conditions": schema.MapNestedAttribute{
-			MarkdownDescription: "Judgements by name: `Ready` and `PreflightChecksSucceeded`.",
+			MarkdownDescription: "The results of checks, by name: `Ready` and `PreflightChecksSucceeded`.",
 			Computed:            true,
 			NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 				"ok":      computedBool("Whether it holds."),
@@ -101,6 +101,7 @@ func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.Selector, m.Tolerations, m.WaitForCapacity = selectorOf(s.Selector), s.Tolerations, durationOf(s.WaitForCapacity)
 	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot)
 	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
+	m.ReadyCheck = nil
 	if check := s.ReadyCheck; check != nil {
 		m.ReadyCheck = &readyCheckModel{
 			Scheme: text(check.Scheme), Port: types.Int64Value(int64(check.Port)), Path: optionalString(check.Path), Timeout: durationOf(check.Timeout),
@@ -108,23 +109,23 @@ func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	}
 }
 
-func (m *baseClaimModel) ref() fleet.ClaimRef {
-	return fleet.ClaimRef{StoreID: m.StoreID.ValueString(), Name: m.Name.ValueString(), ID: m.ID.ValueString(), Token: m.OwnerToken.ValueString()}
+func (m *baseClaimModel) ref() plan.ClaimRef {
+	return plan.ClaimRef{StoreID: m.StoreID.ValueString(), Name: m.Name.ValueString(), ID: m.ID.ValueString(), Token: m.OwnerToken.ValueString()}
 }
 
-func (m *baseClaimModel) statusWith(members []memberModel) fleet.ClaimStatus {
-	conditions := map[string]fleet.Condition{}
+func (m *baseClaimModel) statusWith(settings store.Settings, members []memberModel) plan.ClaimStatus {
+	conditions := map[string]plan.Condition{}
 	for name, condition := range m.Conditions {
-		conditions[name] = fleet.Condition(condition)
+		conditions[name] = plan.Condition(condition)
 	}
-	return fleet.ClaimStatus{Ref: m.ref(), Standing: fleet.Standing(m.Standing.ValueString()), Members: mapEach(members, memberModel.member), Conditions: conditions}
+	return plan.ClaimStatus{Ref: m.ref(), Settings: settings, Standing: plan.Standing(m.Standing.ValueString()), Members: mapEach(members, memberModel.member), Conditions: conditions}
 }
 
-func (m *baseClaimModel) fromRef(ref fleet.ClaimRef) {
+func (m *baseClaimModel) fromRef(ref plan.ClaimRef) {
 	m.Name, m.ID, m.StoreID, m.OwnerToken = text(ref.Name), text(ref.ID), text(ref.StoreID), optionalString(ref.Token)
 }
 
-func (m *baseClaimModel) fromSharedStatus(h fleet.ClaimStatus) {
+func (m *baseClaimModel) fromSharedStatus(h plan.ClaimStatus) {
 	m.fromRef(h.Ref)
 	m.Standing, m.Conditions = text(h.Standing), map[string]conditionModel{}
 	for name, condition := range h.Conditions {

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -16,36 +16,34 @@ import (
 // plannedUpdate is an update in place while it is being planned.
 type plannedUpdate struct {
 	planned, prior object
-	plan           fleet.Plan
-	held           fleet.ClaimStatus
+	plan           plan.Plan
+	status         plan.ClaimStatus
 }
 
 // changedAt names the attributes that may change for the member at an index.
 func (u plannedUpdate) changedAt(index int) []string {
-	action := u.plan.Steps[index].Action
-	if action.NewServer() {
+	change := u.plan.Changes[index]
+	switch {
+	case change.Action.NewServer():
 		return memberFields
+	case !u.planned.known("boot", "power", "if_running"):
+		return bootedFields
+	case !u.planned.same(u.prior, "ready_check"):
+		return slices.Concat(changedBy(change.Work), []string{"ready"})
 	}
-	if !u.planned.known("boot", "power") {
-		action = fleet.Reinstall
-	}
-	changed := changedBy(action, u.held.Members[index].Provisioning)
-	if !u.planned.same(u.prior, "ready_check") {
-		changed = slices.Concat(changed, []string{"ready"})
-	}
-	return changed
+	return changedBy(change.Work)
 }
 
 func (r *baseClaimResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	switch {
-	case req.Plan.Raw.IsNull():
 	case req.State.Raw.IsNull():
 		r.planCreate(ctx, req, resp)
-	case !openObject(req.Config.Raw).same(openObject(req.State.Raw), "name"):
-		r.warnOfReplacement(ctx, req, resp)
+	case req.Plan.Raw.IsNull(), !openObject(req.Config.Raw).same(openObject(req.State.Raw), "name"):
+		r.planRelease(ctx, req, resp)
 	default:
 		r.planUpdate(ctx, req, resp)
 	}
+	r.warnOfUpgrade(req, resp)
 }
 
 func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -54,7 +52,10 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 		return
 	}
 	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw)}
-	r.preflight(ctx, fleet.Change{Name: model.shared().Name.ValueString(), After: update.checkable(model)}, &resp.Diagnostics)
+	name, settings := model.shared().Name.ValueString(), update.checkable(model)
+	r.preflight(ctx, plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings, &resp.Diagnostics)
+	r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
+	warn(&resp.Diagnostics, plan.Create(name, settings))
 	model.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()
 }
@@ -71,33 +72,36 @@ func (u plannedUpdate) checkable(model claimModel) store.Settings {
 	return settings
 }
 
-func (r *baseClaimResource) preflight(ctx context.Context, change fleet.Change, diags *diag.Diagnostics) {
+func (r *baseClaimResource) preflight(ctx context.Context, prior plan.ClaimStatus, settings store.Settings, diags *diag.Diagnostics) {
 	var warnings problem.Warnings
-	err := r.fleet.Preflight(ctx, change, &warnings)
+	err := r.fleet.PlanClaim(ctx, prior, settings, &warnings)
 	report(diags, &warnings, err)
 }
 
 // planUpdate decides from prior state and configuration alone, so that it gives the same answer again at apply.
 func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	before, after := r.newModel(), r.newModel()
-	if !readState(ctx, req.State, before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
+	before, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
+	after := r.newModel()
+	if before == nil || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
 		return
 	}
 	after.configured(openObject(req.Config.Raw))
-	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw), held: before.status(ctx)}
-	change := fleet.Change{Name: update.held.Ref.Name, Before: before.settings(), After: update.checkable(after), Held: update.held}
-	if r.preflight(ctx, change, &resp.Diagnostics); resp.Diagnostics.HasError() {
+	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw), status: prior}
+	name, settings := prior.Ref.Name, update.checkable(after)
+	if r.preflight(ctx, prior, settings, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
 	}
-	update.plan = fleet.PlanUpdate(change.Before, change.After, change.Held)
+	if update.planned.known("boot") {
+		r.fleet.NoteClaimBoot(prior.Ref, settings)
+	}
+	update.plan = plan.Update(prior, settings)
 	warn(&resp.Diagnostics, update.plan.Warnings)
-	warnOfUnknownRevision(update.planned, after.shared().Name.ValueString(), &resp.Diagnostics)
+	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
 	if !update.planned.known("power") {
-		resp.Diagnostics.AddWarning("Servers may be powered off ("+change.Name+")", "The `power` of "+change.Name+" is not known until apply, "+
-			"so the plan cannot say whether its servers will be powered off, or on for a boot that is due.")
+		warnOfUnknownPower(name, &resp.Diagnostics)
 	}
 	if !update.planned.known("replicas", "exclude", "replace_unhealthy") {
-		resp.Diagnostics.AddWarning("Members of "+change.Name+" may be released", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
+		resp.Diagnostics.AddWarning("Members of "+name+" may be released", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
 			"so the plan cannot say which members stay.")
 	}
 	if update.plan.Empty() && req.Plan.Raw.Equal(req.State.Raw) {
@@ -106,10 +110,10 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 
 	update.planned.keep(update.prior, "id", "store_id", "owner_token", "standing")
 	update.planConditions()
-	if update.held.Ref.Token == "" {
+	if update.status.Ref.Token == "" {
 		update.planned.setUnknown("owner_token")
 	}
-	if update.held.Standing != fleet.StandingSettled {
+	if update.status.Standing != plan.StandingSettled {
 		update.planned.setUnknown("standing")
 	}
 	after.planMembers(ctx, update)
@@ -122,13 +126,18 @@ func (u plannedUpdate) planConditions() {
 	checksNothing := func(o object) bool { return o.fields["kubernetes"].IsNull() && o.fields["firmware"].IsNull() }
 	conditions := entries(prior)
 	for name, value := range conditions {
-		if name != fleet.ConditionPreflight || !checksNothing(u.prior) || !checksNothing(u.planned) {
+		if name != plan.ConditionPreflight || !checksNothing(u.prior) || !checksNothing(u.planned) {
 			condition := openObject(value)
 			condition.setUnknown("ok", "reason", "message")
 			conditions[name] = condition.value()
 		}
 	}
 	u.planned.fields["conditions"] = tftypes.NewValue(prior.Type(), conditions)
+}
+
+func warnOfUnknownPower(name string, diags *diag.Diagnostics) {
+	diags.AddWarning("Servers may be powered off ("+name+")", "The `power` of "+name+" is not known until apply, "+
+		"so the plan cannot say whether its servers will be powered off, or on for a boot that is due.")
 }
 
 func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics) {
@@ -138,10 +147,14 @@ func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics)
 	}
 }
 
-// warnOfReplacement is for the plan's first pass; the second has no prior state to name servers from.
-func (r *baseClaimResource) warnOfReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	before := r.newModel()
-	if readState(ctx, req.State, before, &resp.Diagnostics) {
-		warn(&resp.Diagnostics, fleet.PlanRelease(before.settings(), before.status(ctx)).Warnings)
+// planRelease is for a destroy, and for the first pass of a replacement: the second has no prior state to name servers from.
+func (r *baseClaimResource) planRelease(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	before, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
+	var next *store.Settings
+	if after := r.newModel(); !req.Plan.Raw.IsNull() && readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
+		next = new(after.settings())
+	}
+	if before != nil {
+		warn(&resp.Diagnostics, plan.Destroy(prior, next))
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
@@ -25,30 +25,41 @@ func (r *powerStateResource) Schema(ctx context.Context, _ resource.SchemaReques
 
 func (r *powerStateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	var before, after powerStateModel
-	if req.Plan.Raw.IsNull() || !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
+	planned, prior := openObject(req.Plan.Raw), openObject(req.State.Raw)
+	if !req.State.Raw.IsNull() && !readState(ctx, req.State, &before, &resp.Diagnostics) ||
+		!req.Plan.Raw.IsNull() && !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
+		return
+	}
+	if !planned.fields["server_name"].IsNull() || !prior.fields["server_name"].IsNull() {
+		defer r.warnOfUpgrade(req, resp)
+	}
+	if !req.State.Raw.IsNull() && (req.Plan.Raw.IsNull() || !planned.same(prior, "server_name")) {
+		_, warnings := power.PlanDestroy(before.settings(), before.status(), before.powersOffOnDestroy())
+		warn(&resp.Diagnostics, warnings)
+		if !req.Plan.Raw.IsNull() {
+			resp.RequiresReplace.Append(path.Root("server_name"))
+		}
+		return
+	}
+	if !planned.known("claim_id") {
+		// The claim is new or is being replaced, and under a new one the server is booted afresh.
+		after.ClaimID = text("(known after apply)")
+	}
+	if planned.known("boot") && !report(&resp.Diagnostics, nil, r.fleet.CheckPowerPlan(after.settings())) {
 		return
 	}
 	if req.State.Raw.IsNull() {
-		warn(&resp.Diagnostics, fleet.BootWarning(after.settings()))
-		return
-	}
-	if !readState(ctx, req.State, &before, &resp.Diagnostics) {
-		return
-	}
-	planned, prior := openObject(req.Plan.Raw), openObject(req.State.Raw)
-	if !planned.same(prior, "server_name") {
-		resp.RequiresReplace.Append(path.Root("server_name"))
+		warn(&resp.Diagnostics, power.PlanCreate(after.settings()))
 		return
 	}
 
-	if !planned.known("claim_id") {
-		// The claim is being replaced, and under a new one the server is booted afresh.
-		after.ClaimID = text("(known after apply)")
-	}
-	action, warnings := fleet.PlanPower(before.settings(), after.settings(), before.status())
+	work, warnings := power.PlanUpdate(before.settings(), after.settings(), before.status())
 	warn(&resp.Diagnostics, warnings)
 	warnOfUnknownRevision(planned, before.ID.ValueString(), &resp.Diagnostics)
-	if action == fleet.Stay && (!before.settings().Unpinned() || before.Revoked.ValueBool()) && req.Plan.Raw.Equal(req.State.Raw) {
+	if !planned.known("power") {
+		warnOfUnknownPower(before.ID.ValueString(), &resp.Diagnostics)
+	}
+	if work.Empty() && (!before.settings().Unpinned() || before.Revoked.ValueBool()) && req.Plan.Raw.Equal(req.State.Raw) {
 		return
 	}
 	planned.setUnknown(observedFields...)
@@ -69,10 +80,10 @@ func (r *powerStateResource) Create(ctx context.Context, req resource.CreateRequ
 	bounded, cancel := limited(ctx, model.Timeouts.Create)
 	defer cancel()
 	var warnings problem.Warnings
-	status, err := r.fleet.HoldPower(bounded, model.settings(), &warnings)
+	status, err := r.fleet.CreatePowerState(bounded, model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
-		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, model.BMC.endpoint(), status.Login)...)
 		model.fromAPI(status)
+		model.savePrivate(ctx, resp.Private, status, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, &model, &resp.State, &resp.Diagnostics)
 	}
 }
@@ -82,12 +93,14 @@ func (r *powerStateResource) Read(ctx context.Context, req resource.ReadRequest,
 	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, &model, &resp.Diagnostics) {
 		return
 	}
+	settings, prior := model.withPrivate(ctx, req.Private)
 	var warnings problem.Warnings
-	status, err := r.fleet.ObservePower(ctx, withLogin(ctx, req.Private, model.settings()).Access, readTimeout(ctx, model.Timeouts), &warnings)
+	status, err := r.fleet.ObservePowerState(ctx, settings, prior, readTimeout(ctx, model.Timeouts), &warnings)
 	if errors.Is(err, problem.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
 		model.fromAPI(status)
+		model.savePrivate(ctx, resp.Private, status, &resp.Diagnostics)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }
@@ -99,23 +112,30 @@ func (r *powerStateResource) Update(ctx context.Context, req resource.UpdateRequ
 	}
 	bounded, cancel := limited(ctx, after.Timeouts.Update)
 	defer cancel()
+	applied, prior := before.withPrivate(ctx, req.Private)
+	wanted, _ := after.withPrivate(ctx, req.Private)
 	var warnings problem.Warnings
-	status, err := r.fleet.UpdatePower(bounded, before.settings(), withLogin(ctx, req.Private, after.settings()), before.status(), &warnings)
+	status, err := r.fleet.UpdatePowerState(bounded, applied, wanted, prior, &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
-		resp.Diagnostics.Append(rememberLogin(ctx, resp.Private, after.BMC.endpoint(), status.Login)...)
 		after.fromAPI(status)
+		after.savePrivate(ctx, resp.Private, status, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, &after, &resp.State, &resp.Diagnostics)
 	}
 }
 
 func (r *powerStateResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var model powerStateModel
-	if !readState(ctx, req.State, &model, &resp.Diagnostics) || model.OnDestroy.ValueString() != destroyPowerOff || !r.canDestroy(&resp.Diagnostics) {
+	if !readState(ctx, req.State, &model, &resp.Diagnostics) {
+		return
+	}
+	settings, prior := model.withPrivate(ctx, req.Private)
+	powerOff := model.powersOffOnDestroy()
+	if work, _ := power.PlanDestroy(settings, prior, powerOff); !powerOff && !work.Undoes() || !r.canDestroy(&resp.Diagnostics) {
 		return
 	}
 	ctx, cancel := limited(ctx, model.Timeouts.Delete)
 	defer cancel()
 	var warnings problem.Warnings
-	err := r.fleet.PowerOffOnDestroy(ctx, withLogin(ctx, req.Private, model.settings()), &warnings)
+	err := r.fleet.DestroyPowerState(ctx, settings, prior, powerOff, &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -58,33 +58,37 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 			"id":          computedString("The server's name, or the BMC's address."),
 			"store_id":    storeIDAttribute(),
 			"claim_owner": computedString("Which of the claim's owners this resource acts for. Once the claim is imported elsewhere, it writes nothing more."),
-			"revoked":     computedBool("Whether the server has another holder now, so that this resource writes nothing more."),
+			"revoked":     computedBool("Whether this resource has lost its right to the server, and so writes nothing more."),
 		}),
 	}
 }
 
-func (m *powerStateModel) settings() fleet.PowerSettings {
-	return fleet.PowerSettings{
-		Access: fleet.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString(), Grant: m.status().Grant},
+func (m *powerStateModel) settings() power.Settings {
+	return power.Settings{
+		Access: power.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString(), Grant: m.status().Grant},
 		Power:  store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(),
 	}
 }
 
-func (m *powerStateModel) status() fleet.PowerStatus {
-	return fleet.PowerStatus{
-		Grant:    fleet.Grant{StoreID: m.StoreID.ValueString(), Owner: m.ClaimOwner.ValueString()},
+func (m *powerStateModel) powersOffOnDestroy() bool {
+	return m.OnDestroy.ValueString() == destroyPowerOff
+}
+
+func (m *powerStateModel) status() power.Status {
+	return power.Status{
+		Grant:    power.Grant{StoreID: m.StoreID.ValueString(), Owner: m.ClaimOwner.ValueString()},
 		Observed: m.observed(), Provisioning: m.provisioning(), Revoked: m.Revoked.ValueBool(),
 	}
 }
 
-func (m *powerStateModel) fromAPI(status fleet.PowerStatus) {
+func (m *powerStateModel) fromAPI(status power.Status) {
 	m.ID = m.ServerName
 	if m.BMC != nil {
 		m.ID = m.BMC.Address
 	}
 	m.StoreID, m.ClaimOwner, m.Revoked = optionalString(status.Grant.StoreID), optionalString(status.Grant.Owner), types.BoolValue(status.Revoked)
 	if m.Power.IsNull() {
-		m.Power = optionalString(fleet.PowerToHold(status.Power))
+		m.Power = optionalString(power.SettingFor(status.Power))
 	}
 	m.observedModel, m.provisioningModel = observedOf(status.Observed), provisioningOf(status.Provisioning)
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 type serverResource struct{ namedResource }
@@ -24,11 +25,16 @@ func (r *serverResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 }
 
 func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.State.Raw.IsNull() || req.Plan.Raw.IsNull() {
+	defer r.warnOfUpgrade(req, resp)
+	if req.State.Raw.IsNull() {
 		return
 	}
 	planned, prior := openObject(req.Plan.Raw), openObject(req.State.Raw)
 	changed := prior.fields["hardware_changed"].Equal(tftypes.NewValue(tftypes.Bool, true))
+	if removed := req.Plan.Raw.IsNull(); removed || !planned.same(prior, "name") {
+		warn(&resp.Diagnostics, inventory.PlanRemoval(prior.text("name"), prior.text("claimed_by"), !removed))
+		return
+	}
 	if req.Plan.Raw.Equal(req.State.Raw) && !changed {
 		return
 	}
@@ -36,10 +42,13 @@ func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if !readState(ctx, req.State, &before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
 		return
 	}
+	if !planned.known("revision") || before.declared().Revision != after.declared().Revision {
+		warn(&resp.Diagnostics, inventory.PlanRepair(prior.text("name"), prior.text("quarantine_reason")))
+	}
 	planned.keep(prior, "id", "store_id", "hardware")
 	planned.setUnknown(observedFields...)
-	planned.setUnknown("phase", "claimed_by", "quarantine_reason", "hardware_changed")
-	if !planned.known("bmc", "revision") || fleet.RereadsHardware(before.declared(), after.declared(), changed) {
+	planned.setUnknown("state", "phase", "claimed_by", "quarantine_reason", "hardware_changed")
+	if !planned.known("bmc", "revision") || inventory.RereadsHardware(before.declared(), after.declared(), changed) {
 		planned.setUnknown("hardware")
 	}
 	resp.Plan.Raw = planned.value()
@@ -52,9 +61,10 @@ func (r *serverResource) Create(ctx context.Context, req resource.CreateRequest,
 	}
 	bounded, cancel := limited(ctx, model.Timeouts.Create)
 	defer cancel()
-	registration, err := r.fleet.Register(bounded, model.Name.ValueString(), model.declared())
+	registration, err := r.fleet.RegisterServer(bounded, model.Name.ValueString(), model.declared())
 	if report(&resp.Diagnostics, nil, err) {
 		model.fromAPI(registration)
+		setPrivate(ctx, resp.Private, store.CheckpointKey, registration.Ref.Checkpoint, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, &model, &resp.State, &resp.Diagnostics)
 		identify(resp.Identity, resp.State.Raw)
 	}
@@ -67,11 +77,12 @@ func (r *serverResource) Read(ctx context.Context, req resource.ReadRequest, res
 		return
 	}
 	var warnings problem.Warnings
-	registration, err := r.fleet.ObserveServer(ctx, model.ref(), readTimeout(ctx, model.Timeouts), &warnings)
+	registration, err := r.fleet.ObserveServer(ctx, model.ref(ctx, req.Private), readTimeout(ctx, model.Timeouts), &warnings)
 	if errors.Is(err, problem.ErrGone) {
 		resp.State.RemoveResource(ctx)
 	} else if report(&resp.Diagnostics, &warnings, err) {
 		model.fromAPI(registration)
+		setPrivate(ctx, resp.Private, store.CheckpointKey, registration.Ref.Checkpoint, &resp.Diagnostics)
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }
@@ -85,9 +96,10 @@ func (r *serverResource) Update(ctx context.Context, req resource.UpdateRequest,
 	bounded, cancel := limited(ctx, after.Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings
-	registration, err := r.fleet.UpdateServer(bounded, before.ref(), before.declared(), after.declared(), before.HardwareChanged.ValueBool(), &warnings)
+	registration, err := r.fleet.UpdateServer(bounded, before.ref(ctx, req.Private), before.declared(), after.declared(), before.HardwareChanged.ValueBool(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		after.fromAPI(registration)
+		setPrivate(ctx, resp.Private, store.CheckpointKey, registration.Ref.Checkpoint, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, &after, &resp.State, &resp.Diagnostics)
 	}
 }
@@ -99,5 +111,5 @@ func (r *serverResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	}
 	ctx, cancel := limited(ctx, model.Timeouts.Delete)
 	defer cancel()
-	report(&resp.Diagnostics, nil, r.fleet.Unregister(ctx, model.ref()))
+	report(&resp.Diagnostics, nil, r.fleet.UnregisterServer(ctx, model.ref(ctx, req.Private)))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -49,7 +49,7 @@ func (r *serverClaimResource) ModifyPlan(ctx context.Context, req resource.Modif
 				"Use a value that is known, or apply what it depends on first, with -target.")
 	default:
 		resp.RequiresReplace.Append(path.Root("server_name"))
-		r.warnOfReplacement(ctx, req, resp)
+		r.planRelease(ctx, req, resp)
 	}
 }
 
@@ -74,17 +74,17 @@ func (m *serverClaimModel) configured(config object) {
 	}
 }
 
-func (m *serverClaimModel) status(context.Context) fleet.ClaimStatus {
-	return m.statusWith([]memberModel{m.memberModel})
+func (m *serverClaimModel) status(context.Context) plan.ClaimStatus {
+	return m.statusWith(m.settings(), []memberModel{m.memberModel})
 }
 
-func (m *serverClaimModel) fromAPI(_ context.Context, h fleet.ClaimStatus) {
+func (m *serverClaimModel) fromAPI(_ context.Context, h plan.ClaimStatus) {
 	m.fromSharedStatus(h)
 	m.memberModel = memberOf(h.Members[0], m.memberModel)
 }
 
 func (m *serverClaimModel) planMembers(_ context.Context, update plannedUpdate) {
-	if update.held.Members == nil {
+	if update.status.Members == nil {
 		return
 	}
 	update.planned.keep(update.prior, memberFields...)

@@ -6,7 +6,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 )
 
 func (r *serverResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
@@ -15,16 +16,16 @@ func (r *serverResource) ListResourceConfigSchema(_ context.Context, _ list.List
 
 func (r *serverResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	var filters serverFilterModel
-	stream.Results = listing[fleet.Registration, *serverModel]{
+	stream.Results = listing[inventory.Registration, *serverModel]{
 		filters: &filters,
-		find: func() ([]fleet.Registration, error) {
-			return r.fleet.Registrations(ctx, filters.Selector.selector(), fleet.Phase(filters.Phase.ValueString()))
+		find: func() ([]inventory.Registration, error) {
+			return r.fleet.Servers(ctx, filters.Selector.selector(), lifecycle.Phase(filters.Phase.ValueString()))
 		},
-		describe: func(server fleet.Registration) (string, string) {
-			return server.Ref.Name, string(fleet.PhaseOf(server.Record))
+		describe: func(server inventory.Registration) (string, string) {
+			return server.Ref.Name, string(lifecycle.PhaseOf(server.Record))
 		},
 		newModel: func() *serverModel { return &serverModel{} },
-		fill: func(server fleet.Registration, model *serverModel) error {
+		fill: func(server inventory.Registration, model *serverModel) error {
 			model.fromAPI(server)
 			model.observedModel, model.HardwareChanged = observedModel{}, types.BoolNull()
 			return nil

@@ -11,7 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -39,23 +40,27 @@ type taintModel struct {
 	Value types.String `tfsdk:"value"`
 }
 
-// phaseModel is whether a server can be claimed.
+// phaseModel is where a server is in its life cycle.
 type phaseModel struct {
+	State            types.String `tfsdk:"state"`
 	Phase            types.String `tfsdk:"phase"`
 	ClaimedBy        types.String `tfsdk:"claimed_by"`
 	QuarantineReason types.String `tfsdk:"quarantine_reason"`
 }
 
+const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `provisioning`, `provisioned`, `deprovisioning` or `quarantined`."
+
 func phaseAttributes() attributes {
 	return attributes{
-		"phase":             computedString("`available`, `reserved` or `quarantined`."),
+		"state":             computedString(stateDescription),
+		"phase":             computedString("`available`, `quarantined`, or `reserved` for every other `state`."),
 		"claimed_by":        computedString("The name of the claim or pool that holds it, else null."),
 		"quarantine_reason": computedString("Why it is quarantined, else null."),
 	}
 }
 
 func phaseOf(server *store.Server) phaseModel {
-	m := phaseModel{Phase: text(fleet.PhaseOf(server))}
+	m := phaseModel{State: text(server.State), Phase: text(lifecycle.PhaseOf(server))}
 	if server.Binding != nil {
 		m.ClaimedBy = text(server.Binding.ClaimName)
 	}
@@ -108,8 +113,10 @@ func serverSchema(ctx context.Context) schema.Schema {
 	}
 }
 
-func (m *serverModel) ref() fleet.ServerRef {
-	return fleet.ServerRef{StoreID: m.StoreID.ValueString(), Name: m.Name.ValueString(), ID: m.ID.ValueString()}
+func (m *serverModel) ref(ctx context.Context, private privateState) inventory.ServerRef {
+	ref := inventory.ServerRef{StoreID: m.StoreID.ValueString(), Name: m.Name.ValueString(), ID: m.ID.ValueString()}
+	getPrivate(ctx, private, store.CheckpointKey, &ref.Checkpoint)
+	return ref
 }
 
 func (m *serverModel) declared() store.Declared {
@@ -128,7 +135,7 @@ func taintsOf(taints []store.Taint) []taintModel {
 }
 
 // fromAPI puts a registration in the model. A declared value that means the same keeps its spelling, such as {} for null.
-func (m *serverModel) fromAPI(r fleet.Registration) {
+func (m *serverModel) fromAPI(r inventory.Registration) {
 	ours, stored := m.declared(), r.Record.Declared
 	m.Name, m.Cordoned = text(r.Ref.Name), types.BoolValue(stored.Cordoned)
 	m.BMC = &bmcModel{Address: text(stored.Address), Credentials: text(stored.Credentials)}

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -60,7 +60,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "How many members a rollout or replacement may have down at once. Defaults to 1.",
 				Optional:            true, Computed: true, Default: int64default.StaticInt64(1), Validators: positive,
 			},
-			"replace_unhealthy": flag("Swaps members whose BMC reports critical health: the new one is ready before the old is quarantined. " +
+			"replace_unhealthy": flag("Swaps members whose BMC reports critical health: the new one is brought up before the old is quarantined. " +
 				"Never for a BMC that is only unreachable, nor when over half are critical."),
 			"exclude": schema.ListAttribute{
 				MarkdownDescription: "The names of servers that it must not hold. A member named here is swapped at its index.",
@@ -69,7 +69,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 			"power_on_interval": durationAttribute("A pause between power-ons, for racks that cannot take the inrush.", 0, 0),
 
 			"members":        computedList("The servers. Its length is known at plan time, and a member keeps its index for life.", memberAttributes()),
-			"ready_replicas": computedNumber("How many members the store gives to this pool and a live look found `ready`."),
+			"ready_replicas": computedNumber("How many members the store gives to this pool and were `ready` at the last refresh."),
 		}),
 	}
 }
@@ -90,6 +90,7 @@ func (m *serverPoolModel) fromSettings(s store.Settings) {
 	m.fromSharedSettings(s)
 	m.Replicas, m.MaxUnavailable = types.Int64Value(int64(s.Replicas)), types.Int64Value(int64(s.MaxUnavailable))
 	m.ReplaceUnhealthy, m.Exclude, m.PowerOnInterval = types.BoolValue(s.ReplaceUnhealthy), s.Exclude, durationOf(s.PowerOnInterval)
+	m.Spread = nil
 	if s.Spread != nil {
 		m.Spread = &spreadModel{Label: text(s.Spread.Label), MaxPerValue: optionalNumber(s.Spread.MaxPerValue)}
 	}
@@ -97,11 +98,11 @@ func (m *serverPoolModel) fromSettings(s store.Settings) {
 
 func (m *serverPoolModel) configured(object) {}
 
-func (m *serverPoolModel) status(ctx context.Context) fleet.ClaimStatus {
-	return m.statusWith(membersOf(ctx).prior)
+func (m *serverPoolModel) status(ctx context.Context) plan.ClaimStatus {
+	return m.statusWith(m.settings(), membersOf(ctx).prior)
 }
 
-func (m *serverPoolModel) fromAPI(ctx context.Context, h fleet.ClaimStatus) {
+func (m *serverPoolModel) fromAPI(ctx context.Context, h plan.ClaimStatus) {
 	m.fromSharedStatus(h)
 	list, members := membersOf(ctx), make([]memberModel, len(h.Members))
 	copy(members, list.prior)

@@ -80,9 +80,7 @@ func TestAccServer_RepairsDriftInTheStoreAndRereadsChangedHardware(t *testing.T)
 				editRecord(t, lab, "held", func(s *store.Server) {
 					s.Declared.Labels, s.Declared.Cordoned = map[string]string{"rack": "r9", "x": "y"}, true
 				})
-				if _, err := lab.DB().Servers.Change(t.Context(), "removed", func(*store.Server) error { return store.ErrDeleteRecord }); err != nil {
-					t.Fatal(err)
-				}
+				lab.Unregister("removed")
 				held.ResetRecord()
 			},
 			Config: config,

@@ -83,7 +83,7 @@ func (r *testRig) wantNoWrites(bmcs ...*bmcsim.BMC) {
 func (r *testRig) reassign(b *bmcsim.BMC) {
 	r.t.Helper()
 	_, err := r.DB().Servers.Change(r.t.Context(), b.Name(), func(s *store.Server) error {
-		s.Binding = &store.Binding{ClaimName: "other", ClaimID: "OTHER"}
+		s.Binding, s.State = &store.Binding{ClaimName: "other", ClaimID: "OTHER"}, store.StateReserved
 		return nil
 	})
 	if err != nil {

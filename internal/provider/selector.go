@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -41,7 +41,10 @@ func selectorAttribute(description string) schema.Attribute {
 			"label_query": schema.StringAttribute{
 				MarkdownDescription: "A label selector as in Kubernetes, such as `rack in (r1,r2),!gpu`.",
 				Optional:            true,
-				Validators:          checks("Invalid label query", fleet.CheckLabelQuery),
+				Validators: checks("Invalid label query", func(query string) error {
+					_, err := scheduler.NewMatcher(store.Selector{LabelQuery: query})
+					return err
+				}),
 			},
 			"min_cpu_cores":  minimum("The fewest physical cores."),
 			"min_memory_gib": minimum("The least memory, in GiB."),

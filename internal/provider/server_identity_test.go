@@ -107,7 +107,7 @@ func TestServer_IsTakenUpAfterLostState(t *testing.T) {
 	w.Apply().OK()
 	wantFields(t, w, "baremetal_server.n1", fields{"phase": "reserved", "claimed_by": "db"})
 	wantFields(t, w, "baremetal_server.n2", fields{"phase": "quarantined"})
-	if !lab.Record("n1").Annotations.Provisioned || lab.Record("n3").Facts.Identity != identity {
+	if lab.Record("n1").State != store.StateProvisioned || lab.Record("n3").Facts.Identity != identity {
 		t.Errorf("the store has %+v and %+v", lab.Record("n1"), lab.Record("n3"))
 	}
 	wantWrites(t, bmcs[0])

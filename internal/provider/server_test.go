@@ -54,7 +54,7 @@ func serverAt(name, address string, lines ...string) string {
 // editRecord stands for someone else who writes to the store.
 func editRecord(t *testing.T, lab *acctest.Lab, name string, edit func(*store.Server)) {
 	t.Helper()
-	if _, err := lab.DB().Servers.Change(t.Context(), name, func(s *store.Server) error { edit(s); return nil }); err != nil {
+	if _, err := lab.DB().Servers.Change(t.Context(), name, func(s *store.Server) error { edit(s); s.State = s.ImpliedState(); return nil }); err != nil {
 		t.Fatal(err)
 	}
 }

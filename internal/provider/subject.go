@@ -12,6 +12,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 )
 
 type bmcModel struct {
@@ -81,6 +82,6 @@ func (oneSubject) ValidateString(ctx context.Context, req validator.StringReques
 	}
 }
 
-func (m subjectModel) subject() fleet.Subject {
-	return fleet.Subject{ServerName: m.ServerName.ValueString(), BMC: m.BMC.endpoint()}
+func (m subjectModel) subject() power.Subject {
+	return power.Subject{ServerName: m.ServerName.ValueString(), BMC: m.BMC.endpoint()}
 }

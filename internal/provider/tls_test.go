@@ -33,7 +33,7 @@ func TestTLS_APinnedBMCGetsNoRequestUnderAnotherCertificate(t *testing.T) {
 	}
 
 	w.Config(pinning, acctest.Server(b, `revision = "2"`), claim).Apply().OK()
-	w.Destroy().Quiet()
+	w.Destroy().Released()
 	if b.Power() != bmcsim.Off || len(b.Boots()) != 0 {
 		t.Errorf("it is %s after the boots %v", b.Power(), b.Boots())
 	}

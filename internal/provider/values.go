@@ -59,6 +59,12 @@ func (o object) known(names ...string) bool {
 	return true
 }
 
+// text returns a string field, or "" if it is null or unknown.
+func (o object) text(name string) (text string) {
+	_ = o.fields[name].As(&text)
+	return text
+}
+
 func (o object) same(other object, name string) bool { return o.fields[name].Equal(other.fields[name]) }
 
 // fillUnknown replaces what is unknown in value by what prior has in its place.

@@ -6,7 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -25,7 +25,7 @@ func kubernetesAttribute() schema.Attribute {
 	validVersion := checks("Invalid Kubernetes version", func(text string) error { _, err := preflight.ParseVersion(text); return err })
 	return schema.SingleNestedAttribute{
 		MarkdownDescription: "The Kubernetes version that the servers run, to be checked for [skew](../guides/version-skew.md) before any is booted. " +
-			"It installs nothing: `boot.revision` does that.",
+			"It only declares the version: changing it installs and upgrades nothing.",
 		Optional: true,
 		Attributes: attributes{
 			"version": schema.StringAttribute{
@@ -47,7 +47,7 @@ func kubernetesAttribute() schema.Attribute {
 			"mode": choice("`enforce`, or `warn` to report a failed check and go on.", store.ModeEnforce, store.ModeWarn),
 			"skip_checks": schema.ListAttribute{
 				MarkdownDescription: "The names of checks to leave out, or `All`.", Optional: true, ElementType: types.StringType,
-				Validators: eachOf(oneOf(append([]preflight.Check{fleet.SkipAllChecks}, preflight.Checks...)...)),
+				Validators: eachOf(oneOf(append([]preflight.Check{plan.SkipAllChecks}, preflight.Checks...)...)),
 			},
 		},
 	}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"maps"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -16,6 +18,8 @@ type Claim struct {
 	Token     string `json:"token"`
 	Owner     string `json:"owner"`
 	Workspace string `json:"workspace"`
+	// Imports counts the times that it has changed owners.
+	Imports int `json:"imports,omitempty"`
 	// Former names the latest workspaces that lost it to an import.
 	Former    []string  `json:"former,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
@@ -24,12 +28,45 @@ type Claim struct {
 	Settings Settings `json:"settings"`
 	// Pending is the versions that an update began to roll out and has not finished.
 	Pending []Kubernetes `json:"pending,omitempty"`
-	// Members names the servers by index. One write admits a whole set; whether the
+	// Lagging is the other versions that members still run, because their reinstall was deferred.
+	Lagging []Kubernetes `json:"lagging,omitempty"`
+	// Members names the servers by index. One write commits a whole set; whether the
 	// claim still holds each is for the server's own record to say.
 	Members []string `json:"members,omitempty"`
 	// Epoch counts the operations.
 	Epoch     int64      `json:"epoch"`
 	Operation *Operation `json:"operation,omitempty"`
+}
+
+// PublicID is the claim's `id` in Terraform. It changes with each import, so that the former owner's stops working.
+func (c *Claim) PublicID() string { return publicID(c.ID, c.Imports) }
+
+// ImportID is the PublicID that the claim's next owner will have.
+func (c *Claim) ImportID() string { return publicID(c.ID, c.Imports+1) }
+
+func publicID(id string, imports int) string {
+	if imports == 0 {
+		return id
+	}
+	return id + "." + strconv.Itoa(imports)
+}
+
+// ClaimID returns the ID of the claim that a public ID is or was for.
+func ClaimID(publicID string) string {
+	id, _, _ := strings.Cut(publicID, ".")
+	return id
+}
+
+// Overwrite gives a claim that was read from the store all the contents of another, its Generation included.
+func (c *Claim) Overwrite(other Claim) {
+	other.version = c.version
+	*c = other
+}
+
+// HasMember reports whether a server that is bound to the claim is the member at its index.
+func (c *Claim) HasMember(server *Server) bool {
+	index := server.Binding.Index
+	return index < len(c.Members) && c.Members[index] == server.Name
 }
 
 // Operation is the apply that works on a claim now, or did when it was killed.
@@ -39,7 +76,7 @@ type Operation struct {
 	Heartbeat int64     `json:"heartbeat"`
 	// Goal is a digest of the settings that the servers being added were chosen and booted for.
 	Goal string `json:"goal,omitempty"`
-	// Gathering means that the set is not whole, so that its part may yet be yielded.
+	// Gathering means that the allocation is not complete, so that the claim may yet back off.
 	Gathering bool `json:"gathering,omitempty"`
 }
 

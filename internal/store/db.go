@@ -13,12 +13,14 @@ type DB struct {
 	Claims    Table[Claim, *Claim]
 	Locks     Table[Lock, *Lock]
 	Histories Table[History, *History]
+	Machines  Table[Machine, *Machine]
 
 	// OnConflict, if set, hears of each write that lost to another.
 	OnConflict func(ctx context.Context, kind Kind, name string)
 
-	meta  Table[meta, *meta]
-	store Store
+	tombstones Table[tombstone, *tombstone]
+	meta       Table[meta, *meta]
+	store      Store
 }
 
 // NewDB reads and writes typed records in s.
@@ -28,6 +30,8 @@ func NewDB(s Store) *DB {
 	db.Claims = Table[Claim, *Claim]{db, KindClaim}
 	db.Locks = Table[Lock, *Lock]{db, KindIdentity}
 	db.Histories = Table[History, *History]{db, KindHistory}
+	db.Machines = Table[Machine, *Machine]{db, KindMachine}
+	db.tombstones = Table[tombstone, *tombstone]{db, KindTombstone}
 	db.meta = Table[meta, *meta]{db, KindMeta}
 	return db
 }
@@ -48,6 +52,8 @@ type meta struct {
 	Moves []string `json:"moves,omitempty"`
 	// Incoming says where the records are coming from, until all of them are here and verified.
 	Incoming string `json:"incoming,omitempty"`
+	// Upgrading means that some records may still be in an earlier format.
+	Upgrading bool `json:"upgrading,omitempty"`
 }
 
 func (m *meta) index() Record { return Record{Kind: KindMeta, Name: metaName} }

@@ -7,13 +7,15 @@ import (
 )
 
 // Format is the version of the records' layout that this release writes, and the newest that it reads.
-const Format = 1
+const Format = 2
 
 // header is the part that every document has.
 type header struct {
 	Format int `json:"format"`
 	// Write is new with every write, so that a writer whose reply was lost can recognise its own.
 	Write string `json:"write"`
+	// Generation counts the record's writes. Unlike its version, it is copied with it, so it tells an older copy from a newer.
+	Generation int64 `json:"generation,omitempty"`
 	// MovedTo seals the record: it says where the fleet went.
 	MovedTo string `json:"moved_to,omitempty"`
 	version string
@@ -43,6 +45,7 @@ func (e *FormatError) Error() string {
 func encode[T any, D document[T]](doc D) (Record, error) {
 	head := doc.head()
 	head.Format, head.Write = Format, rand.Text()
+	head.Generation++
 	record := doc.index()
 	record.Version = head.version
 	var err error
@@ -65,6 +68,9 @@ func decodeEvenIfSealed[T any, D document[T]](record Record) (D, error) {
 	err := json.Unmarshal(record.Data, doc)
 	if found := doc.head().Format; found > Format {
 		return nil, &FormatError{Found: found}
+	}
+	if server, ok := any(doc).(*Server); ok && err == nil && server.Format == 1 {
+		err = server.migrateFormat1(record.Data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the store's %s record %q is damaged: %w", record.Kind, record.Name, err)

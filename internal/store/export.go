@@ -24,7 +24,7 @@ const (
 
 // Export is a whole store as one JSON document.
 type Export struct {
-	// Format is that of the records, and of this layout.
+	// Format is that of the store, so that an older release can import what it could have opened.
 	Format int `json:"baremetal_export"`
 	// SHA256 is of the records' values, so it outlasts a change of spacing or encoding.
 	SHA256 string `json:"sha256"`
@@ -40,8 +40,8 @@ type exportedRecord struct {
 	Data   json.RawMessage   `json:"data"`
 }
 
-func newExport(records snapshot) *Export {
-	export := &Export{Format: Format}
+func newExport(format int, records snapshot) *Export {
+	export := &Export{Format: format}
 	sum := sha256.New()
 	for _, r := range records {
 		record := exportedRecord{Kind: r.Kind, Name: r.Name, Holder: r.Holder, Labels: r.Labels, Data: r.Data}
@@ -72,7 +72,7 @@ func (db *DB) Export(ctx context.Context) (*Export, Contents, error) {
 			if records, err = slices.Insert(records, 0, storeMeta.record).unsealed(); err != nil {
 				return nil, Contents{}, err
 			}
-			return newExport(records), records.contents(storeMeta.ID), nil
+			return newExport(storeMeta.Format, records), records.contents(storeMeta.ID), nil
 		}
 		if err := backOff(ctx, attempt, exportMinBackoff, exportMaxBackoff); err != nil {
 			return nil, Contents{}, err
@@ -122,7 +122,7 @@ func (e *Export) decode() (metaRecord, snapshot, error) {
 	switch {
 	case err != nil:
 		return metaRecord{}, nil, damagedExport(err)
-	case newExport(records).SHA256 != e.SHA256:
+	case newExport(e.Format, records).SHA256 != e.SHA256:
 		return metaRecord{}, nil, damagedExport(errors.New("its records do not match its checksum, as after an edit"))
 	case len(records) == 0 || !isMeta(records[0]):
 		return metaRecord{}, nil, damagedExport(errors.New("it has no store identity"))

@@ -12,13 +12,13 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-func checkFixture(t *testing.T, s store.Store) {
+func checkFixture(t *testing.T, s store.Store, format int) {
 	ctx, db := t.Context(), store.NewDB(s)
 	id, err := db.ID(ctx)
 	must(t, err)
 	equal(t, "the identity's length", len(id), 26)
 	claimIDs := checkClaims(t, s)
-	checkServers(t, s, claimIDs)
+	checkServers(t, s, claimIDs, format)
 
 	locks, err := db.Locks.List(ctx, store.Filter{})
 	must(t, err)
@@ -74,34 +74,34 @@ func checkClaims(t *testing.T, s store.Store) (ids map[string]string) {
 	return ids
 }
 
-func checkServers(t *testing.T, s store.Store, claimIDs map[string]string) {
-	booted := store.Annotations{Stage: store.StageBooted, StageRevision: "1", Provisioned: true, Revision: new("1"), PoweredOn: true, Touched: true}
-	upgrading := booted
-	upgrading.StageRevision, upgrading.Revision, upgrading.AwaitingReady, upgrading.Media = "2", new("2"), true, true
+func checkServers(t *testing.T, s store.Store, claimIDs map[string]string, format int) {
+	// Since format 2, a release that fails is cancelled.
+	leaving := "provisioned, by cache at epoch 2, written, powered on, installed 1"
+	if format == 1 {
+		leaving = "deprovisioning, by cache at epoch 2, written, powered on, installed 1, release keep_running rollback=false"
+	}
 	wanted := []struct {
-		name, quarantine, events string
-		power                    hardware.PowerState
-		binding                  *store.Binding
-		annotations              store.Annotations
+		name, quarantine, events, progress string
+		power                              hardware.PowerState
 	}{
-		{name: "free", power: hardware.PowerOff},
+		{name: "free", power: hardware.PowerOff, progress: "available"},
 		{
 			name: "held", power: hardware.PowerOn, events: "bound db acme/staging; booted db acme/staging",
-			binding: &store.Binding{ClaimName: "db", ClaimID: claimIDs["db"], Epoch: 1}, annotations: booted,
+			progress: "provisioned, by db at epoch 1, written, powered on, installed 1",
 		},
-		{
-			name: "leaving", power: hardware.PowerOn, events: "bound cache acme/prod; booted cache acme/prod",
-			binding: &store.Binding{ClaimName: "cache", ClaimID: claimIDs["cache"], Epoch: 2, Leaving: store.ReleaseKeepRunning}, annotations: booted,
-		},
-		{name: "legacy", power: hardware.PowerOff},
+		{name: "leaving", power: hardware.PowerOn, events: "bound cache acme/prod; booted cache acme/prod", progress: leaving},
+		{name: "legacy", power: hardware.PowerOff, progress: "available"},
 		{
 			name: "pooled", power: hardware.PowerOn, events: "bound workers acme/prod; booted workers acme/prod; booted workers acme/prod",
-			binding: &store.Binding{ClaimName: "workers", ClaimID: claimIDs["workers"], Epoch: 2}, annotations: upgrading,
+			progress: "provisioning, by workers at epoch 2, written, powered on, installed 2, boot 2 started, media",
 		},
-		{name: "quarantined", power: hardware.PowerOff, quarantine: "the claim was released", events: "bound old acme/prod; booted old acme/prod; quarantined old acme/prod"},
 		{
-			name: "stuck", power: hardware.PowerOff, events: "bound batch acme/prod", binding: &store.Binding{ClaimName: "batch", ClaimID: claimIDs["batch"], Epoch: 1},
-			annotations: store.Annotations{Stage: store.StageResetSent, StageRevision: "1", PowerOnSent: true, PoweredOn: true, Touched: true, HandingBack: true},
+			name: "quarantined", power: hardware.PowerOff, quarantine: "the claim was released", progress: "quarantined",
+			events: "bound old acme/prod; booted old acme/prod; quarantined old acme/prod",
+		},
+		{
+			name: "stuck", power: hardware.PowerOff, events: "bound batch acme/prod",
+			progress: "deprovisioning, by batch at epoch 1, written, powered on, boot 1 armed, release power_off rollback=true, power-on sent",
 		},
 	}
 	servers, err := store.NewDB(s).Servers.List(t.Context(), store.Filter{})
@@ -125,10 +125,39 @@ func checkServers(t *testing.T, s store.Store, claimIDs map[string]string) {
 		equal(t, want.name+" as declared", server.Declared, declared)
 		equal(t, want.name+"'s facts", server.Facts, facts)
 		equal(t, want.name+" as last seen", server.LastSeen, store.LastSeen{Power: want.power, Health: hardware.HealthOK})
-		equal(t, want.name+"'s binding", server.Binding, want.binding)
-		equal(t, want.name+"'s annotations", server.Annotations, want.annotations)
+		equal(t, want.name+"'s progress", describeProgress(server), want.progress)
+		if b := server.Binding; b != nil {
+			equal(t, want.name+"'s claim's ID", b.ClaimID, claimIDs[b.ClaimName])
+		}
 		keepsEveryField(t, s, store.KindServer, server.Name, server)
 	}
+}
+
+func describeProgress(s *store.Server) string {
+	words := []string{string(s.State)}
+	say := func(holds bool, format string, args ...any) {
+		if holds {
+			words = append(words, fmt.Sprintf(format, args...))
+		}
+	}
+	if b := s.Binding; b != nil {
+		say(true, "by %s at epoch %d", b.ClaimName, b.Epoch)
+		say(b.Written, "written")
+		say(b.PoweredOn, "powered on")
+		if b.Install != nil && b.Install.Revision != nil {
+			say(true, "installed %s", *b.Install.Revision)
+		}
+		say(b.Install != nil && b.Install.Adopted, "adopted")
+		if b.Boot != nil {
+			say(true, "boot %s %s", b.Boot.Revision, b.Boot.Stage)
+		}
+		if b.Release != nil {
+			say(true, "release %s rollback=%t", b.Release.OnRelease, b.Release.Rollback)
+		}
+	}
+	say(s.Step != nil && s.Step.Name == "power_on", "power-on sent")
+	say(s.MediaInserted, "media")
+	return strings.Join(words, ", ")
 }
 
 func describeEvents(t *testing.T, events []store.Event) string {
@@ -158,7 +187,10 @@ func keepsEveryField(t *testing.T, s store.Store, kind store.Kind, name string, 
 		switch {
 		case isObject:
 			for key, value := range object {
-				compare(path+"."+key, value, readObject[key])
+				// Format 2 replaced these, and describeProgress checks what became of them.
+				if key != "annotations" && key != "leaving" {
+					compare(path+"."+key, value, readObject[key])
+				}
 			}
 		case isList && len(list) == len(readList):
 			for i := range list {

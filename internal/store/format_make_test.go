@@ -17,6 +17,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/sqlstore"
@@ -74,7 +75,7 @@ func fixtureWorkspaces(t *testing.T, path string) func(workspace string) *fleet.
 			Dial: func(target bmc.Target) fleet.BMC {
 				target.Address, _ = bmc.ParseAddress(simulated[target.Address.String()])
 				if target.Address.String() == simulated[fixtureDeclared("stuck").Address] {
-					return cutOff{dialer.Open(target), cut}
+					return cutOff{dialer.Open(target), target.BeforeWrite, cut}
 				}
 				return dialer.Open(target)
 			},
@@ -96,7 +97,7 @@ func fixtureWorkspaces(t *testing.T, path string) func(workspace string) *fleet.
 	}
 	f := open("acme/prod")
 	for name, server := range declared {
-		_, err := f.Register(t.Context(), name, server)
+		_, err := f.RegisterServer(t.Context(), name, server)
 		must(t, err)
 	}
 	must(t, f.Close())
@@ -106,11 +107,12 @@ func fixtureWorkspaces(t *testing.T, path string) func(workspace string) *fleet.
 // cutOff fails from its first power change on, in a way that is no fault of the machine's.
 type cutOff struct {
 	fleet.BMC
-	err *error
+	beforeWrite func(context.Context) error
+	err         *error
 }
 
-func (c cutOff) SetPower(context.Context, bmc.PowerAction) error {
-	*c.err = errors.New("cut off")
+func (c cutOff) SetPower(ctx context.Context, _ bmc.PowerAction) error {
+	*c.err = errors.Join(c.beforeWrite(ctx), errors.New("cut off"))
 	return *c.err
 }
 
@@ -131,43 +133,46 @@ func runFixtureFleet(t *testing.T, path string) {
 
 	// An import takes a claim from another workspace.
 	db := fixtureSettings("held", store.ReleasePowerOff)
-	holding, err := staging.Claim(ctx, "db", false, db, warnings)
+	status, err := staging.CreateClaim(ctx, "db", false, db, warnings)
 	must(t, err)
-	holding.Ref.Token = ""
-	_, err = f.Update(ctx, db, db, holding, warnings)
+	found, err := f.FindClaim(ctx, "db", false)
+	must(t, err)
+	status, err = f.ObserveClaim(ctx, plan.ClaimStatus{Ref: found.Ref}, 0, warnings)
+	must(t, err)
+	_, err = f.UpdateClaim(ctx, status, db, warnings)
 	must(t, err)
 
 	suspect := fixtureSettings("quarantined", store.ReleaseQuarantine)
-	holding, err = f.Claim(ctx, "old", false, suspect, warnings)
+	status, err = f.CreateClaim(ctx, "old", false, suspect, warnings)
 	must(t, err)
-	must(t, f.Release(ctx, holding.Ref, suspect, warnings))
+	must(t, f.ReleaseClaim(ctx, status, warnings))
 
 	// A power-on is in doubt, and so is its undoing.
-	_, err = f.Claim(ctx, "batch", false, fixtureSettings("stuck", store.ReleasePowerOff), warnings)
+	_, err = f.CreateClaim(ctx, "batch", false, fixtureSettings("stuck", store.ReleasePowerOff), warnings)
 	fails(t, err, "cut off")
 
-	// A release stops half-way.
+	// A release fails.
 	cache := fixtureSettings("leaving", store.ReleaseKeepRunning)
-	holding, err = f.Claim(ctx, "cache", false, cache, warnings)
+	status, err = f.CreateClaim(ctx, "cache", false, cache, warnings)
 	must(t, err)
-	fails(t, audit.Release(ctx, holding.Ref, cache, warnings), "credentials")
+	fails(t, audit.ReleaseClaim(ctx, status, warnings), "credentials")
 
 	// A pool's upgrade stops at a member that never gets ready.
-	holding, err = f.Claim(ctx, "workers", true, fixturePool("1.33.4"), warnings)
+	status, err = f.CreateClaim(ctx, "workers", true, fixturePool("1.33.4"), warnings)
 	must(t, err)
 	upgrade := fixturePool("1.34.1")
 	upgrade.Boot.Revision, upgrade.ReadyCheck = "2", &store.ReadyCheck{Scheme: "tcp", Port: deadPort, Timeout: time.Millisecond}
 	upgrade.GracefulShutdownTimeout = 0
-	_, err = f.Update(ctx, fixturePool("1.33.4"), upgrade, holding, warnings)
+	_, err = f.UpdateClaim(ctx, status, upgrade, warnings)
 	fails(t, err, "ready check")
 
-	_, err = f.Claim(ctx, "skewed", true, fixturePool("1.35.0"), warnings)
+	_, err = f.CreateClaim(ctx, "skewed", true, fixturePool("1.35.0"), warnings)
 	fails(t, err, "KubernetesVersionSkew")
 
 	// This claim waits for a held server until its store is closed under it, which leaves what a kill would.
 	ended := make(chan error)
 	go func() {
-		_, err := f.Claim(ctx, "web", false, fixtureSettings("held", store.ReleaseKeepRunning), warnings)
+		_, err := f.CreateClaim(ctx, "web", false, fixtureSettings("held", store.ReleaseKeepRunning), warnings)
 		ended <- err
 	}()
 	must(t, bmc.Poll(ctx, time.Minute, func() (bool, error) {

@@ -30,12 +30,12 @@ func TestFormat_EveryEarlierStoreOpens(t *testing.T) {
 			}
 			export, err := os.ReadFile(fixturePath(format, "json"))
 			must(t, err)
-			checkFixture(t, openFixture(t, format))
+			checkFixture(t, openFixture(t, format), format)
 			teststores.Each(t, func(t *testing.T, place teststores.Place) {
 				s := openPlace(t, place)
 				must(t, importFile(t, s, string(export)))
 				equal(t, "the export against the database", dump(t, s), dump(t, openFixture(t, format)))
-				checkFixture(t, s)
+				checkFixture(t, s, format)
 			})
 		})
 	}

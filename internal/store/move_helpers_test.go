@@ -32,7 +32,7 @@ func stock(t *testing.T, s store.Store) store.Store {
 	must(t, db.Claims.Create(t.Context(), &store.Claim{Name: "db", ID: "CLAIM", Members: []string{"n1"}}))
 	must(t, db.Servers.Create(t.Context(), &store.Server{
 		Name: "n1", Declared: store.Declared{Labels: map[string]string{"rack": "r1"}},
-		Binding: &store.Binding{ClaimName: "db", ClaimID: "CLAIM"}, Annotations: store.Annotations{Provisioned: true},
+		Binding: &store.Binding{ClaimName: "db", ClaimID: "CLAIM", Install: &store.Install{}}, State: store.StateProvisioned,
 	}))
 	_, err = s.Create(t.Context(), store.Record{
 		Kind: store.KindIdentity, Name: "uuid-1", Data: []byte(`{"format":1,"key":"uuid-1","later":{"big":9007199254740993,"text":"<é>"}}`),

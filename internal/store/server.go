@@ -6,19 +6,71 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
-// Server is the record of one registered machine.
+// Server is the record of one registered machine. Only package lifecycle changes State, Binding and Quarantine.
 type Server struct {
 	header
 	Name string `json:"name"`
 	// ID is unique to this registration: the name may be used again.
-	ID          string      `json:"id"`
-	Declared    Declared    `json:"declared"`
-	Facts       Facts       `json:"facts"`
-	LastSeen    LastSeen    `json:"last_seen"`
-	Binding     *Binding    `json:"binding,omitempty"`
-	Annotations Annotations `json:"annotations"`
-	Quarantine  *Quarantine `json:"quarantine,omitempty"`
-	Events      []Event     `json:"events,omitempty"`
+	ID string `json:"id"`
+	// FormerIDs are the latest registrations whose record this one took over.
+	FormerIDs  []string    `json:"former_ids,omitempty"`
+	Declared   Declared    `json:"declared"`
+	Facts      Facts       `json:"facts"`
+	LastSeen   LastSeen    `json:"last_seen"`
+	State      State       `json:"state"`
+	Binding    *Binding    `json:"binding,omitempty"`
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
+	Activity
+	// LastHolder is the ID of the last claim that used the server.
+	LastHolder string  `json:"last_holder,omitempty"`
+	Events     []Event `json:"events,omitempty"`
+}
+
+// State is a server's place in its life cycle.
+type State string
+
+// The states.
+const (
+	StateAvailable      State = "available"
+	StateReserved       State = "reserved"
+	StateProvisioning   State = "provisioning"
+	StateProvisioned    State = "provisioned"
+	StateDeprovisioning State = "deprovisioning"
+	StateQuarantined    State = "quarantined"
+)
+
+// ImpliedState returns the state that the rest of the record amounts to.
+func (s *Server) ImpliedState() State {
+	switch b := s.Binding; {
+	case b == nil && s.Quarantine != nil:
+		return StateQuarantined
+	case b == nil:
+		return StateAvailable
+	case b.Release != nil:
+		return StateDeprovisioning
+	case b.Boot != nil:
+		return StateProvisioning
+	case b.Install != nil:
+		return StateProvisioned
+	}
+	return StateReserved
+}
+
+// Activity is what may have been done to a machine and not yet finished, whether or not a claim holds it.
+type Activity struct {
+	// Step is the step that was started last. It is nil once the work has finished.
+	Step *Step `json:"step,omitempty"`
+	// MediaInserted means that an image of ours may be in the virtual drive. It outlasts a release that could not eject it.
+	MediaInserted bool `json:"media_inserted,omitempty"`
+}
+
+// StepName names a step of the life cycle.
+type StepName string
+
+// Step is a step that has been started.
+type Step struct {
+	Name  StepName  `json:"name"`
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Declared is what users say of a server.
@@ -44,60 +96,19 @@ type Facts struct {
 	Identity    hardware.Identity     `json:"identity"`
 	Profile     hardware.Profile      `json:"profile"`
 	Summary     hardware.Summary      `json:"summary"`
-	Hardware    hardware.Inventory    `json:"hardware"`
+	Hardware    hardware.Inventory    `json:"hardware,omitzero"`
 	BootDevices []hardware.BootDevice `json:"boot_devices,omitempty"`
 	// TakesHTTPImage means that an HTTP boot can be given its URL, and need not get it from DHCP.
 	TakesHTTPImage bool `json:"takes_http_image,omitempty"`
 }
 
-// LastSeen is the latest live look that was written down. It only orders candidates.
+// LastSeen is what the BMC reported when the record was last written. It only ranks candidates.
 type LastSeen struct {
 	Power  hardware.PowerState `json:"power"`
 	Health hardware.Health     `json:"health"`
 }
 
-// Binding gives a server to a claim.
-type Binding struct {
-	ClaimName string `json:"claim_name"`
-	ClaimID   string `json:"claim_id"`
-	Index     int    `json:"index"`
-	// Epoch fences out the claim's operations that are older than it.
-	Epoch int64 `json:"epoch"`
-	// Leaving is set before a release begins, so that it can be resumed.
-	Leaving OnRelease `json:"leaving,omitempty"`
-}
-
-// Stage is how far a one-time boot has come.
-type Stage string
-
-// The stages. The first two are intents, written before the BMC is.
-const (
-	StageArmed     Stage = "armed"
-	StageResetSent Stage = "reset_sent"
-	StageBooted    Stage = "booted"
-)
-
-// Annotations is the progress of the present holder's work, kept apart from what users declare.
-type Annotations struct {
-	Stage         Stage  `json:"stage,omitempty"`
-	StageRevision string `json:"stage_revision,omitempty"`
-	Provisioned   bool   `json:"provisioned,omitempty"`
-	// Revision is that of the last finished boot. It is nil for a server that was adopted with no boot.
-	Revision      *string `json:"revision,omitempty"`
-	AwaitingReady bool    `json:"awaiting_ready,omitempty"`
-	// PowerOnSent means that a power-on may be on its way, whatever the BMC shows.
-	PowerOnSent bool `json:"power_on_sent,omitempty"`
-	// PoweredOn means that it runs, if it does, because this holder started it.
-	PoweredOn bool `json:"powered_on,omitempty"`
-	// Media means that an image of ours may be in the virtual drive. It alone outlasts a release that could not eject it.
-	Media bool `json:"media,omitempty"`
-	// Touched means that this holder may have written to the BMC.
-	Touched bool `json:"touched,omitempty"`
-	// HandingBack means that its boot may have been cut short, so that it must not be resumed.
-	HandingBack bool `json:"handing_back,omitempty"`
-}
-
-// Quarantine withholds a server until someone clears it.
+// Quarantine withholds a machine until someone clears it.
 type Quarantine struct {
 	Reason string    `json:"reason"`
 	Since  time.Time `json:"since"`
@@ -112,12 +123,12 @@ type Event struct {
 	Workspace string    `json:"workspace"`
 }
 
-const eventsKept = 20
+const maxEvents = 20
 
 // AppendEvent adds to a history and forgets its oldest lines.
 func AppendEvent(events []Event, event Event) []Event {
 	events = append(events, event)
-	return events[max(0, len(events)-eventsKept):]
+	return events[max(0, len(events)-maxEvents):]
 }
 
 func (s *Server) index() Record {
@@ -136,3 +147,15 @@ type Lock struct {
 }
 
 func (l *Lock) index() Record { return Record{Kind: KindIdentity, Name: l.Key} }
+
+// Machine keeps what belongs to a physical machine while no server is registered for it. Its key is that of a Lock.
+type Machine struct {
+	header
+	Key        string            `json:"key"`
+	Address    string            `json:"address"`
+	SystemPath string            `json:"system_path,omitempty"`
+	Identity   hardware.Identity `json:"identity"`
+	Quarantine Quarantine        `json:"quarantine"`
+}
+
+func (m *Machine) index() Record { return Record{Kind: KindMachine, Name: m.Key} }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -29,7 +31,16 @@ type Settings struct {
 	PowerOnInterval  time.Duration `json:"power_on_interval,omitempty"`
 }
 
-// Selector says which servers will do. The zero value takes any.
+// Equal reports whether two claims have the same settings. ServerName is left out: Terraform fills it in from the member.
+func (s Settings) Equal(other Settings) bool {
+	s.ServerName, other.ServerName = "", ""
+	// As JSON, an empty list or map is the same as none.
+	a, _ := json.Marshal(s)
+	b, _ := json.Marshal(other)
+	return bytes.Equal(a, b)
+}
+
+// Selector selects the servers that can be claimed. The zero value takes any.
 type Selector struct {
 	MatchLabels  map[string]string `json:"match_labels,omitempty"`
 	LabelQuery   string            `json:"label_query,omitempty"`

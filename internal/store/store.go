@@ -1,4 +1,5 @@
-// Package store keeps the record of who holds which server.
+// Package store keeps the record of who holds which server. A Store is any database that can compare and swap a
+// versioned document. DB adds the record types, their formats, and the retries, so that all databases behave alike.
 package store
 
 import (
@@ -11,16 +12,18 @@ type Kind string
 
 // The kinds of record.
 const (
-	KindServer   Kind = "server"
-	KindClaim    Kind = "claim"
-	KindIdentity Kind = "identity"
-	KindHistory  Kind = "history"
-	KindMeta     Kind = "meta"
+	KindServer    Kind = "server"
+	KindClaim     Kind = "claim"
+	KindIdentity  Kind = "identity"
+	KindHistory   Kind = "history"
+	KindMachine   Kind = "machine"
+	KindTombstone Kind = "tombstone"
+	KindMeta      Kind = "meta"
 )
 
 // Kinds is every kind: what a move and an export carry. Claims come first, so that a move
 // stops an apply at its lease before it stops it at its servers.
-var Kinds = []Kind{KindClaim, KindServer, KindIdentity, KindHistory, KindMeta}
+var Kinds = []Kind{KindClaim, KindServer, KindIdentity, KindHistory, KindMachine, KindTombstone, KindMeta}
 
 // Record is a versioned document as a Store keeps it.
 type Record struct {

@@ -109,6 +109,22 @@ func (t Table[T, D]) Change(ctx context.Context, name string, decide func(D) err
 	}
 }
 
+// Upsert is Change for a record that may not exist. Then decide gets a zero one, and must give it this name.
+func (t Table[T, D]) Upsert(ctx context.Context, name string, decide func(D) error) error {
+	for {
+		if _, err := t.Change(ctx, name, decide); !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		doc := D(new(T))
+		if err := decide(doc); err != nil {
+			return err
+		}
+		if err := t.Create(ctx, doc); !errors.Is(err, ErrExists) {
+			return err
+		}
+	}
+}
+
 func (t Table[T, D]) update(ctx context.Context, doc D) error {
 	record, err := encode[T](doc)
 	if err != nil {

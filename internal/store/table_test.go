@@ -121,7 +121,7 @@ func TestWrite_WhoseReplyIsLostIsMadeOnce(t *testing.T) {
 
 func TestRecord_OfANewerFormatIsRefusedUntouched(t *testing.T) {
 	s := newStore(t)
-	version, err := s.Create(t.Context(), store.Record{Kind: store.KindClaim, Name: "db", Data: []byte(`{"format":2,"epoch":"reshaped"}`)})
+	version, err := s.Create(t.Context(), store.Record{Kind: store.KindClaim, Name: "db", Data: fmt.Appendf(nil, `{"format":%d,"epoch":"reshaped"}`, store.Format+1)})
 	must(t, err)
 	_, err = store.NewDB(s).Claims.Change(t.Context(), "db", func(*store.Claim) error { return nil })
 	if newer := new(store.FormatError); !errors.As(err, &newer) {

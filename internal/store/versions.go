@@ -37,12 +37,13 @@ type Firmware struct {
 	MinBMCVersion  string `json:"min_bmc_version,omitempty"`
 }
 
-// Running returns what the claim's servers may be running: the last version applied, and any that is on its way.
+// Running returns what the claim's servers may be running: the last version applied, any on its way, and any left behind.
 func (c *Claim) Running() []Kubernetes {
+	others := slices.Concat(c.Pending, c.Lagging)
 	if c.Settings.Kubernetes == nil || c.Settings.Replicas == 0 {
-		return c.Pending
+		return others
 	}
-	return append(slices.Clip(c.Pending), *c.Settings.Kubernetes)
+	return append(others, *c.Settings.Kubernetes)
 }
 
 // InCluster matches the claims that have a role in a cluster.

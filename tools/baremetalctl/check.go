@@ -12,6 +12,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
@@ -96,14 +97,14 @@ func describeTrust(endpoint fleet.Endpoint, login bmc.Credentials) string {
 	return "verified by this computer's authorities"
 }
 
-func viewFindings(a *fleet.Assessment, trust string) *Findings {
+func viewFindings(a *inventory.Assessment, trust string) *Findings {
 	profile, power := a.Facts.Profile, a.Methods.Power
 	found := &Findings{
 		System: profile.SystemPath, Login: profile.Login, Certificate: trust, CertificateSHA256: profile.CertificateSHA256, Expand: a.Methods.Expand,
 		PowerState: a.Status.Power, Health: a.Status.Health, Problems: append([]string{}, a.Problems...),
 		Hardware: a.Facts.Hardware, NeverMatch: append([]string{}, a.NeverMatch...),
 		PowerOn: power[bmc.TurnOn], GracefulOff: power[bmc.ShutDown], ForcedOff: power[bmc.CutPower],
-		Boot: map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.Objection == "", Objection: a.Objection,
+		Boot: map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
 	}
 	if a.HealthUnread != nil {
 		found.Problems = nil

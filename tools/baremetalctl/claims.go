@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -32,7 +32,7 @@ type claimView struct {
 	Servers   []string        `json:"servers"`
 }
 
-func viewClaim(holder fleet.Holder) claimView {
+func viewClaim(holder pool.Holder) claimView {
 	view := claimView{Name: holder.Name, ID: holder.ID, State: "gone", Former: []string{}, Servers: []string{}}
 	for _, server := range holder.Servers {
 		view.Servers = append(view.Servers, server.Name)

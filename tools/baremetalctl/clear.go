@@ -11,7 +11,9 @@ var clearCommand = command{
 }
 
 func clearServer(ctx context.Context, c *console, args []string) error {
-	lifted, err := c.fleet().Clear(ctx, args[0])
+	f := c.fleet()
+	upgrade := f.UpgradeWarning()
+	lifted, err := f.Clear(ctx, args[0])
 	if err != nil {
 		return err
 	}
@@ -19,5 +21,6 @@ func clearServer(ctx context.Context, c *console, args []string) error {
 	if lifted == nil {
 		return c.result(view, "Server %s is not quarantined. Nothing was changed.", args[0])
 	}
+	c.warn(upgrade)
 	return c.result(view, "Cleared server %s. It was quarantined at %s: %s", args[0], timestamp(&lifted.Since), lifted.Reason)
 }

@@ -38,7 +38,7 @@ func TestEvents_ShowTheFailedCheckOfAClaimThatWasNeverMade(t *testing.T) {
 	r := newRig(t, 1)
 	skewed := settings("n1", store.ReleasePowerOff)
 	skewed.Kubernetes = &store.Kubernetes{Version: "1.35", ControlPlaneVersions: []string{"1.34"}, Role: store.RoleWorker, Mode: store.ModeEnforce}
-	_, err := r.fleet.Claim(t.Context(), "db", false, skewed, &problem.Warnings{})
+	_, err := r.fleet.CreateClaim(t.Context(), "db", false, skewed, &problem.Warnings{})
 	equal(t, "the refusal", problem.Of(err), problem.VersionSkew)
 	r.run("events", "--claim", "db").ends(0, "check_failed db team-a KubernetesVersionSkew: the worker's 1.35")
 	equal(t, "another claim's events", r.run("events", "--claim", "web", "--json").ends(0).stdout, "[]\n")
@@ -47,14 +47,15 @@ func TestEvents_ShowTheFailedCheckOfAClaimThatWasNeverMade(t *testing.T) {
 func TestOutput_CannotControlTheTerminal(t *testing.T) {
 	t.Parallel()
 	const text = "a\x1b[2J\u009b\u202e\x7f\r\t\n\U0001F600é"
-	r := newRig(t, 1)
+	r := newRig(t, 2)
 	r.claim("db", "n1", store.ReleasePowerOff)
+	r.editServer("n2", func(s *store.Server) { s.State, s.Quarantine = store.StateQuarantined, &store.Quarantine{Reason: text} })
 	r.editClaim("db", func(c *store.Claim) error { c.Workspace = text; return nil })
 	r.editServer("n1", func(s *store.Server) {
-		s.Declared.Host, s.Declared.Labels["note"], s.Events[0].Reason, s.Quarantine = text, text, text, &store.Quarantine{Reason: text}
+		s.Declared.Host, s.Declared.Labels["note"], s.Events[0].Reason = text, text, text
 	})
 	equal(t, "the label in JSON", decoded[[]serverView](r.run("servers", "--json"))[0].Labels["note"], text)
-	for _, args := range []string{"servers", "claims", "events n1", "release db", "clear n1"} {
+	for _, args := range []string{"servers", "claims", "events n1", "release db", "clear n2"} {
 		r.run(strings.Fields(args)...).ends(map[bool]int{true: 1}[args == "release db"], `a\x1b[2J\u009b\u202e\x7f\r\t\n😀é`)
 	}
 	for _, args := range [][]string{{"servers"}, {"servers", "--json"}, {"release", "db"}, {"export"}, {"--" + text}} {

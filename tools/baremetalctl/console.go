@@ -44,6 +44,18 @@ func notEmpty(target *string) func(string) error {
 	}
 }
 
+// open opens a file to read, or standard input for "-".
+func (c *console) open(name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(c.stdin), nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fileError("cannot open the file", err)
+	}
+	return file, nil
+}
+
 // fleet returns the fleet that the shared flags name, with no BMC credentials.
 func (c *console) fleet() *fleet.Fleet { return c.fleetWith(wiring.Config{}) }
 

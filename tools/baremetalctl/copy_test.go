@@ -44,7 +44,7 @@ func TestCopy_StopsARunningApplyThatTheNewStoreThenResumes(t *testing.T) {
 	var copied outcome
 	copyOnce := sync.OnceFunc(func() { copied = runTool(t, nil, nil, "copy", r.Store, to.URL) })
 	r.bmcs[0].AfterWrite(func(bmcsim.Write) { copyOnce() })
-	_, err := r.fleet.Claim(t.Context(), "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
+	_, err := r.fleet.CreateClaim(t.Context(), "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 	copyOnce()
 	copied.ends(0)
 	if _, moved := errors.AsType[*store.MovedError](err); !moved {
@@ -53,7 +53,7 @@ func TestCopy_StopsARunningApplyThatTheNewStoreThenResumes(t *testing.T) {
 	equal(t, "writes to the BMC", len(r.bmcs[0].Writes()), 1)
 
 	r.On(to)
-	_, err = r.workspace().Claim(t.Context(), "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
+	_, err = r.workspace().CreateClaim(t.Context(), "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 	must(t, err)
 	equal(t, "holders", r.Holders(), map[string]string{"n1": "db"})
 	equal(t, "boots", simtest.Boots(r.bmcs[0]), []string{"Pxe"})

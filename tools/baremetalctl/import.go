@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -20,15 +19,11 @@ FILE may be - for standard input. After an interruption, run the same command ag
 }
 
 func importStore(ctx context.Context, c *console, args []string) error {
-	input := c.stdin
-	if args[0] != "-" {
-		file, err := os.Open(args[0])
-		if err != nil {
-			return fileError("cannot open the file", err)
-		}
-		defer file.Close()
-		input = file
+	input, err := c.open(args[0])
+	if err != nil {
+		return err
 	}
+	defer input.Close()
 	export, err := store.ReadExport(input, largestExport)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -118,4 +119,10 @@ func viewContents(contents store.Contents) contentsView { return contentsView(co
 
 func (v contentsView) String() string {
 	return fmt.Sprintf("store %s (servers: %d, claims: %d)", v.StoreID, v.Servers, v.Claims)
+}
+
+func (c *console) warn(warnings []problem.Warning) {
+	for _, warning := range warnings {
+		c.note("Warning: %s: %s", warning.Summary, warning.Detail)
+	}
 }

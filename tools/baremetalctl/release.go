@@ -11,6 +11,8 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
@@ -48,9 +50,10 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	if err := showRelease(c, holder); err != nil {
 		return err
 	}
+	c.warn(c.fleet().UpgradeWarning())
 	var needed []string
 	for _, server := range holder.Servers {
-		if !holder.ReleasePlanFor(server).Untouched {
+		if !holder.Outcome(server).Untouched {
 			needed = append(needed, server.Declared.Credentials)
 		}
 	}
@@ -65,9 +68,7 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	f := c.fleetWith(wiring.Config{Credentials: credentials})
 	var warnings problem.Warnings
 	err = f.Evict(ctx, holder, &warnings)
-	for _, warning := range warnings.List() {
-		c.note("Warning: %s: %s", warning.Summary, warning.Detail)
-	}
+	c.warn(warnings.List())
 	if fault := bmc.FaultOf(err); fault == bmc.LoginRefused || fault == bmc.Untrusted {
 		return fmt.Errorf("%w\nThe release is not finished. Here, logins come from the environment and trust from --ca-file, --pinned, --insecure and --legacy-tls: "+
 			"see `baremetalctl release --help`, then run it again", err)
@@ -78,24 +79,26 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	return reportRelease(ctx, c, f, holder)
 }
 
-func (r *release) find(ctx context.Context, f *fleet.Fleet, name string) (fleet.Holder, error) {
+func (r *release) find(ctx context.Context, f *fleet.Fleet, name string) (pool.Holder, error) {
 	holders, err := f.Holders(ctx)
 	if err != nil {
-		return fleet.Holder{}, err
+		return pool.Holder{}, err
 	}
-	holders = slices.DeleteFunc(holders, func(h fleet.Holder) bool { return h.Name != name || r.id != "" && h.ID != r.id })
+	holders = slices.DeleteFunc(holders, func(h pool.Holder) bool {
+		return h.Name != name || r.id != "" && store.ClaimID(h.ID) != store.ClaimID(r.id)
+	})
 	switch {
 	case len(holders) == 1:
 		return holders[0], nil
 	case len(holders) > 1:
-		return fleet.Holder{}, fmt.Errorf("%d claims have had the name %s and are not yet released. Choose one from `baremetalctl claims` with --id", len(holders), name)
+		return pool.Holder{}, fmt.Errorf("%d claims have had the name %s and are not yet released. Choose one from `baremetalctl claims` with --id", len(holders), name)
 	case r.id != "":
-		return fleet.Holder{}, fmt.Errorf("there is no claim %q with ID %q. `baremetalctl claims` lists those that there are", name, r.id)
+		return pool.Holder{}, fmt.Errorf("there is no claim %q with ID %q. `baremetalctl claims` lists those that there are", name, r.id)
 	}
-	return fleet.Holder{}, fmt.Errorf("there is no claim %q. `baremetalctl claims` lists those that there are", name)
+	return pool.Holder{}, fmt.Errorf("there is no claim %q. `baremetalctl claims` lists those that there are", name)
 }
 
-func showRelease(c *console, holder fleet.Holder) error {
+func showRelease(c *console, holder pool.Holder) error {
 	if view := viewClaim(holder); holder.Record == nil {
 		c.note("Claim %s (ID %s) has no record, but servers are still bound to it.", printable(view.Name), printable(view.ID))
 	} else {
@@ -109,20 +112,22 @@ func showRelease(c *console, holder fleet.Holder) error {
 		return nil
 	}
 	return writeTable(c.stderr, []string{"SERVER", "HOST", "WILL BE"}, holder.Servers, func(s *store.Server) []string {
-		return []string{s.Name, s.Declared.Host, describeRelease(holder.ReleasePlanFor(s))}
+		return []string{s.Name, s.Declared.Host, describeRelease(holder.Outcome(s))}
 	})
 }
 
-func describeRelease(plan fleet.ReleasePlan) string {
+func describeRelease(outcome lifecycle.Outcome) string {
 	switch {
-	case plan.Untouched:
+	case outcome.Untouched:
 		return "freed untouched"
-	case plan.Leaving == store.ReleaseKeepRunning:
-		return "freed with its power as it is"
-	case plan.Leaving == store.ReleaseQuarantine:
+	case outcome.PowerOff && outcome.Quarantine:
 		return "POWERED OFF and quarantined"
+	case outcome.PowerOff:
+		return "POWERED OFF and freed"
+	case outcome.Quarantine:
+		return "quarantined with its power as it is"
 	}
-	return "POWERED OFF and freed"
+	return "freed with its power as it is"
 }
 
 func confirm(ctx context.Context, c *console) error {
@@ -144,19 +149,19 @@ func confirm(ctx context.Context, c *console) error {
 }
 
 // reportRelease tells how the servers ended up, which for one with a dead BMC is not what was shown.
-func reportRelease(ctx context.Context, c *console, f *fleet.Fleet, holder fleet.Holder) error {
+func reportRelease(ctx context.Context, c *console, f *fleet.Fleet, holder pool.Holder) error {
 	servers, err := f.AllServers(ctx)
 	if err != nil {
 		return fmt.Errorf("claim %s was released, but its servers could not be read afterwards: %w", holder.Name, err)
 	}
-	phases := map[string]fleet.Phase{}
+	phases := map[string]lifecycle.Phase{}
 	for _, server := range holder.Servers {
 		phases[server.Name] = ""
 	}
 	var outcomes string
 	for _, server := range servers {
 		if _, held := phases[server.Name]; held {
-			phases[server.Name] = fleet.PhaseOf(server)
+			phases[server.Name] = lifecycle.PhaseOf(server)
 			outcomes += fmt.Sprintf(" %s is %s.", server.Name, phases[server.Name])
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -43,7 +43,7 @@ func TestRelease_DoesWhatTheStoredOnReleaseSays(t *testing.T) {
 
 			cleared := decoded[map[string]any](r.run("clear", "n1", "--json"))["cleared"]
 			equal(t, "a quarantine was cleared", cleared, want.phase == "quarantined")
-			equal(t, "phase", fleet.PhaseOf(r.Record("n1")), fleet.PhaseAvailable)
+			equal(t, "phase", lifecycle.PhaseOf(r.Record("n1")), lifecycle.PhaseAvailable)
 			r.run("events", "n1").ends(0, "db baremetalctl (")
 		})
 	}
@@ -77,14 +77,14 @@ func TestRelease_SparesAClaimThatChangedWhileItAsked(t *testing.T) {
 	r := newRig(t, 1)
 	held := r.claim("db", "n1", store.ReleasePowerOff)
 	r.answering(func() string {
-		must(t, r.fleet.Release(t.Context(), held.Ref, settings("n1", store.ReleasePowerOff), &problem.Warnings{}))
+		must(t, r.fleet.ReleaseClaim(t.Context(), held, &problem.Warnings{}))
 		held = r.claim("db", "n1", store.ReleaseKeepRunning)
 		return "yes"
 	}, "release", "db", "--insecure").ends(1, "has been released meanwhile")
 	r.untouched(map[string]string{"n1": "db"})
 
 	r.answering(func() string {
-		_, err := r.fleet.Update(t.Context(), settings("n1", store.ReleaseKeepRunning), settings("n1", store.ReleasePowerOff), held, &problem.Warnings{})
+		_, err := r.fleet.UpdateClaim(t.Context(), held, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 		must(t, err)
 		return "yes"
 	}, "release", "db", "--insecure").ends(1, "has just done so")
@@ -111,7 +111,7 @@ func TestRelease_NeverTakesOverALiveApply(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() {
-		_, err := r.fleet.Claim(ctx, "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
+		_, err := r.fleet.CreateClaim(ctx, "db", false, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 		ended <- err
 	}()
 	defer func() { _ = r.fleet.Close(); cancel(); <-ended }()
@@ -159,5 +159,5 @@ func TestRelease_QuarantinesAServerThatStaysOn(t *testing.T) {
 	r.editClaim("db", func(c *store.Claim) error { c.Settings.PowerTimeout = 100 * time.Millisecond; return nil })
 	r.bmcs[0].SetFaults(bmcsim.Faults{IgnoresResets: true})
 	r.run("release", "db", "--yes", "--insecure").ends(0, "Warning: A server was quarantined", "n1 is quarantined")
-	equal(t, "phase", fleet.PhaseOf(r.Record("n1")), fleet.PhaseQuarantined)
+	equal(t, "phase", lifecycle.PhaseOf(r.Record("n1")), lifecycle.PhaseQuarantined)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -33,7 +34,7 @@ func newRig(t *testing.T, servers int) *rig {
 	r := &rig{Lab: lab, t: t, bmcs: lab.AddMany(servers), env: map[string]string{"BAREMETAL_USERNAME": lab.Sim.Username(), "BAREMETAL_PASSWORD": lab.Sim.Password()}}
 	r.fleet = r.workspace()
 	for _, b := range r.bmcs {
-		_, err := r.fleet.Register(t.Context(), b.Name(), store.Declared{Address: b.Address(), Credentials: "default", Labels: map[string]string{"rack": "r1"}})
+		_, err := r.fleet.RegisterServer(t.Context(), b.Name(), store.Declared{Address: b.Address(), Credentials: "default", Labels: map[string]string{"rack": "r1"}})
 		must(t, err)
 	}
 	return r
@@ -53,9 +54,9 @@ func settings(server string, onRelease store.OnRelease) store.Settings {
 	}
 }
 
-func (r *rig) claim(name, server string, onRelease store.OnRelease) fleet.ClaimStatus {
+func (r *rig) claim(name, server string, onRelease store.OnRelease) plan.ClaimStatus {
 	r.t.Helper()
-	holding, err := r.fleet.Claim(r.t.Context(), name, false, settings(server, onRelease), &problem.Warnings{})
+	holding, err := r.fleet.CreateClaim(r.t.Context(), name, false, settings(server, onRelease), &problem.Warnings{})
 	must(r.t, err)
 	r.Sim.ResetRecord()
 	return holding

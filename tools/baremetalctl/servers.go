@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -20,7 +20,8 @@ var serversCommand = command{
 
 type serverView struct {
 	Name        string             `json:"name"`
-	Phase       fleet.Phase        `json:"phase"`
+	Phase       lifecycle.Phase    `json:"phase"`
+	State       store.State        `json:"state"`
 	ClaimedBy   *string            `json:"claimed_by"`
 	Provisioned bool               `json:"provisioned"`
 	Cordoned    bool               `json:"cordoned"`
@@ -34,7 +35,7 @@ type serverView struct {
 
 func viewServer(s *store.Server) serverView {
 	view := serverView{
-		Name: s.Name, Phase: fleet.PhaseOf(s), Provisioned: s.Annotations.Provisioned, Cordoned: s.Declared.Cordoned, Quarantine: s.Quarantine,
+		Name: s.Name, Phase: lifecycle.PhaseOf(s), State: s.State, Provisioned: s.Binding != nil && s.Binding.Install != nil, Cordoned: s.Declared.Cordoned, Quarantine: s.Quarantine,
 		LastSeen: s.LastSeen, Address: s.Declared.Address, Host: s.Declared.Host, Labels: map[string]string{}, Hardware: s.Facts.Hardware,
 	}
 	maps.Copy(view.Labels, s.Declared.Labels)
@@ -53,7 +54,9 @@ func (v serverView) cells() []string {
 	for _, key := range slices.Sorted(maps.Keys(v.Labels)) {
 		labels = append(labels, key+"="+v.Labels[key])
 	}
-	if v.Provisioned {
+	if v.State == store.StateProvisioning || v.State == store.StateDeprovisioning {
+		notes = append(notes, string(v.State))
+	} else if v.Provisioned {
 		notes = append(notes, "provisioned")
 	}
 	if v.Cordoned {

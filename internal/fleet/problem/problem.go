@@ -35,6 +35,10 @@ const (
 	StartedRunning    Kind = "The server has started running"
 	NotReady          Kind = "The server did not become ready"
 	VersionSkew       Kind = "A version check failed"
+	StalePlan         Kind = "The plan is out of date"
+	StoreBehind       Kind = "The store is older than the state"
+	RecoveryConflict  Kind = "The state and the store disagree"
+	TwoBoots          Kind = "Two resources boot the same server"
 	RolloutBlocked    Kind = "Too many members are down"
 
 	BootUnfinished     Kind = "The server's boot is not finished"

@@ -32,10 +32,21 @@ func (l *Lab) Gate() *Gate {
 // Hold holds the nth write that a BMC carries out from now, counted from 1.
 func (g *Gate) Hold(b *bmcsim.BMC, nth int) *Gate {
 	var writes atomic.Int64
+	return g.holdWhen(b, func(bmcsim.Write) bool { return writes.Add(1) == int64(nth) })
+}
+
+// HoldOverride holds the next write that sets a BMC's boot override.
+func (g *Gate) HoldOverride(b *bmcsim.BMC) *Gate {
+	var held atomic.Bool
+	return g.holdWhen(b, func(w bmcsim.Write) bool { return w.Kind == bmcsim.OverrideSet && !held.Swap(true) })
+}
+
+// holdWhen needs a match that is true at most once.
+func (g *Gate) holdWhen(b *bmcsim.BMC, match func(bmcsim.Write) bool) *Gate {
 	reached := make(chan struct{})
 	g.reached[b] = reached
-	b.AfterWrite(func(bmcsim.Write) {
-		if writes.Add(1) == int64(nth) {
+	b.AfterWrite(func(w bmcsim.Write) {
+		if match(w) {
 			close(reached)
 			<-g.opened
 		}

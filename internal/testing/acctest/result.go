@@ -115,6 +115,48 @@ func (r Result) Quiet() Result {
 	return r.OK().expect(r.Warnings == nil, "no warning")
 }
 
+// WantWarning checks that a single warning has every phrase. Like the two below, it lets the test go on.
+func (r Result) WantWarning(phrases ...string) {
+	r.t.Helper()
+	if !anyHoldsAll(r.Warnings, phrases) {
+		r.t.Errorf("terraform %s: want one warning with %q, got:\n%s", r.command, phrases, r)
+	}
+}
+
+// WantNoWarning checks that no single warning has every phrase.
+func (r Result) WantNoWarning(phrases ...string) {
+	r.t.Helper()
+	if anyHoldsAll(r.Warnings, phrases) {
+		r.t.Errorf("terraform %s: want no warning with %q, got:\n%s", r.command, phrases, r)
+	}
+}
+
+// WantError checks that a single error has every phrase.
+func (r Result) WantError(phrases ...string) {
+	r.t.Helper()
+	if !anyHoldsAll(r.Errors, phrases) {
+		r.t.Errorf("terraform %s: want one error with %q, got:\n%s", r.command, phrases, r)
+	}
+}
+
+func anyHoldsAll(diagnostics []tfjson.Diagnostic, phrases []string) bool {
+	return slices.ContainsFunc(diagnostics, func(d tfjson.Diagnostic) bool { return holdsAll(d.Summary+"\n"+d.Detail, phrases) })
+}
+
+// QuietExcept checks that it succeeded, and that each warning's heading holds one of the phrases.
+func (r Result) QuietExcept(phrases ...string) Result {
+	r.t.Helper()
+	return r.OK().expect(!slices.ContainsFunc(r.Warnings, func(d tfjson.Diagnostic) bool {
+		return !slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(d.Summary, phrase) })
+	}), "no warning but %q", phrases)
+}
+
+// Released checks that a destroy succeeded, and warned of nothing but what its plan announces.
+func (r Result) Released() Result {
+	r.t.Helper()
+	return r.QuietExcept("Servers will be released", "A held server will be unregistered")
+}
+
 func holdsAll(text string, phrases []string) bool {
 	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })
 }

@@ -1,0 +1,80 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// BMC is what the rules need of a connection to one machine.
+type BMC interface {
+	Status(context.Context) (bmc.Status, error)
+	Describe(context.Context) (bmc.Description, error)
+	Health(context.Context) (bmc.Report, error)
+	SetPower(context.Context, bmc.PowerAction) error
+	InsertMedia(ctx context.Context, image string) error
+	EjectMedia(context.Context) error
+	SetBoot(context.Context, bmc.Boot) error
+	BootPending(context.Context) (bool, error)
+	ClearBoot(context.Context) error
+	SetLocator(ctx context.Context, on bool) (evidence string, err error)
+	Close(context.Context) error
+}
+
+// DefaultCredentials names the set that is used when none is named.
+const DefaultCredentials = "default"
+
+// Env is what all hosts of one Terraform command or tool run share.
+type Env struct {
+	Dial func(bmc.Target) BMC
+	// Probe runs a ready check once.
+	Probe       func(ctx context.Context, host string, check store.ReadyCheck) error
+	Credentials map[string]bmc.Credentials
+	// Workspace names the actor in events.
+	Workspace string
+	// RunID is unique to this Env.
+	RunID string
+	// Log, if set, hears of each step.
+	Log    func(ctx context.Context, message string)
+	Timers timing.Timers
+
+	// refreshed shares one poll of a BMC between a server's refresh and its claim's.
+	refreshed sync.Map
+}
+
+// Actor returns who changes a record now.
+func (e *Env) Actor() lifecycle.Actor {
+	return lifecycle.Actor{Workspace: e.Workspace, Time: time.Now().UTC().Truncate(time.Second)}
+}
+
+// Logf writes to the log, if there is one.
+func (e *Env) Logf(ctx context.Context, format string, args ...any) {
+	if e.Log != nil {
+		e.Log(ctx, fmt.Sprintf(format, args...))
+	}
+}
+
+func (e *Env) credentials(name string) (bmc.Credentials, error) {
+	if set, ok := e.Credentials[name]; ok {
+		return set, nil
+	}
+	known := "none"
+	if len(e.Credentials) > 0 {
+		known = strings.Join(slices.Sorted(maps.Keys(e.Credentials)), ", ")
+	}
+	advice := "Add it to the provider's `credentials`."
+	if name == DefaultCredentials {
+		advice = "Add it to the provider's `credentials`, or set BAREMETAL_USERNAME and BAREMETAL_PASSWORD."
+	}
+	return bmc.Credentials{}, problem.Errorf(problem.NoCredentials, "there is no credential set named %q (the provider has: %s). %s", name, known, advice)
+}

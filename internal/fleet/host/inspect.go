@@ -1,0 +1,48 @@
+package host
+
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// Describe reads a machine from scratch into the Facts of its record. It writes nothing to the store.
+func (h *Host) Describe(ctx context.Context) error {
+	defer h.Close(ctx)
+	return h.WithBMC(func(conn BMC) error {
+		found, err := conn.Describe(ctx)
+		h.status = found.Status
+		h.server.Facts = store.Facts{
+			Identity: found.Status.Identity, Profile: found.Profile, Summary: found.Status.Summary,
+			Hardware: found.Hardware, BootDevices: found.BootDevices, TakesHTTPImage: found.TakesHTTPImage,
+		}
+		h.setLastSeen(h.server)
+		return err
+	})
+}
+
+// HealthReport is a machine's health in detail.
+type HealthReport struct {
+	lifecycle.Observed
+	bmc.Report
+}
+
+// Health reads a machine's health. A BMC that does not answer is an answer.
+func (h *Host) Health(ctx context.Context) (HealthReport, error) {
+	defer h.Close(ctx)
+	var report bmc.Report
+	err := h.WithBMC(func(conn BMC) (err error) {
+		if report, err = conn.Health(ctx); err != nil {
+			return err
+		}
+		return h.checkIdentity(report.Status.Identity)
+	})
+	if problem.IsUnreachable(err) || problem.Of(err) == problem.OtherMachine {
+		return HealthReport{Observed: lifecycle.Unobserved, Report: bmc.Report{Problems: []string{err.Error()}}}, nil
+	}
+	h.status = report.Status
+	return HealthReport{Observed: h.Observed(), Report: report}, err
+}

@@ -1,0 +1,86 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// UpdateRecord edits the server's record, if this writer still may. An edit may run twice, so it must be safe to repeat.
+func (h *Host) UpdateRecord(ctx context.Context, edit func(*store.Server) error) error {
+	return h.named(h.updateRecord(ctx, edit))
+}
+
+func (h *Host) updateRecord(ctx context.Context, edit func(*store.Server) error) error {
+	if h.writer.DB == nil {
+		return edit(h.server)
+	}
+	server, err := h.writer.DB.Servers.Change(ctx, h.server.Name, func(s *store.Server) error {
+		if err := h.writer.Authorize(ctx, s); err != nil {
+			return err
+		}
+		if s.Binding != nil {
+			s.Binding.Generation++
+		}
+		h.setLastSeen(s)
+		return edit(s)
+	})
+	if err != nil {
+		return unregistered(err)
+	}
+	h.server = server
+	return nil
+}
+
+// beforeWrite runs before every BMC write. It proves the writer's right, and records the intent if there is one.
+func (h *Host) beforeWrite(ctx context.Context) error {
+	if intent := h.intent; intent != nil {
+		err := h.updateRecord(ctx, func(s *store.Server) error {
+			if s.Binding != nil {
+				s.Binding.Written = true
+			}
+			return intent(s)
+		})
+		if err == nil {
+			h.intent = nil
+		}
+		return err
+	}
+	if h.writer.DB == nil {
+		return nil
+	}
+	server, err := h.writer.DB.Servers.Get(ctx, h.server.Name)
+	if err != nil {
+		return unregistered(err)
+	}
+	return h.writer.Authorize(ctx, server)
+}
+
+// recordIntent records the intent now, if no BMC write has done so.
+func (h *Host) recordIntent(ctx context.Context) error {
+	intent := h.intent
+	if h.intent = nil; intent == nil {
+		return nil
+	}
+	return h.UpdateRecord(ctx, intent)
+}
+
+// setLastSeen writes down the latest poll, for later claims to rank their candidates by.
+func (h *Host) setLastSeen(server *store.Server) {
+	switch {
+	case problem.IsMachineFault(h.pollErr):
+		server.LastSeen = store.LastSeen{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
+	case h.status.Power != "":
+		server.LastSeen = store.LastSeen{Power: h.status.Power, Health: h.status.Health}
+	}
+}
+
+func unregistered(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return problem.Errorf(problem.NotHolder, "it is no longer registered.")
+	}
+	return err
+}

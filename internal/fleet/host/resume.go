@@ -1,0 +1,52 @@
+package host
+
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// Resume polls the BMC, and records what became of a power-on or an override that an earlier attempt did not see through.
+// It reports whether that power-on might still be on its way.
+func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
+	if err := h.Poll(ctx); err != nil {
+		return false, err
+	}
+	if lifecycle.PowerOnSent(h.server) {
+		return h.resumePowerOn(ctx)
+	}
+	if !lifecycle.OverrideUsed(h.server, h.Observed()) {
+		return false, nil
+	}
+	h.writer.Warnings.Add("A server was started while its one-time boot was set", "Server %s was powered on after an earlier apply had set its boot override, "+
+		"so it counts as booted with revision %q. If its console shows otherwise, change boot.revision to reinstall it.", h.Name(), h.server.Binding.Boot.Revision)
+	return false, h.recordStarted(ctx)
+}
+
+func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
+	if h.off() {
+		if _, err := h.watch(ctx, h.settleTime(), isNot(hardware.PowerOff)); err != nil {
+			return true, err
+		}
+	}
+	if !h.off() {
+		return false, h.recordStarted(ctx)
+	}
+	if err := h.readOverride(ctx); err != nil {
+		return true, err
+	}
+	if lifecycle.OverrideUsed(h.server, h.Observed()) {
+		return true, h.recordStarted(ctx)
+	}
+	return true, h.recordNotStarted(ctx)
+}
+
+func (h *Host) recordStarted(ctx context.Context) error {
+	return h.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.Started(s, h.env.Actor()) })
+}
+
+func (h *Host) recordNotStarted(ctx context.Context) error {
+	return h.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.NotStarted(s); return nil })
+}

@@ -1,0 +1,156 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// step is how a step of package lifecycle is carried out. Both functions must be safe to run again.
+type step struct {
+	run, undo func(*runner, context.Context) error
+}
+
+// steps is filled by each step's own file.
+var steps = map[store.StepName]step{}
+
+// errStop ends the work early, and without an error. The step has given a warning.
+var errStop = errors.New("the remaining steps are left for the next apply")
+
+// runner is one attempt at a server's due steps.
+type runner struct {
+	*Host
+	goal lifecycle.Goal
+	work lifecycle.Work
+	// onStep, if set, hears of each step before it runs.
+	onStep func(store.StepName)
+
+	current store.StepName
+	// What a step leaves for a later one.
+	checkUnreliable bool
+	endTurn         func()
+	releaseFailure  error
+}
+
+// run carries out the tasks in order.
+func (r *runner) run(ctx context.Context, tasks []lifecycle.Task) error {
+	r.endTurn = func() {}
+	defer func() { r.endTurn(); r.intent = nil }()
+	for _, task := range tasks {
+		action, verb := steps[task.Step].run, "step"
+		if task.Undo {
+			action, verb = steps[task.Step].undo, "undoing step"
+		}
+		r.env.Logf(ctx, "%s: %s %s", r.Name(), verb, task.Step)
+		if r.current = task.Step; r.onStep != nil {
+			r.onStep(task.Step)
+		}
+		r.intend(func(*store.Server) error { return nil })
+		if err := action(r, ctx); errors.Is(err, errStop) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// intend has the current step, and this edit with it, recorded before the next BMC write.
+func (r *runner) intend(edit func(*store.Server) error) {
+	started := &store.Step{Name: r.current, Since: r.env.Actor().Time}
+	r.intent = func(s *store.Server) error {
+		err := edit(s)
+		s.Step = started
+		return err
+	}
+}
+
+// Converge brings a server to its goal, for work that no plan has shown server by server.
+func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(store.StepName)) error {
+	r := &runner{Host: h, goal: goal, onStep: onStep}
+	if err := r.prepare(ctx, goal.Boot != nil); err != nil {
+		return err
+	}
+	return r.provision(ctx)
+}
+
+// ApplyStoreOnly runs the planned steps that need no BMC. Left undone for a dead one, the next plan could boot the server.
+func (h *Host) ApplyStoreOnly(ctx context.Context, goal lifecycle.Goal, planned lifecycle.Work) error {
+	storeOnly, _ := planned.Split()
+	return (&runner{Host: h, goal: goal}).run(ctx, storeOnly.Tasks)
+}
+
+// Apply brings a server to its goal as planned. What the record and the BMC show now can make a step
+// needless, and can add a power-on, but never a power-off or a one-time boot that the plan did not show.
+//
+// A BMC that gives no answer is a warning unless a boot was planned. One that refuses is an error unless nothing was.
+func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle.Work) error {
+	if err := h.ApplyStoreOnly(ctx, goal, planned); err != nil {
+		return err
+	}
+	_, withBMC := planned.Split()
+	err := (&runner{Host: h, goal: goal.Within(planned)}).applyWithin(ctx, planned)
+	if err != nil && problem.IsMachineFault(h.pollErr) && !withBMC.Has(lifecycle.Provisions) && (problem.IsUnreachable(h.pollErr) || withBMC.Empty()) {
+		h.writer.Warnings.Unreachable(h.pollErr)
+		return nil
+	}
+	return err
+}
+
+func (r *runner) applyWithin(ctx context.Context, planned lifecycle.Work) error {
+	if err := r.prepare(ctx, planned.Boots()); err != nil {
+		return err
+	}
+	if !r.work.Blocked && r.work.Has(lifecycle.Disrupts) && !planned.Has(lifecycle.Disrupts) {
+		return r.named(problem.Errorf(problem.StalePlan, "it is running, and the plan did not show that it would be powered off, so it was left alone. "+
+			"Run `terraform plan` again."))
+	}
+	if r.work.Deferred && !planned.Deferred {
+		r.writer.Warnings.Add("A server has changed since the plan", "Server %s does not have the boot.revision that the plan expected. "+
+			"It was not reinstalled. Run `terraform plan` again.", r.Name())
+	}
+	return r.provision(ctx)
+}
+
+// prepare finds out where the server stands, and what is due from there.
+func (r *runner) prepare(ctx context.Context, mayBoot bool) error {
+	if _, err := r.Resume(ctx); err != nil {
+		return err
+	}
+	r.work = lifecycle.Due(r.goal, r.status.Power, r.Provisioning())
+	// A power-off copes with any state. Everything else depends on how a transition ends.
+	needsPower := r.goal.Power == store.PowerOn || mayBoot || lifecycle.UnfinishedBoot(r.server) != nil
+	if steady(r.status.Power) || !needsPower || r.work.Runs(lifecycle.PowerOff) {
+		return nil
+	}
+	if err := r.awaitSteady(ctx); err != nil {
+		return err
+	}
+	r.work = lifecycle.Due(r.goal, r.status.Power, r.Provisioning())
+	return nil
+}
+
+func (r *runner) provision(ctx context.Context) error {
+	if r.work.Blocked {
+		return r.startedRunning()
+	}
+	if why := scheduler.CannotBoot(r.server, r.goal.Boot); why != nil && r.work.Boots() {
+		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. Choose another `boot.device`. "+
+			"If its BMC has gained the ability since it was registered, change the server's `revision`.", why.One))
+	}
+	storeOnly, withBMC := r.work.Split()
+	if err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks)); err != nil || r.server.Step == nil {
+		return err
+	}
+	return r.UpdateRecord(ctx, func(s *store.Server) error { s.Step = nil; return nil })
+}
+
+func (h *Host) startedRunning() error {
+	return h.named(problem.Errorf(problem.StartedRunning, "it has started running since it was claimed, and was left alone. Find out who started it. "+
+		"Then power it off, or set the claim's `if_running` to \"power_off\" (boot it anyway) or \"adopt\" (count it as provisioned)."))
+}

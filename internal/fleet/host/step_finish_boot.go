@@ -1,0 +1,37 @@
+package host
+
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func init() {
+	steps[lifecycle.EjectInstaller] = step{run: (*runner).ejectInstaller}
+	steps[lifecycle.Finish] = step{run: (*runner).finishBoot}
+}
+
+// ejectInstaller takes the image out once the installed system is up, or the server is off.
+func (r *runner) ejectInstaller(ctx context.Context) error {
+	if boot := lifecycle.UnfinishedBoot(r.server); boot != nil && boot.CheckUnreliable && !r.off() {
+		return nil
+	}
+	err := r.ejectMedia(ctx)
+	if !problem.IsMachineFault(err) {
+		return err
+	}
+	r.writer.Warnings.Add("An image was not ejected", "%v\n\nThe server's image is still in the drive, where a restart may find it. Apply again.", err)
+	return errStop
+}
+
+func (r *runner) finishBoot(ctx context.Context) error {
+	if lifecycle.UnfinishedBoot(r.server) == nil {
+		return nil
+	}
+	return r.UpdateRecord(ctx, func(s *store.Server) error {
+		s.Step = nil
+		return lifecycle.FinishBoot(s, r.env.Actor())
+	})
+}

@@ -1,0 +1,64 @@
+package host
+
+import (
+	"context"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func init() {
+	steps[lifecycle.InsertMedia] = step{run: (*runner).insertMedia, undo: (*runner).cancelBoot}
+	steps[lifecycle.EjectMedia] = step{run: (*runner).ejectMedia}
+}
+
+// ImageFor puts a server's name into an image's URL. A DNS-style name needs no escaping there.
+func ImageFor(image, serverName string) string {
+	return strings.ReplaceAll(image, "{name}", serverName)
+}
+
+// insertMedia makes the drive hold what the boot needs: its image, or none, as a boot order may have the drive first.
+func (r *runner) insertMedia(ctx context.Context) error {
+	boot := r.goal.Boot
+	if boot.Device != hardware.BootCD && !r.server.MediaInserted {
+		return nil
+	}
+	// With an earlier attempt's override still set, nobody could tell which image a start by hand had booted.
+	if lifecycle.OverrideSent(r.server) {
+		if err := r.clearOverride(ctx); err != nil {
+			return err
+		}
+	}
+	if boot.Device != hardware.BootCD {
+		return r.ejectMedia(ctx)
+	}
+	r.intend(func(s *store.Server) error {
+		s.MediaInserted = true
+		return lifecycle.PrepareBoot(s, r.pendingBoot(store.BootPrepared), r.env.Actor())
+	})
+	if err := r.WithBMC(func(conn BMC) error { return conn.InsertMedia(ctx, ImageFor(boot.Image, r.server.Name)) }); err != nil {
+		return err
+	}
+	return r.recordIntent(ctx)
+}
+
+// cancelBoot is the last of a boot's steps to be undone.
+func (r *runner) cancelBoot(ctx context.Context) error {
+	if err := r.ejectMedia(ctx); err != nil {
+		return err
+	}
+	return r.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.CancelBoot(s, r.env.Actor()) })
+}
+
+// ejectMedia empties the drive, but only if the provider may have put an image in it.
+func (r *runner) ejectMedia(ctx context.Context) error {
+	if !r.server.MediaInserted {
+		return nil
+	}
+	if err := r.WithBMC(func(conn BMC) error { return conn.EjectMedia(ctx) }); err != nil {
+		return err
+	}
+	return r.UpdateRecord(ctx, func(s *store.Server) error { s.MediaInserted = false; return nil })
+}

@@ -1,0 +1,76 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func init() {
+	steps[lifecycle.SetOverride] = step{run: (*runner).setOverride, undo: (*runner).clearOverride}
+	steps[lifecycle.ClearOverride] = step{run: (*runner).clearOverride}
+}
+
+func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
+	return store.PendingBoot{Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion, CheckUnreliable: r.checkUnreliable}
+}
+
+// setOverride arms the one-time boot. The driver refuses unless the machine is off.
+func (r *runner) setOverride(ctx context.Context) error {
+	boot, earlier := r.goal.Boot, lifecycle.UnfinishedBoot(r.server)
+	wasSent := lifecycle.OverrideSent(r.server)
+	r.intend(func(s *store.Server) error {
+		return lifecycle.PrepareBoot(s, r.pendingBoot(store.BootArming), r.env.Actor())
+	})
+	override := bmc.Boot{Device: boot.Device}
+	if boot.Device == hardware.BootHTTP {
+		override.Image = ImageFor(boot.Image, r.server.Name)
+	}
+	err := r.WithBMC(func(conn BMC) error { return conn.SetBoot(ctx, override) })
+	if err == nil {
+		return r.recordIntent(ctx)
+	}
+	if r.intent != nil || !refused(err) {
+		return err
+	}
+	if !wasSent {
+		earlier = new(r.pendingBoot(store.BootPrepared))
+	}
+	return errors.Join(err, r.restoreBoot(ctx, *earlier))
+}
+
+// clearOverride clears any override that would start an installer, ours or not.
+func (r *runner) clearOverride(ctx context.Context) error {
+	earlier, wasSent := lifecycle.UnfinishedBoot(r.server), lifecycle.OverrideSent(r.server)
+	r.intend(lifecycle.Disarm)
+	err := r.WithBMC(func(conn BMC) error { return conn.ClearBoot(ctx) })
+	switch {
+	case !wasSent:
+		return err
+	case err == nil:
+		return r.recordIntent(ctx)
+	case r.intent == nil && refused(err):
+		return errors.Join(err, r.restoreBoot(ctx, *earlier))
+	}
+	return err
+}
+
+// refused reports whether a write is known to have left the override as it was.
+func refused(err error) bool {
+	return slices.Contains([]bmc.Fault{bmc.Refused, bmc.Unsupported, bmc.ImageRefused, bmc.LoginRefused}, bmc.FaultOf(err))
+}
+
+// restoreBoot takes back a recorded intent, so that a later start by hand is judged by what the BMC really has.
+func (r *runner) restoreBoot(ctx context.Context, boot store.PendingBoot) error {
+	return r.UpdateRecord(ctx, func(s *store.Server) error {
+		if lifecycle.UnfinishedBoot(s) != nil && !lifecycle.PowerOnSent(s) {
+			*s.Binding.Boot = boot
+		}
+		return nil
+	})
+}

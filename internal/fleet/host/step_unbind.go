@@ -1,0 +1,44 @@
+package host
+
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func init() { steps[lifecycle.Free] = step{run: (*runner).free} }
+
+// free ends a release, in quarantine if the machine could not be left as it should.
+func (r *runner) free(ctx context.Context) error {
+	if r.releaseFailure == nil {
+		return r.unbind(ctx, nil, "")
+	}
+	if err := r.unbind(ctx, nil, r.releaseFailure.Error()); err != nil {
+		return err
+	}
+	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. "+
+		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, r.Name())
+	return nil
+}
+
+// unbind also begins the release, if one is given, so that a server that was never written to is freed in one write.
+func (h *Host) unbind(ctx context.Context, begin *store.Release, failure string) error {
+	err := h.UpdateRecord(ctx, func(s *store.Server) error {
+		if begin != nil {
+			if err := lifecycle.BeginRelease(s, *begin, h.env.Actor()); err != nil {
+				return err
+			}
+		}
+		return lifecycle.Unbind(s, h.env.Actor(), failure)
+	})
+	if problem.Of(err) == problem.NotHolder {
+		return nil
+	}
+	if err == nil {
+		last := h.server.Events[len(h.server.Events)-1]
+		h.env.Logf(ctx, "%s: %s: %s", h.Name(), last.Kind, last.Reason)
+	}
+	return err
+}

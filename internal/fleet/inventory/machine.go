@@ -1,0 +1,63 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// rememberMachine keeps a server's quarantine for whichever name its machine gets next. It comes before the record
+// loses the machine, so that an interruption can only keep a quarantine for too long.
+func (inv Inventory) rememberMachine(ctx context.Context, server *store.Server) error {
+	if server.Quarantine == nil {
+		return nil
+	}
+	for _, key := range lockKeys(server) {
+		err := inv.DB.Machines.Upsert(ctx, key, func(m *store.Machine) error {
+			m.Key, m.Address, m.SystemPath = key, server.Declared.Address, server.Facts.Profile.SystemPath
+			m.Identity, m.Quarantine = server.Facts.Identity, *server.Quarantine
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inheritQuarantine gives server the quarantine that was kept for the machine found, if any.
+// It returns the keys to forget once the record has been written.
+func (inv Inventory) inheritQuarantine(ctx context.Context, found, server *store.Server) ([]string, error) {
+	for _, key := range lockKeys(found) {
+		m, err := inv.DB.Machines.Get(ctx, key)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		known := &store.Server{Declared: store.Declared{Address: m.Address}, Facts: store.Facts{Identity: m.Identity}}
+		if known.Facts.Profile.SystemPath = m.SystemPath; !sameMachine(known, found) {
+			continue
+		}
+		if server.Binding != nil {
+			return nil, problem.Errorf(problem.ServerQuarantined, "the machine at %s is quarantined (%s), so server %s, which claim %s holds, cannot become it. "+
+				"Register it under another name, and clear it there.", found.Declared.Address, m.Quarantine.Reason, server.Name, server.Binding.ClaimName)
+		}
+		return lockKeys(known), lifecycle.Quarantine(server, m.Quarantine, inv.Env.Actor())
+	}
+	return nil, nil
+}
+
+func (inv Inventory) forgetMachine(ctx context.Context, keys []string) error {
+	for _, key := range keys {
+		_, err := inv.DB.Machines.Change(context.WithoutCancel(ctx), key, func(*store.Machine) error { return store.ErrDeleteRecord })
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package inventory
+
+import (
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+)
+
+const freeItFirst = "To take it out of a pool, name it in the pool's `exclude` and apply that first: the other members are not touched. " +
+	"To keep it running, keep its `name` (a `moved` block changes only its address in Terraform), or forget it with a `removed` block. " +
+	"If this configuration is destroying the claim too, give the claim `depends_on` for the server: a selector does not create a dependency."
+
+// PlanRemoval returns the warnings for unregistering a server, which a rename also does. holder is empty if it is free.
+func PlanRemoval(name, holder string, renamed bool) []problem.Warning {
+	if holder == "" {
+		return nil
+	}
+	var warnings problem.Warnings
+	if renamed {
+		warnings.Add("A held server will be renamed", "Server %s is held by claim %s, and a new name unregisters it first. That fails while it is held. "+
+			"If the claim's `server_name` follows the new name, the claim is replaced instead: the server is released, and reinstalled if the claim has `boot`.\n\n%s",
+			name, holder, freeItFirst)
+	} else {
+		warnings.Add("A held server will be unregistered", "Server %s is held by claim %s. Unregistering it fails unless this run releases it first.\n\n%s", name, holder, freeItFirst)
+	}
+	return warnings.List()
+}
+
+// PlanRepair returns the warnings for a new revision of a server. quarantine is its reason, or empty if it has none.
+func PlanRepair(name, quarantine string) []problem.Warning {
+	if quarantine == "" {
+		return nil
+	}
+	var warnings problem.Warnings
+	warnings.Add("A quarantine will be lifted ("+name+")", "Server %s has a new `revision`, so its quarantine will be lifted, and any claim may then take it "+
+		"and reinstall it. It was quarantined because: %s", name, quarantine)
+	return warnings.List()
+}

@@ -1,0 +1,99 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// RereadsHardware reports whether an update from before to after reads the machine again.
+func RereadsHardware(before, after store.Declared, hardwareChanged bool) bool {
+	return hardwareChanged || before.Revision != after.Revision || !sameAddress(before.Address, after.Address)
+}
+
+func sameAddress(a, b string) bool {
+	first, errA := bmc.ParseAddress(a)
+	second, errB := bmc.ParseAddress(b)
+	return errA == nil && errB == nil && first == second
+}
+
+// Update writes what users declare, and never disturbs the holder.
+func (inv Inventory) Update(ctx context.Context, ref ServerRef, before, after store.Declared, hardwareChanged bool, warnings *problem.Warnings) (r Registration, err error) {
+	if RereadsHardware(before, after, hardwareChanged) {
+		r, err = inv.reread(ctx, ref, after, before.Revision != after.Revision)
+	} else {
+		r, err = inv.redeclare(ctx, ref, after, warnings)
+	}
+	if err = inv.explainMissing(ctx, ref, err); errors.Is(err, problem.ErrGone) {
+		err = problem.Errorf(problem.NoSuchServer, "server %s has been removed from the store since the plan was made. Run `terraform plan` again.", ref.Name)
+	}
+	return r, err
+}
+
+func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared store.Declared, warnings *problem.Warnings) (Registration, error) {
+	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
+		s.Declared = declared
+		return inv.check(ref, s)
+	})
+	if err != nil {
+		return Registration{}, err
+	}
+	h := inv.Env.Host(server)
+	err = h.Refresh(ctx, 0, warnings)
+	return inv.registration(ref.ID, server, h), err
+}
+
+// reread reads the hardware again. Only a repair accepts another machine or certificate, and lifts a quarantine.
+func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.Declared, repaired bool) (Registration, error) {
+	fresh, renews := &store.Server{Name: ref.Name, Declared: declared}, func(*store.Server) bool { return repaired }
+	h, err := inv.describe(ctx, fresh, renews)
+	if err != nil {
+		return Registration{}, err
+	}
+	if err := inv.lock(ctx, fresh); err != nil {
+		return Registration{}, errors.Join(err, inv.dropUnusedLocks(ctx, ref.Name, lockKeys(fresh)))
+	}
+	var kept []string
+	server, err := inv.rewrite(ctx, fresh, renews, func(s *store.Server) (err error) {
+		if err := inv.check(ref, s); err != nil {
+			return err
+		}
+		same := sameMachine(s, fresh)
+		if !repaired {
+			if same {
+				return nil
+			}
+			return problem.Errorf(problem.OtherMachine, "server %s was registered as %s, system %s, but %s answers as %s, system %s. "+
+				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
+				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
+		}
+		// The name now leads to another machine, and each machine keeps its own quarantine.
+		if !same {
+			err = inv.rememberMachine(ctx, s)
+		}
+		if err = errors.Join(err, lifecycle.ClearQuarantine(s, inv.Env.Actor(), "its revision was changed")); err == nil && !same {
+			kept, err = inv.inheritQuarantine(ctx, fresh, s)
+		}
+		return err
+	})
+	if err != nil {
+		return Registration{}, err
+	}
+	return inv.registration(ref.ID, server, h), inv.forgetMachine(ctx, kept)
+}
+
+// ClearQuarantine lifts a server's quarantine, and returns it, or nil if there was none. It touches no BMC.
+func (inv Inventory) ClearQuarantine(ctx context.Context, name string) (lifted *store.Quarantine, err error) {
+	_, err = inv.DB.Servers.Change(ctx, name, func(s *store.Server) error {
+		if lifted = s.Quarantine; lifted == nil {
+			return store.ErrSkipWrite
+		}
+		return lifecycle.ClearQuarantine(s, inv.Env.Actor(), "it was cleared by hand")
+	})
+	return lifted, err
+}

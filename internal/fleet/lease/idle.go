@@ -1,0 +1,47 @@
+package lease
+
+import (
+	"context"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// AwaitIdle returns once no claim has a live operation, or as soon as stop says so. It calls waiting once for each live one.
+func AwaitIdle(ctx context.Context, db *store.DB, timers timing.Timers, stop func() (bool, error), waiting func(*store.Claim)) error {
+	type watch struct {
+		operation *store.Operation
+		since     time.Time
+	}
+	watches := map[string]watch{}
+	for {
+		asked := time.Now()
+		claims, err := db.Claims.List(ctx, store.Filter{})
+		if err != nil {
+			return err
+		}
+		live := false
+		for _, claim := range claims {
+			if claim.Operation == nil {
+				continue
+			}
+			w, known := watches[claim.Operation.ID]
+			if !known {
+				waiting(claim)
+			}
+			if Moved(w.operation, claim.Operation) {
+				w = watch{claim.Operation, time.Now()}
+				watches[claim.Operation.ID] = w
+			}
+			live = live || asked.Sub(w.since) < timers.LeaseDuration
+		}
+		if stopped, err := stop(); !live || stopped || err != nil {
+			return err
+		}
+		if err := bmc.Pause(ctx, timers.LeasePollInterval); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package lifecycle
+
+import (
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// A write whose reply was lost may be decided again on its own result, so each of these is safe to repeat.
+
+// Bind gives an available server to a claim.
+func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
+	return transition(server, triggerBind, actor, reason, func() {
+		binding.Generation = server.Generation
+		server.Binding, server.Step = &binding, nil
+	})
+}
+
+// Adopt counts a server as provisioned as it is, at the revision of boot if there is one.
+func Adopt(server *store.Server, boot *store.Boot, actor Actor) error {
+	b := server.Binding
+	if b.Install == nil {
+		err := transition(server, triggerAdopt, actor, "counted as provisioned without a boot", func() { b.Install = &store.Install{Adopted: true} })
+		if err != nil {
+			return err
+		}
+	}
+	if boot != nil {
+		b.Install.Revision = new(boot.Revision)
+	}
+	return nil
+}
+
+// BeginRelease records how a held server is to be freed.
+func BeginRelease(server *store.Server, release store.Release, actor Actor) error {
+	b := server.Binding
+	return transition(server, triggerBeginRelease, actor, "", func() { b.Release = &release })
+}
+
+// CancelRelease keeps a member whose release did not finish.
+func CancelRelease(server *store.Server, actor Actor) error {
+	if server.Binding.Release == nil {
+		return nil
+	}
+	return transition(server, triggerCancelRelease, actor, "", func() { server.Binding.Release = nil })
+}
+
+// Unbind ends a release. The server is quarantined if the release asks for that, or if failure is not empty.
+func Unbind(server *store.Server, actor Actor, failure string) error {
+	b := server.Binding
+	if b.Release == nil {
+		return transition(server, triggerUnbind, actor, "", func() {})
+	}
+	outcome, reason := ReleaseOutcome(*b, *b.Release), b.Release.Reason
+	switch {
+	case failure != "":
+		reason = failure
+	case outcome.Untouched:
+		reason = "handed back untouched: " + reason
+	case b.Release.Rollback:
+		reason = "handed back: " + reason
+	}
+	trigger, quarantine := triggerUnbind, server.Quarantine
+	if outcome.Quarantine || failure != "" {
+		trigger, quarantine = triggerQuarantine, &store.Quarantine{Reason: reason, Since: actor.Time}
+	}
+	return transition(server, trigger, actor, reason, func() {
+		if !outcome.Untouched {
+			server.LastHolder = b.ClaimID
+		}
+		server.Binding, server.Step, server.Quarantine = nil, nil, quarantine
+	})
+}
+
+// Outcome is how a release leaves a server, if its BMC does as it is asked.
+type Outcome struct {
+	// Untouched means that its BMC is not contacted.
+	Untouched  bool
+	PowerOff   bool
+	Quarantine bool
+}
+
+// ReleaseOutcome applies a release's policy. A rollback powers off only what the claim powered on, and quarantines only what it booted.
+func ReleaseOutcome(b store.Binding, release store.Release) Outcome {
+	quarantine := release.OnRelease == store.ReleaseQuarantine
+	if !release.Rollback {
+		return Outcome{PowerOff: release.OnRelease != store.ReleaseKeepRunning, Quarantine: quarantine}
+	}
+	booted := b.Install != nil && !b.Install.Adopted
+	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn, Quarantine: booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
+}
+
+// Quarantine withholds a server that is available.
+func Quarantine(server *store.Server, quarantine store.Quarantine, actor Actor) error {
+	return transition(server, triggerQuarantine, actor, quarantine.Reason, func() { server.Quarantine = &quarantine })
+}
+
+// ClearQuarantine makes a server available, if it is quarantined.
+func ClearQuarantine(server *store.Server, actor Actor, reason string) error {
+	if server.Quarantine == nil {
+		return nil
+	}
+	return transition(server, triggerClear, actor, reason, func() { server.Quarantine = nil })
+}
+
+// Recover sets a server's holder and quarantine to what Terraform's state shows.
+func Recover(server *store.Server, binding *store.Binding, quarantine *store.Quarantine, actor Actor) error {
+	return transition(server, TriggerRecover, actor, "the store was brought up to date from Terraform's state", func() {
+		server.Binding, server.Quarantine = binding, quarantine
+	})
+}

@@ -1,0 +1,91 @@
+package lifecycle
+
+import (
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// Observed is what a BMC reported when it was last polled.
+type Observed struct {
+	Power     hardware.PowerState
+	Health    hardware.Health
+	Reachable bool
+	// OverrideGone means that no one-time override is waiting. It is read only for a server that is off after a power-on.
+	OverrideGone bool
+}
+
+// Unobserved stands for a BMC that did not answer.
+var Unobserved = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
+
+// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn.
+type Provisioning struct {
+	State       store.State
+	Provisioned bool
+	// BootRevision is nil if it was never booted, or was adopted with no boot.
+	BootRevision *string
+	Progress     Progress
+	PoweredOn    bool
+}
+
+// Progress is whether a member has a boot outstanding.
+type Progress string
+
+// The values of Progress.
+const (
+	ProgressSettled Progress = "settled"
+	ProgressArmed   Progress = "armed"   // a one-time boot was set up, and can still be cancelled
+	ProgressBooting Progress = "booting" // it has started, and is not finished
+	ProgressLost    Progress = "lost"    // the store no longer gives the server to this claim
+)
+
+// ProvisioningOf reads a record. It counts a boot that the BMC shows to have started, which a refresh may not write down.
+func ProvisioningOf(server *store.Server, observed Observed) Provisioning {
+	p, b := Provisioning{State: server.State, Progress: ProgressSettled}, server.Binding
+	if b == nil {
+		return p
+	}
+	p.PoweredOn = b.PoweredOn
+	if b.Install != nil {
+		p.Provisioned, p.BootRevision = true, b.Install.Revision
+	}
+	switch {
+	case b.Boot == nil:
+	case OverrideUsed(server, observed):
+		p.Provisioned, p.BootRevision, p.Progress = true, new(b.Boot.Revision), ProgressBooting
+	case b.Boot.Stage == store.BootStarted:
+		p.Progress = ProgressBooting
+	default:
+		p.Progress = ProgressArmed
+	}
+	return p
+}
+
+// NeedsBoot reports whether the server has yet to get the one-time boot that boot asks for.
+func (p Provisioning) NeedsBoot(boot *store.Boot) bool {
+	if boot == nil {
+		return false
+	}
+	return !p.Provisioned || boot.Revision != "" && p.BootRevision != nil && *p.BootRevision != boot.Revision
+}
+
+// Phase is the coarse form of a state that the first release had.
+type Phase string
+
+// The phases.
+const (
+	PhaseAvailable   Phase = "available"
+	PhaseReserved    Phase = "reserved"
+	PhaseQuarantined Phase = "quarantined"
+)
+
+// PhaseOf returns a server's phase.
+func PhaseOf(server *store.Server) Phase {
+	switch server.State {
+	case available:
+		return PhaseAvailable
+	case quarantined:
+		return PhaseQuarantined
+	default:
+		return PhaseReserved
+	}
+}

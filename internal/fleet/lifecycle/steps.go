@@ -1,0 +1,149 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// The steps. Package host has a file for each.
+const (
+	KeepMember     store.StepName = "cancel_release"
+	AdoptServer    store.StepName = "adopt"
+	PowerOff       store.StepName = "power_off"
+	CheckHost      store.StepName = "check_host"
+	WaitTurn       store.StepName = "wait_turn"
+	InsertMedia    store.StepName = "insert_media"
+	SetOverride    store.StepName = "set_override"
+	EjectMedia     store.StepName = "eject_media"
+	ClearOverride  store.StepName = "clear_override"
+	PowerOn        store.StepName = "power_on"
+	WaitReady      store.StepName = "wait_ready"
+	EjectInstaller store.StepName = "eject_installer"
+	Finish         store.StepName = "finish_boot"
+	Free           store.StepName = "unbind"
+)
+
+// step is one line of a step list. S is what it decides by.
+type step[S any] struct {
+	name store.StepName
+	due  func(S) bool
+	// started reports whether an earlier attempt left something to undo, should the step no longer be due.
+	started func(S) bool
+	traits  Traits
+}
+
+// Traits are what the plan and the runner need to know of a step, whatever it does.
+type Traits int
+
+// The traits.
+const (
+	// Disrupts: it takes a running server down, so the plan must show it and a rollout must count it.
+	Disrupts Traits = 1 << iota
+	// Provisions: it changes the server's Provisioning.
+	Provisions
+	// StoreOnly: it needs no BMC, so a dead one does not hold it up.
+	StoreOnly
+)
+
+// provisionSteps bring a held server to its goal.
+var provisionSteps = []step[situation]{
+	{name: KeepMember, due: func(s situation) bool { return s.State == deprovisioning }, traits: Provisions | StoreOnly},
+	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
+	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
+	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
+	{name: WaitTurn, due: situation.powersOn},
+	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},
+	{name: SetOverride, due: situation.boots, started: situation.armed, traits: Provisions},
+	{name: EjectMedia, due: situation.bootsFromDisk},
+	{name: ClearOverride, due: situation.bootsFromDisk},
+	{name: PowerOn, due: situation.powersOn},
+	{name: WaitReady, due: situation.waitsUntilReady},
+	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.ReadyCheck != nil }},
+	{name: Finish, due: situation.finishesBoot, traits: Provisions},
+}
+
+// releaseSteps free a server. Every path that frees one runs them.
+var releaseSteps = []step[Outcome]{
+	{name: PowerOff, due: func(o Outcome) bool { return o.PowerOff }, traits: Disrupts},
+	{name: ClearOverride, due: func(o Outcome) bool { return !o.Untouched }},
+	{name: EjectMedia, due: func(o Outcome) bool { return !o.Untouched }},
+	{name: Free, due: func(Outcome) bool { return true }, traits: Provisions},
+}
+
+// Task is a step that is to be run or undone.
+type Task struct {
+	Step   store.StepName
+	Undo   bool
+	Traits Traits
+}
+
+// Work is what is due for one server.
+type Work struct {
+	// Tasks is in order: what is undone comes first, from the last step back.
+	Tasks []Task
+	// Reinstall means that the boot is for a server that is already provisioned.
+	Reinstall bool
+	// Blocked means that someone else has started the server, and that IfRunning forbids going on.
+	Blocked bool
+	// Deferred means that a boot is wanted, and waits for a BMC that answers or for the limit to be lifted.
+	Deferred bool
+}
+
+// Due returns the work that brings a server to the goal.
+func Due(goal Goal, power hardware.PowerState, p Provisioning) Work {
+	s := situation{Goal: goal, Provisioning: p, power: power}
+	return Work{
+		Tasks:     dueTasks(provisionSteps, s),
+		Reinstall: s.boots() && p.Provisioned,
+		Blocked:   s.foundRunning() && !s.adopts() && goal.IfRunning != store.IfRunningPowerOff,
+		Deferred:  s.wantsBoot() && !s.boots() && !s.adopts(),
+	}
+}
+
+// DueToRelease returns the work that frees a server.
+func DueToRelease(outcome Outcome) Work { return Work{Tasks: dueTasks(releaseSteps, outcome)} }
+
+func dueTasks[S any](steps []step[S], s S) []Task {
+	var undo, run []Task
+	for _, step := range steps {
+		if step.due(s) {
+			run = append(run, Task{Step: step.name, Traits: step.traits})
+		} else if step.started != nil && step.started(s) {
+			undo = slices.Insert(undo, 0, Task{Step: step.name, Undo: true, Traits: step.traits})
+		}
+	}
+	return append(undo, run...)
+}
+
+// Empty reports whether nothing is due.
+func (w Work) Empty() bool { return len(w.Tasks) == 0 }
+
+// Runs reports whether a step is due.
+func (w Work) Runs(name store.StepName) bool {
+	return slices.ContainsFunc(w.Tasks, func(t Task) bool { return t.Step == name && !t.Undo })
+}
+
+// Undoes reports whether an earlier attempt's steps are to be undone.
+func (w Work) Undoes() bool { return len(w.Tasks) > 0 && w.Tasks[0].Undo }
+
+// Boots reports whether it has a one-time boot.
+func (w Work) Boots() bool { return w.Runs(SetOverride) }
+
+// Has reports whether any of its steps has the trait.
+func (w Work) Has(trait Traits) bool {
+	return slices.ContainsFunc(w.Tasks, func(t Task) bool { return t.Traits&trait != 0 })
+}
+
+// Split returns the tasks that need no BMC, and the others.
+func (w Work) Split() (storeOnly, withBMC Work) {
+	for _, task := range w.Tasks {
+		if task.Traits&StoreOnly != 0 {
+			storeOnly.Tasks = append(storeOnly.Tasks, task)
+		} else {
+			withBMC.Tasks = append(withBMC.Tasks, task)
+		}
+	}
+	return storeOnly, withBMC
+}

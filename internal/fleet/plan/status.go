@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// ClaimRef is how a workspace knows its claim. The name alone never gives a right to it.
+type ClaimRef struct {
+	StoreID string
+	Name    string
+	// ID is the claim's public ID, as it is or will be for this owner.
+	ID string
+	// Token is empty after an import, until the first update takes a new one.
+	Token string
+	// Checkpoint is what the workspace last saw of the store.
+	Checkpoint store.Checkpoint
+}
+
+// Superseded reports whether another workspace has imported the claim.
+func (ref ClaimRef) Superseded(claim *store.Claim) bool {
+	return ref.Token != "" && ref.Token != claim.Token
+}
+
+// ClaimStatus is a claim as it was last seen: with the new configuration, all that a plan decides on.
+type ClaimStatus struct {
+	Ref ClaimRef
+	// Settings is what was last applied.
+	Settings   store.Settings
+	Standing   Standing
+	Members    []Member
+	Conditions map[string]Condition
+}
+
+// Standing is how a claim's record relates to the workspace that reads it.
+type Standing string
+
+// The standings.
+const (
+	StandingSettled     Standing = "settled"
+	StandingInterrupted Standing = "interrupted" // an operation left work undone
+	StandingSuperseded  Standing = "superseded"  // another workspace has imported it
+)
+
+// Member is one server of a claim.
+type Member struct {
+	Name     string
+	Host     string
+	Labels   map[string]string
+	Metadata map[string]string
+	Hardware hardware.Inventory
+	lifecycle.Observed
+	lifecycle.Provisioning
+	Ready bool
+}
+
+// Lost reports whether the store no longer gives the server to this claim.
+func (m Member) Lost() bool { return m.Progress == lifecycle.ProgressLost }
+
+// Condition is the result of one check of a claim.
+type Condition struct {
+	OK      bool
+	Reason  string
+	Message string
+}
+
+// The names of the conditions.
+const (
+	// ConditionReady is true when every replica is ready.
+	ConditionReady = "Ready"
+	// ConditionPreflight is true when no version check fails.
+	ConditionPreflight = "PreflightChecksSucceeded"
+)
+
+// NewClaimStatus returns the status of a settled claim, with its conditions.
+func NewClaimStatus(ref ClaimRef, settings store.Settings, cluster Cluster, members []Member) ClaimStatus {
+	return ClaimStatus{
+		Ref: ref, Settings: settings, Standing: StandingSettled, Members: slices.Clip(members),
+		Conditions: map[string]Condition{
+			ConditionReady:     readyCondition(members, settings.Replicas),
+			ConditionPreflight: check(nil, settings, cluster, members).condition(),
+		},
+	}
+}
+
+// ReadyReplicas counts the members that were ready when they were last polled.
+func (s ClaimStatus) ReadyReplicas() (n int) {
+	for _, member := range s.Members {
+		if member.Ready {
+			n++
+		}
+	}
+	return n
+}
+
+func readyCondition(members []Member, replicas int) Condition {
+	var waiting []string
+	for _, member := range members {
+		if !member.Ready {
+			waiting = append(waiting, member.Name+" "+whyNotReady(member))
+		}
+	}
+	ready := len(members) - len(waiting)
+	message := fmt.Sprintf("%d of %d ready", ready, replicas)
+	if ready >= replicas {
+		return Condition{OK: true, Reason: "AllReady", Message: message}
+	}
+	if waiting != nil {
+		message += ": " + phrase.Some(waiting)
+	}
+	return Condition{Reason: "NotReady", Message: message}
+}
+
+func whyNotReady(member Member) string {
+	switch {
+	case member.Lost():
+		return "is no longer held"
+	case !member.Reachable:
+		return "is unreachable"
+	case member.Power != hardware.PowerOn:
+		return "is " + string(member.Power)
+	case member.Health == hardware.HealthCritical:
+		return "is in critical health"
+	}
+	return "fails its ready check"
+}

@@ -1,0 +1,226 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// notices groups servers under the warning that names them. Its order is that of first use.
+type notices struct {
+	claim   string
+	order   []problem.Warning
+	servers map[problem.Warning][]string
+}
+
+func (n *notices) add(server, summary, detail string) {
+	key := problem.Warning{Summary: summary, Detail: detail}
+	if n.servers == nil {
+		n.servers = map[problem.Warning][]string{}
+	}
+	if n.servers[key] == nil {
+		n.order = append(n.order, key)
+	}
+	n.servers[key] = append(n.servers[key], server)
+}
+
+func (n *notices) addTo(warnings *problem.Warnings) {
+	headings := map[string]int{}
+	for _, key := range n.order {
+		// Terraform shows only one of the warnings that share a heading.
+		heading := key.Summary + " (" + n.claim + ")"
+		if headings[key.Summary]++; headings[key.Summary] > 1 {
+			heading = fmt.Sprintf("%s (%s, group %d)", key.Summary, n.claim, headings[key.Summary])
+		}
+		warnings.Add(heading, "In %s: %s. %s", n.claim, phrase.All(n.servers[key]), key.Detail)
+	}
+}
+
+// NoLongerFits is the heading for a member that a new claim would not take.
+const NoLongerFits = "A held server no longer fits"
+
+// describe says by name what will happen to which server.
+func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *problem.Warnings) {
+	n := notices{claim: prior.Ref.Name}
+	selector, selectorErr := scheduler.NewMatcher(settings.Selector)
+	reinstalls := 0
+	for _, change := range p.Changes {
+		if change.Work.Reinstall {
+			reinstalls++
+		}
+	}
+	goal, pace := lifecycle.GoalOf(settings), rolloutPace(settings, reinstalls)
+	for i, member := range prior.Members {
+		switch change := p.Changes[i]; {
+		case change.Action == Add:
+			n.add(member.Name, "Missing members will be replaced", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
+		case member.Lost():
+		case change.Unhealthy:
+			n.add(member.Name, "Unhealthy servers will be swapped", "Each is powered off and quarantined "+successor(settings)+".")
+		case change.Action == Swap:
+			n.add(member.Name, "Servers will be swapped", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings.OnRelease))
+		case change.Action == Drop:
+			n.add(member.Name, willRelease, releaseDetail(settings.OnRelease))
+		default:
+			n.addWork(member, goal, change.Work, pace)
+			if why := selector.Mismatch(member.Labels, member.Hardware); selectorErr == nil && why != nil {
+				n.add(member.Name+" "+why.One, NoLongerFits, "Held servers stay: a selector governs only the choice of new servers.")
+			}
+		}
+	}
+	n.addTo(warnings)
+	if slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() }) {
+		warnOfTakingRunning(prior.Ref.Name, settings, warnings)
+	}
+}
+
+const (
+	willRelease   = "Servers will be released"
+	willProvision = "Servers will be provisioned"
+	willPowerOff  = "Servers will be powered off"
+	bootDetail    = "booted once from boot.device, which may erase its disks."
+)
+
+// addWork words one member's due steps.
+func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Work, pace string) {
+	say := func(summary, detail string) { n.add(member.Name, summary, detail) }
+	if work.Runs(lifecycle.KeepMember) {
+		say("An unfinished release will be cancelled", "An earlier apply began to release them. They stay in the claim.")
+	}
+	if work.Undoes() {
+		say("An unfinished boot will be cancelled", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
+			"If a server was powered on and off again by hand since then, it may have run that boot.")
+	}
+	switch {
+	case work.Blocked:
+		say(string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
+	case work.Reinstall:
+		say("Servers will be reinstalled", fmt.Sprintf("boot.revision is now %q. Each is powered off and %s%s", goal.Boot.Revision, bootDetail, pace))
+		if member.Progress == lifecycle.ProgressBooting && member.BootRevision != nil {
+			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may no longer hold what they did. "+
+				"To leave it as it is, set boot.revision to that.", *member.BootRevision))
+		}
+	case work.Boots() && work.Has(lifecycle.Disrupts):
+		say(willProvision, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail)
+	case work.Boots():
+		say(willProvision, "Each is "+bootDetail)
+	case work.Has(lifecycle.Disrupts):
+		say(willPowerOff, "The configuration says power = \"off\".")
+	case work.Runs(lifecycle.PowerOn):
+		say("Servers will be powered on", "They boot from their disks.")
+	}
+	switch {
+	case work.Runs(lifecycle.Finish) && !work.Boots():
+		say("An unfinished boot will be finished", "It has started, so nothing is reinstalled again. To do that, change boot.revision.")
+	case work.Deferred && member.Power == hardware.PowerUnknown:
+		say("A boot is put off", "Their BMCs were not reachable at the last refresh. The first plan whose refresh reaches them will plan it.")
+	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
+		say("An unfinished boot cannot be cancelled yet", "Their BMCs were not reachable at the last refresh, and may still have a one-time boot set. "+
+			"Do not power them on until an apply has cleared it.")
+	}
+}
+
+func rolloutPace(settings store.Settings, reinstalls int) string {
+	switch {
+	case reinstalls <= settings.MaxUnavailable:
+		return ""
+	case settings.ReadyCheck == nil:
+		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last has power.", settings.MaxUnavailable)
+	}
+	return fmt.Sprintf(" They go %d at a time.", settings.MaxUnavailable)
+}
+
+// successor says how far a new member gets before the old one is released, by the steps that are due for a free server.
+func successor(settings store.Settings) string {
+	goal := lifecycle.GoalOf(settings)
+	goal.Joining = true
+	switch work := lifecycle.Due(goal, hardware.PowerOff, lifecycle.Provisioning{}); {
+	case work.Runs(lifecycle.WaitReady):
+		return "once another is ready at its index"
+	case work.Runs(lifecycle.PowerOn):
+		return "as soon as another has power at its index, whether or not its system is up"
+	}
+	return fmt.Sprintf("as soon as another is claimed at its index, which power = %q does not start", settings.Power)
+}
+
+func releaseDetail(policy store.OnRelease) string {
+	effect := "left with its power as it is"
+	switch outcome := lifecycle.ReleaseOutcome(store.Binding{}, store.Release{OnRelease: policy}); {
+	case outcome.Quarantine:
+		effect = "powered off and quarantined"
+	case outcome.PowerOff:
+		effect = "powered off"
+	}
+	return fmt.Sprintf("on_release is %q, so each is %s.", policy, effect)
+}
+
+// warnOfTakingRunning is for servers that are chosen at apply, so it can name one only if the configuration does.
+func warnOfTakingRunning(claim string, settings store.Settings, warnings *problem.Warnings) {
+	if settings.IfRunning == store.IfRunningPowerOff || settings.IfRunning == store.IfRunningAdopt && settings.Power == store.PowerOff {
+		which := "any free server that it takes"
+		if settings.ServerName != "" {
+			which = "server " + settings.ServerName
+		}
+		warnings.Add("A running server may be powered off ("+claim+")", "With if_running = %q, %s powers off %s if that is running.", settings.IfRunning, claim, which)
+	}
+}
+
+// Create returns the warnings for a new claim.
+func Create(name string, settings store.Settings) []problem.Warning {
+	var warnings problem.Warnings
+	if settings.Replicas > 0 {
+		warnOfTakingRunning(name, settings, &warnings)
+	}
+	return warnings.List()
+}
+
+// Destroy returns the warnings for releasing a whole claim. next is the settings of the claim that replaces it, if any.
+func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
+	if prior.Standing == StandingSuperseded {
+		return nil
+	}
+	n := notices{claim: prior.Ref.Name}
+	detail := releaseDetail(prior.Settings.OnRelease) + " That is the setting that was last applied: to use another, apply it first."
+	if next != nil && next.Boot != nil {
+		detail += " The claim is being replaced. The new one boots the servers that it takes, and may take the same machines, even under new names, and reinstall them."
+	}
+	for _, member := range prior.Members {
+		if !member.Lost() {
+			n.add(member.Name, willRelease, detail)
+		}
+	}
+	var warnings problem.Warnings
+	n.addTo(&warnings)
+	return warnings.List()
+}
+
+// Server returns the warnings for the due steps of a server whose power has a resource of its own.
+func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.Warning {
+	n := notices{claim: member.Name}
+	n.addWork(member, goal, work, "")
+	var warnings problem.Warnings
+	for _, notice := range n.order {
+		warnings.Add(notice.Summary+" ("+member.Name+")", "Server %s. %s", member.Name, notice.Detail)
+	}
+	return warnings.List()
+}
+
+// Leftovers names the servers that an interrupted operation left bound. They are not members, so no Change does.
+func Leftovers(claim string, leaving, pending []string, warnings *problem.Warnings) {
+	n := notices{claim: claim}
+	for _, name := range leaving {
+		n.add(name, "An unfinished release will be finished", "An earlier apply took them out of the claim. "+
+			"The next one releases them, as on_release said then, even if the configuration has been changed back.")
+	}
+	for _, name := range pending {
+		n.add(name, "An earlier apply was adding servers", "With the same settings, the next apply goes on with them. "+
+			"Otherwise it hands them back, and powers off those that were powered on for this claim.")
+	}
+	n.addTo(warnings)
+}

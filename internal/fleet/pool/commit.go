@@ -1,0 +1,73 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// maxPollAge is how long the poll that saw a power change through can stand for the final one.
+const maxPollAge = 2 * time.Second
+
+// commitMembers makes the added servers members in one write, releases those that they replace, and ends the operation.
+// If the plan was not met, the claim keeps its earlier settings.
+func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held membership, added map[int]*host.Host, met bool) (plan.ClaimStatus, error) {
+	hosts, memberNames := make([]*host.Host, op.settings.Replicas), make([]string, op.settings.Replicas)
+	copy(hosts, held.members)
+	copy(memberNames, op.claim().Members)
+	var replaced []*host.Host
+	for _, i := range slices.Sorted(maps.Keys(added)) {
+		if hosts[i] != nil {
+			replaced = append(replaced, hosts[i])
+		}
+		hosts[i], memberNames[i] = added[i], added[i].Name()
+	}
+	if replaced != nil {
+		release := func(h *host.Host) store.Release {
+			if p.Changes[h.Server().Binding.Index].Unhealthy {
+				return store.Release{OnRelease: store.ReleaseQuarantine, Reason: "it was replaced for critical health"}
+			}
+			return store.Release{OnRelease: op.settings.OnRelease, Reason: "it was excluded from the pool"}
+		}
+		if err := op.removeMembers(ctx, replaced, release, memberNames, op.settings.MaxUnavailable); err != nil {
+			return plan.ClaimStatus{}, err
+		}
+	}
+	var lagging []store.Kubernetes
+	if met {
+		var err error
+		if lagging, err = op.recordVersions(ctx, withoutLost(hosts)); err != nil {
+			return plan.ClaimStatus{}, err
+		}
+	}
+
+	members, err := describeMembers(ctx, hosts, memberNames, op.settings.ReadyCheck, func(h *host.Host) (lifecycle.Observed, error) {
+		if h.PollError() != nil || h.PolledWithin(maxPollAge) {
+			return h.Observed(), nil
+		}
+		err := h.Observe(ctx, 0)
+		return h.Observed(), err
+	})
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+		return plan.ClaimStatus{}, err
+	}
+	claim, err := op.lease.Finish(ctx, func(c *store.Claim) {
+		c.Members = memberNames
+		if met {
+			c.Settings, c.Pending, c.Lagging, c.Finished = op.settings, nil, lagging, true
+		}
+	})
+	if err != nil {
+		return plan.ClaimStatus{}, err
+	}
+	op.ref.Checkpoint = recovery.Checkpoint(claim, records(withoutLost(hosts)))
+	return plan.NewClaimStatus(op.ref, op.settings, clusterOf(claim.Name, op.settings, append(op.cluster, claim)), members), nil
+}

@@ -1,0 +1,79 @@
+package pool
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// Release frees every server of a claim, as the store's settings say, and deletes it. It can be run again after any failure.
+// planned is the on_release that the plan showed.
+func (m Manager) Release(ctx context.Context, ref plan.ClaimRef, planned store.OnRelease, warnings *problem.Warnings) error {
+	held, err := m.leaseOwn(ctx, ref)
+	switch {
+	case errors.Is(err, problem.ErrGone):
+		return nil
+	case problem.Of(err) == problem.Superseded:
+		warnings.Add("The claim was forgotten, not released", "Claim %s belongs to another workspace now. Its servers were not touched.", ref.Name)
+		return nil
+	case err != nil:
+		return err
+	}
+	op := m.newOperation(held, held.Claim.Settings, warnings)
+	op.ref = ref
+	return op.run(ctx, func(ctx context.Context) error {
+		if applied := op.settings.OnRelease; planned == store.ReleaseKeepRunning && applied != planned {
+			return problem.Errorf(problem.StalePlan, "claim %s was last applied with on_release = %q, and the plan did not show that its servers would be powered off. "+
+				"Nothing was done. Plan again, with a refresh.", ref.Name, applied)
+		}
+		return op.releaseAll(ctx)
+	})
+}
+
+func (op *operation) releaseAll(ctx context.Context) error {
+	held, err := op.load(ctx)
+	if err != nil {
+		return err
+	}
+	release := store.Release{OnRelease: op.settings.OnRelease, Reason: "the claim was released"}
+	err = parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
+	if err := errors.Join(err, op.releaseLeftovers(ctx, held.leaving, held.pending)); err != nil {
+		return op.rollBackOn(ctx, err)
+	}
+	return op.lease.DeleteClaim(ctx)
+}
+
+// removeMembers gives the claim these members, and releases the ones that it had before, at most limit at a time.
+// Each release is recorded first, so that a later operation does not take a server that is no member for one being added.
+func (op *operation) removeMembers(ctx context.Context, removed []*host.Host, release func(*host.Host) store.Release, members []string, limit int) error {
+	if err := parallel.Each(removed, func(_ int, h *host.Host) error { return h.BeginRelease(ctx, release(h)) }); err != nil {
+		return err
+	}
+	if err := op.lease.Update(ctx, func(c *store.Claim) { c.Members = members }); err != nil {
+		return err
+	}
+	if limit >= len(removed) {
+		return op.releaseLeftovers(ctx, removed, nil)
+	}
+	return parallel.Limit(removed, limit, func(h *host.Host) error { return h.Release(ctx, *h.Server().Binding.Release) })
+}
+
+// releaseLeftovers frees the servers that are bound and not members: releases that have begun, and additions that have not finished.
+func (op *operation) releaseLeftovers(ctx context.Context, leaving, pending []*host.Host) error {
+	return errors.Join(
+		parallel.Each(leaving, func(_ int, h *host.Host) error { return h.Release(ctx, *h.Server().Binding.Release) }),
+		parallel.Each(pending, func(_ int, h *host.Host) error {
+			return op.rollBackServer(ctx, h, "the apply that added it did not finish")
+		}),
+	)
+}
+
+// rollBackServer undoes the adding of a server.
+func (op *operation) rollBackServer(ctx context.Context, h *host.Host, reason string) error {
+	return h.Release(ctx, store.Release{OnRelease: op.settings.OnRelease, Rollback: true, Reason: reason})
+}

@@ -1,0 +1,109 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// rollOut reinstalls the running members that are due, so that at most MaxUnavailable
+// members are down at once. It stops at the first that does not come back.
+func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, added map[int]*host.Host) error {
+	goal, b := lifecycle.GoalOf(op.settings), budget{op: op}
+	var due []*host.Host
+	planned := map[*host.Host]lifecycle.Work{}
+	for i, change := range p.Changes[:op.settings.Replicas] {
+		h := cmp.Or(added[i], held.member(i))
+		if h == nil {
+			b.lost = append(b.lost, change.Server)
+			continue
+		}
+		b.members = append(b.members, h)
+		if change.Work.Reinstall && h.Provisioning().NeedsBoot(goal.Boot) {
+			due, planned[h] = append(due, h), change.Work
+		}
+	}
+
+	// Those that fail their check go first, as they cost nothing. They still go only a few
+	// at a time: it may be only this machine that cannot reach them.
+	down, serving := partitionByService(ctx, due, goal.ReadyCheck)
+	reinstall := func(h *host.Host) error { return h.Apply(ctx, goal, planned[h]) }
+	if err := parallel.Limit(down, op.settings.MaxUnavailable, reinstall); err != nil {
+		return err
+	}
+	return parallel.Throttle(serving, func(busy map[*host.Host]bool) (bool, error) { return b.hasRoom(ctx, busy) }, reinstall)
+}
+
+// budget keeps a rollout within max_unavailable. It counts again as it goes, since an image may pass its check and fail a little later.
+type budget struct {
+	op *operation
+	// members stand at the pool's indexes, and lost names the indexes that none could be found for.
+	members []*host.Host
+	lost    []string
+
+	// down names those that were neither serving nor being worked on when they were counted.
+	down      []string
+	countedAt time.Time
+}
+
+// hasRoom reports whether one more member may go down. It fails if not, and no work in flight would make room.
+func (b *budget) hasRoom(ctx context.Context, busy map[*host.Host]bool) (bool, error) {
+	settings, timers := b.op.settings, b.op.Env.Timers
+	room := func() bool { return len(b.down)+len(busy) < settings.MaxUnavailable }
+	stuck := func() bool { return !room() && len(busy) == 0 }
+	if time.Since(b.countedAt) < timers.UnavailableRecountInterval && !stuck() {
+		return room(), nil
+	}
+	err := bmc.Poll(ctx, timers.UnavailableGracePeriod, func() (bool, error) {
+		others := slices.DeleteFunc(slices.Clone(b.members), func(h *host.Host) bool { return busy[h] })
+		down, _ := partitionByService(ctx, others, settings.ReadyCheck)
+		b.down, b.countedAt = slices.Concat(b.lost, names(down)), time.Now()
+		return !stuck(), context.Cause(ctx)
+	})
+	if errors.Is(err, bmc.ErrWaitOver) {
+		return false, problem.Errorf(problem.RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and already down: %s. "+
+			"Repair them, swap them for free servers with `exclude`, or raise `max_unavailable`. The next apply goes on from here.",
+			b.op.claim().Name, settings.MaxUnavailable, phrase.Some(b.down))
+	}
+	return room(), err
+}
+
+func partitionByService(ctx context.Context, hosts []*host.Host, check *store.ReadyCheck) (down, serving []*host.Host) {
+	isDown := make([]bool, len(hosts))
+	_ = parallel.Each(hosts, func(i int, h *host.Host) error { isDown[i] = knownDown(ctx, h, check); return nil })
+	for i, h := range hosts {
+		if isDown[i] {
+			down = append(down, h)
+		} else {
+			serving = append(serving, h)
+		}
+	}
+	return down, serving
+}
+
+// knownDown reports whether a member is known not to be serving. A dead BMC alone does not say so.
+func knownDown(ctx context.Context, h *host.Host, check *store.ReadyCheck) bool {
+	if check != nil {
+		return h.Probe(ctx, check) != nil
+	}
+	if h.PollError() == nil && h.Observe(ctx, 0) != nil {
+		return true
+	}
+	if observed := h.Observed(); observed.Reachable {
+		return observed.Power != hardware.PowerOn
+	}
+	// It was off when its boot was set up, and has not been seen on since.
+	return h.Provisioning().Progress == lifecycle.ProgressArmed
+}

@@ -1,0 +1,122 @@
+package scheduler
+
+import (
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// Criteria is all that a claim asks of a new server.
+type Criteria struct {
+	store.Settings
+	claimName string
+	matcher   Matcher
+	excluded  map[string]bool
+}
+
+// NewCriteria fails if the selector cannot be read.
+func NewCriteria(claimName string, settings store.Settings) (Criteria, error) {
+	matcher, err := NewMatcher(settings.Selector)
+	return Criteria{Settings: settings, claimName: claimName, matcher: matcher, excluded: Excluded(settings)}, err
+}
+
+// Excluded returns the names in the settings' Exclude as a set.
+func Excluded(settings store.Settings) map[string]bool {
+	set := make(map[string]bool, len(settings.Exclude))
+	for _, name := range settings.Exclude {
+		set[name] = true
+	}
+	return set
+}
+
+// Reject returns why a server's record rules it out, even if it were free, or nil.
+func (c Criteria) Reject(server *store.Server) *Reason {
+	if why := c.matcher.Mismatch(server.Declared.Labels, server.Facts.Hardware); why != nil {
+		return why
+	}
+	if below := FirmwareBelow(c.Firmware, server.Facts.Hardware); len(below) > 0 {
+		return lacks("%s %s or later", below[0].Part, below[0].Minimum)
+	}
+	if c.Spread != nil {
+		if _, ok := server.Declared.Labels[c.Spread.Label]; !ok {
+			return lacks("the label %s to spread by", c.Spread.Label)
+		}
+	}
+	switch {
+	case c.ServerName != "" && server.Name != c.ServerName:
+		return being("not " + c.ServerName)
+	case c.excluded[server.Name]:
+		return being("excluded")
+	case CannotBoot(server, c.Boot) != nil:
+		return CannotBoot(server, c.Boot)
+	case c.ReadyCheck != nil && server.Declared.Host == "":
+		return having("no host for ready_check")
+	case server.Quarantine != nil:
+		return being("quarantined").withAdvice("A quarantine is lifted by a new `revision` on the server, or by `baremetalctl clear`.")
+	}
+	return Withheld(server, c.Tolerations)
+}
+
+// RejectObserved returns why a poll of its BMC, which may have failed with err, rules a server out, or nil.
+func (c Criteria) RejectObserved(observed lifecycle.Observed, err error) *Reason {
+	switch {
+	case problem.IsLogin(err):
+		return being("impossible to log in to")
+	case problem.Of(err) == problem.OtherMachine:
+		return being("not the machine that was registered")
+	case err != nil:
+		return being("unreachable")
+	case observed.Health == hardware.HealthCritical:
+		return being("in critical health")
+	case observed.Power == hardware.PowerUnknown:
+		return having("an unknown power state")
+	case observed.Power != hardware.PowerOff && c.IfRunning == store.IfRunningSkip:
+		return being("running").withAdvice("A running server is taken only with `if_running = \"power_off\"` or `\"adopt\"`.")
+	}
+	return nil
+}
+
+// Withheld returns why the inventory keeps a server from claims with these tolerations, or nil.
+func Withheld(server *store.Server, tolerations []string) *Reason {
+	if server.Declared.Cordoned {
+		return being("cordoned")
+	}
+	for _, taint := range server.Declared.Taints {
+		if !slices.Contains(tolerations, taint.Key) {
+			return having("the taint " + taint.Key).withAdvice("A tainted server is taken only if `tolerations` lists each of its keys.")
+		}
+	}
+	return nil
+}
+
+// CannotBoot returns why a server cannot do what boot asks, or nil.
+func CannotBoot(server *store.Server, boot *store.Boot) *Reason {
+	switch {
+	case boot == nil:
+		return nil
+	case !slices.Contains(server.Facts.BootDevices, boot.Device):
+		return being("unable to boot from " + string(boot.Device))
+	case boot.Device == hardware.BootHTTP && boot.Image != "" && !server.Facts.TakesHTTPImage:
+		return being("unable to take an image's URL for an http boot")
+	}
+	return nil
+}
+
+// FirmwareMinimum is one of a claim's minimums beside what a server has.
+type FirmwareMinimum struct{ Part, Found, Minimum string }
+
+// FirmwareBelow returns the minimums that a server does not meet.
+func FirmwareBelow(wanted *store.Firmware, hw hardware.Inventory) []FirmwareMinimum {
+	if wanted == nil {
+		return nil
+	}
+	return slices.DeleteFunc([]FirmwareMinimum{
+		{"BIOS", ptr.Deref(hw.BIOSVersion, ""), wanted.MinBIOSVersion}, {"BMC firmware", ptr.Deref(hw.BMCVersion, ""), wanted.MinBMCVersion},
+	}, func(m FirmwareMinimum) bool { return preflight.MeetsFirmware(m.Found, m.Minimum) })
+}

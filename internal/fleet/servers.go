@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// RegisterServer reads a machine's hardware and records it. See inventory.Inventory.Register.
+func (f *Fleet) RegisterServer(ctx context.Context, name string, declared store.Declared) (inventory.Registration, error) {
+	s, err := f.create(ctx)
+	if err != nil {
+		return inventory.Registration{}, err
+	}
+	return inventory.Inventory(s).Register(ctx, name, declared)
+}
+
+// ObserveServer refreshes a registration. It returns problem.ErrGone if the server was unregistered.
+func (f *Fleet) ObserveServer(ctx context.Context, ref inventory.ServerRef, wait time.Duration, warnings *problem.Warnings) (inventory.Registration, error) {
+	s, err := f.read(ctx, ref.StoreID)
+	if err != nil {
+		return inventory.Registration{}, err
+	}
+	return inventory.Inventory(s).Observe(ctx, ref, wait, warnings)
+}
+
+// UpdateServer writes what users declare of a server.
+func (f *Fleet) UpdateServer(ctx context.Context, ref inventory.ServerRef, before, after store.Declared, hardwareChanged bool, warnings *problem.Warnings) (inventory.Registration, error) {
+	s, err := f.write(ctx, ref.StoreID)
+	if err != nil {
+		return inventory.Registration{}, err
+	}
+	return inventory.Inventory(s).Update(ctx, ref, before, after, hardwareChanged, warnings)
+}
+
+// UnregisterServer removes a server's record.
+func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef) error {
+	s, err := f.write(ctx, ref.StoreID)
+	if err != nil {
+		return err
+	}
+	return inventory.Inventory(s).Unregister(ctx, ref)
+}
+
+// FindServer looks a server up for an import, in the store alone.
+func (f *Fleet) FindServer(ctx context.Context, name string) (inventory.ServerRef, error) {
+	s, err := f.read(ctx, "")
+	if err != nil {
+		return inventory.ServerRef{}, err
+	}
+	h, err := power.Controller(s).Host(ctx, power.Subject{ServerName: name})
+	if err != nil {
+		return inventory.ServerRef{}, err
+	}
+	return inventory.Inventory(s).Stored(h.Server()).Ref, nil
+}
+
+// Servers lists, from the store alone and sorted by name, the servers that match. An empty phase matches all.
+func (f *Fleet) Servers(ctx context.Context, selector store.Selector, phase lifecycle.Phase) (found []inventory.Registration, err error) {
+	wanted, err := scheduler.NewMatcher(selector)
+	if err != nil {
+		return nil, err
+	}
+	s, err := f.read(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	servers, err := s.DB.Servers.List(ctx, store.Filter{Labels: selector.MatchLabels})
+	for _, server := range servers {
+		if (phase == "" || lifecycle.PhaseOf(server) == phase) && wanted.Mismatch(server.Declared.Labels, server.Facts.Hardware) == nil {
+			found = append(found, inventory.Inventory(s).Stored(server))
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,68 @@
+package store
+
+// Binding gives a server to a claim, and records what that claim has done with it.
+type Binding struct {
+	ClaimName string `json:"claim_name"`
+	ClaimID   string `json:"claim_id"`
+	Index     int    `json:"index"`
+	// Epoch fences out the claim's operations that are older than it.
+	Epoch int64 `json:"epoch"`
+	// Generation starts at the record's, and counts the holder's writes from there.
+	Generation int64 `json:"generation,omitempty"`
+	// OnRelease is the claim's when it took the server. A rollback honours it, even by a later apply with other settings.
+	OnRelease OnRelease `json:"on_release,omitempty"`
+
+	// Written means that the holder may have written to the BMC.
+	Written bool `json:"written,omitempty"`
+	// PoweredOn means that the server runs, if it does, because the holder started it.
+	PoweredOn bool `json:"powered_on,omitempty"`
+
+	// Install is nil until the server has had a one-time boot, or has been adopted.
+	Install *Install `json:"install,omitempty"`
+	// Boot is the one-time boot that is not finished, if there is one.
+	Boot *PendingBoot `json:"boot,omitempty"`
+	// Release is set before a release begins, so that it can be resumed.
+	Release *Release `json:"release,omitempty"`
+}
+
+// Install is what a server was last provisioned with.
+type Install struct {
+	// Revision is nil for a server that was adopted by a claim with no boot.
+	Revision *string `json:"revision,omitempty"`
+	// KubernetesVersion is empty if it is the claim's.
+	KubernetesVersion string `json:"kubernetes_version,omitempty"`
+	// Adopted means that the holder never booted it.
+	Adopted bool `json:"adopted,omitempty"`
+}
+
+// PendingBoot is a one-time boot, from its first BMC write until it is finished or cancelled.
+type PendingBoot struct {
+	Stage             BootStage `json:"stage"`
+	Revision          string    `json:"revision,omitempty"`
+	KubernetesVersion string    `json:"kubernetes_version,omitempty"`
+	// CheckUnreliable means that the ready check passed while the server was off, so another machine answers it.
+	CheckUnreliable bool `json:"check_unreliable,omitempty"`
+}
+
+// BootStage is how far a one-time boot has come.
+type BootStage string
+
+// The stages, in order.
+const (
+	// BootPrepared: an image may be inserted, but the override is not known to have been sent.
+	BootPrepared BootStage = "prepared"
+	// BootArming: the override has been sent, and not read back.
+	BootArming BootStage = "arming"
+	// BootArmed: the BMC has the override, so the next power-on starts the installer.
+	BootArmed BootStage = "armed"
+	// BootStarted: the server has used the override. This cannot be undone.
+	BootStarted BootStage = "started"
+)
+
+// Release is how a server is being freed.
+type Release struct {
+	OnRelease OnRelease `json:"on_release"`
+	// Rollback means that the apply which added the server did not finish.
+	Rollback bool   `json:"rollback,omitempty"`
+	Reason   string `json:"reason"`
+}

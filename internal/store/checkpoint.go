@@ -1,0 +1,53 @@
+package store
+
+import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+
+// Checkpoint is what one resource last saw of the store. Terraform's state keeps it, so that a store which was restored
+// from an older backup is noticed, and can be brought up to date. Like a record, it must open in every later release.
+type Checkpoint struct {
+	// Claim is set for a claim or a pool.
+	Claim *Claim `json:"claim,omitempty"`
+	// Held is a claim's members, or the held server of a power state.
+	Held []HeldServer `json:"held,omitempty"`
+	// Registration is set for a server.
+	Registration *Registration `json:"registration,omitempty"`
+}
+
+// CheckpointKey is where a resource's private state has its Checkpoint.
+const CheckpointKey = "checkpoint"
+
+// HeldServer is the holder's part of a server's record.
+type HeldServer struct {
+	Name     string            `json:"name"`
+	Identity hardware.Identity `json:"identity"`
+	Binding  Binding           `json:"binding"`
+	Activity
+}
+
+// Held returns the holder's part of a server that is bound.
+func (s *Server) Held() HeldServer {
+	return HeldServer{Name: s.Name, Identity: s.Facts.Identity, Binding: *s.Binding, Activity: s.Activity}
+}
+
+// Registration is the inventory's part of a server's record, less what the resource's attributes already have.
+type Registration struct {
+	Generation int64 `json:"generation"`
+	// Facts has no Hardware.
+	Facts         Facts       `json:"facts"`
+	Quarantine    *Quarantine `json:"quarantine,omitempty"`
+	MediaInserted bool        `json:"media_inserted,omitempty"`
+	LastHolder    string      `json:"last_holder,omitempty"`
+	// ClaimName and ClaimID are the holder's, if it is held.
+	ClaimName string `json:"claim_name,omitempty"`
+	ClaimID   string `json:"claim_id,omitempty"`
+}
+
+// Registration returns the inventory's part of the server.
+func (s *Server) Registration() *Registration {
+	r := &Registration{Generation: s.Generation, Facts: s.Facts, Quarantine: s.Quarantine, MediaInserted: s.MediaInserted, LastHolder: s.LastHolder}
+	r.Facts.Hardware = hardware.Inventory{}
+	if s.Binding != nil {
+		r.ClaimName, r.ClaimID = s.Binding.ClaimName, s.Binding.ClaimID
+	}
+	return r
+}

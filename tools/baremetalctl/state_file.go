@@ -1,0 +1,110 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+const maxStateBytes = 512 << 20
+
+// stateFile is Terraform's state, as far as a recovery needs it.
+type stateFile struct {
+	Version   int
+	Resources []struct {
+		Module, Mode, Type, Name string
+		Instances                []struct {
+			Key        json.RawMessage `json:"index_key"`
+			Deposed    string
+			Attributes json.RawMessage
+			Private    []byte
+		}
+	}
+}
+
+// serverAttributes is those of a baremetal_server. The other resources have everything in their checkpoint.
+type serverAttributes struct {
+	Name, ID, Host, Revision string
+	BMC                      struct{ Address, Credentials string }
+	Labels, Metadata         map[string]string
+	Cordoned                 bool
+	Taints                   []store.Taint
+	Hardware                 hardware.Inventory
+}
+
+// readState returns the provider's resources that have a checkpoint. PowerShell's redirection writes UTF-16, so that is read too.
+func readState(file io.Reader) (resources []fleet.Saved, err error) {
+	const advice = "Use what `terraform state pull` prints, not `terraform show`"
+	limited := &io.LimitedReader{R: file, N: maxStateBytes + 1}
+	var state stateFile
+	err = json.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))).Decode(&state)
+	switch {
+	case limited.N == 0:
+		return nil, fmt.Errorf("the state is larger than the limit of %d MiB", maxStateBytes>>20)
+	case err != nil:
+		return nil, fmt.Errorf("the file is damaged or is not Terraform's state (%w). %s", err, advice)
+	case state.Version != 4:
+		return nil, errors.New("the file is not Terraform's state, or is encrypted. " + advice)
+	}
+	for _, resource := range state.Resources {
+		if resource.Mode != "managed" || !strings.HasPrefix(resource.Type, "baremetal_") {
+			continue
+		}
+		for _, instance := range resource.Instances {
+			address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
+			if instance.Key != nil {
+				address += "[" + string(instance.Key) + "]"
+			}
+			saved, err := savedResource(address, instance.Attributes, instance.Private)
+			if err != nil {
+				return nil, fmt.Errorf("the state of %s is damaged: %w", address, err)
+			}
+			if saved != nil && instance.Deposed == "" {
+				resources = append(resources, *saved)
+			}
+		}
+	}
+	if resources == nil {
+		return nil, errors.New("the state has no server, claim or pool that this release of the provider has applied or refreshed, so there is nothing to recover from")
+	}
+	return resources, nil
+}
+
+// savedResource returns nil for a resource with no checkpoint.
+func savedResource(address string, attributes, private []byte) (*fleet.Saved, error) {
+	var keys map[string][]byte
+	if len(private) > 0 {
+		if err := json.Unmarshal(private, &keys); err != nil {
+			return nil, err
+		}
+	}
+	if keys[store.CheckpointKey] == nil {
+		return nil, nil
+	}
+	saved := &fleet.Saved{Address: address}
+	var common struct {
+		StoreID string `json:"store_id"`
+	}
+	if err := errors.Join(json.Unmarshal(keys[store.CheckpointKey], &saved.Checkpoint), json.Unmarshal(attributes, &common)); err != nil {
+		return nil, err
+	}
+	if saved.StoreID = common.StoreID; saved.Checkpoint.Registration == nil {
+		return saved, nil
+	}
+	var s serverAttributes
+	err := json.Unmarshal(attributes, &s)
+	saved.Name, saved.ID, saved.Hardware = s.Name, s.ID, s.Hardware
+	saved.Declared = store.Declared{
+		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision,
+	}
+	return saved, err
+}
