@@ -133,11 +133,11 @@ func runFixtureFleet(t *testing.T, path string) {
 
 	// An import takes a claim from another workspace.
 	db := fixtureSettings("held", store.ReleasePowerOff)
-	status, err := staging.CreateClaim(ctx, "db", false, db, warnings)
+	_, err := staging.CreateClaim(ctx, "db", false, db, warnings)
 	must(t, err)
 	found, err := f.FindClaim(ctx, "db", false)
 	must(t, err)
-	status, err = f.ObserveClaim(ctx, plan.ClaimStatus{Ref: found.Ref}, 0, warnings)
+	status, err := f.ObserveClaim(ctx, plan.ClaimStatus{Ref: found.Ref}, 0, warnings)
 	must(t, err)
 	_, err = f.UpdateClaim(ctx, status, db, warnings)
 	must(t, err)

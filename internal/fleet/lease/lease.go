@@ -1,3 +1,8 @@
+// Package lease gives one operation at a time the right to work on a claim.
+//
+// The lease is a field of the claim's record, renewed by a heartbeat. One whose heartbeat stands still is taken over, and
+// the claim's epoch rises. Each write to a server stamps it with the writer's epoch, and each BMC write first checks
+// that stamp, so an operation that was only frozen is fenced out when it wakes.
 package lease
 
 import (
