@@ -34,6 +34,7 @@ const (
 const (
 	AdviseFirmware = "Restart the BMC or update its firmware, then try again."
 	AdviseLost     = "It may have been carried out: check the machine's state before you try again."
+	AdviseWait     = "This may pass: try again later, and restart the BMC if it goes on."
 	AdviseLog      = "Look in the BMC's log for the cause, then try again."
 	AdviseRights   = "Give this user the rights for it on the BMC, or use other credentials."
 	AdviseAddress  = "Check which BMC has this address."
@@ -47,6 +48,9 @@ type Error struct {
 	Op      string // a verb phrase: "read the system"
 	Message string // the BMC's or the network's answer, safe to print
 	Advice  string // what to do next, as a sentence
+	// Temporary says that the BMC declined for now: it is busy, say, or the machine is in POST.
+	// The request was not carried out, so it is safe to send again.
+	Temporary bool
 }
 
 func (e *Error) Error() string {
@@ -60,4 +64,10 @@ func FaultOf(err error) Fault {
 		return failure.Fault
 	}
 	return 0
+}
+
+// IsTemporary reports whether err is a request that was not carried out, and that the BMC may take later.
+func IsTemporary(err error) bool {
+	var failure *Error
+	return errors.As(err, &failure) && failure.Temporary
 }

@@ -26,6 +26,9 @@ type Faults struct {
 
 	LoseResetReplies        int  `fault:"lose-reset-replies" help:"the next N resets are carried out and lose their reply"`
 	LoseResets              int  `fault:"lose-resets" help:"the next N resets lose their connection and are not carried out"`
+	ResetConflicts          int  `fault:"reset-conflicts" help:"the next N resets are refused with 409, as too soon after the last"`
+	ResetsNotReady          int  `fault:"resets-not-ready" help:"the next N resets are refused with 400, for the system's present state"`
+	ResetsBusy              int  `fault:"resets-busy" help:"the next N resets are refused with 500, as another is in progress"`
 	IgnoresResets           bool `fault:"ignores-resets" help:"accepts a reset and does nothing"`
 	IgnoresGracefulShutdown bool `fault:"ignores-graceful-shutdown" help:"accepts a graceful shutdown or restart, or the power button, and stays on"`
 	ShutdownNeverEnds       bool `fault:"shutdown-never-ends" help:"stays in PoweringOff after a graceful shutdown, until power is cut"`

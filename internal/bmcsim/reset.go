@@ -106,6 +106,12 @@ func (s *System) checkReset(r *request) (effect, *reply) {
 		return nil, errorReply(http.StatusBadRequest, "OperationNotAllowed", "%s is not possible while power is %s.", resetType, string(s.power))
 	case !possible:
 		return nil, errorReply(http.StatusConflict, "ResourceInUse", "%s is not possible while power is %s.", resetType, string(s.power))
+	case consumeFault(&faults.ResetConflicts):
+		return nil, errorReply(http.StatusConflict, "ActionParameterValueConflict", "The parameter %q cannot have the value %q.", "ResetType", resetType)
+	case consumeFault(&faults.ResetsNotReady):
+		return nil, errorReply(http.StatusBadRequest, "InvalidOperationForSystemState", "The system is not ready for %s.", resetType)
+	case consumeFault(&faults.ResetsBusy):
+		return nil, errorReply(http.StatusInternalServerError, "GeneralError", "Another power operation is in progress.")
 	case faults.IgnoresResets:
 		return nil, nil
 	}

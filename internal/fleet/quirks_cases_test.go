@@ -26,6 +26,7 @@ var (
 		"dead", "hangs", "fails-writes", "html-login-page", "tasks-fail", "ignores-resets", "drops-override", "no-boot-override",
 		"truncated-json", "deep-nesting", "huge-replies", "gzip-bomb", "slow-drip", "endless-paging", "actions-elsewhere", "redirects-elsewhere",
 		"media-busy",
+		"reset-conflicts", "resets-not-ready", "resets-busy",
 	}
 	beyondRemedyFor = map[hardware.BootDevice][]string{
 		hardware.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only"},

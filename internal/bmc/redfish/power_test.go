@@ -3,8 +3,10 @@ package redfish_test
 import (
 	"cmp"
 	"testing"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 )
 
@@ -65,6 +67,50 @@ func TestSetPower_SendsOneAllowedReset(t *testing.T) {
 			}
 			if wantRecord(t, sim, test.requests, writes...); sim.Power() != cmp.Or(test.to, test.from) {
 				t.Errorf("the machine is %s", sim.Power())
+			}
+		})
+	}
+}
+
+func TestSetPower_SaysWhichRefusalsMayPass(t *testing.T) {
+	t.Parallel()
+	for names, temporary := range map[string]bool{
+		"reset-conflicts=1": true, "resets-not-ready=1": true, "resets-busy=1": true, "resets-not-ready=1 reset-types-unlisted": true,
+		"busy-writes=1 retry-after=600": true, "fails-writes": false, "lose-resets=1": false, "tasks-fail": false,
+	} {
+		for action, from := range map[bmc.PowerAction]bmcsim.PowerState{bmc.TurnOn: bmcsim.Off, bmc.ShutDown: bmcsim.On, bmc.CutPower: bmcsim.On} {
+			t.Run(names+" "+string(action), func(t *testing.T) {
+				t.Parallel()
+				sim, conn := connect(t, bmcsim.Machine{Power: from, Faults: switchedOn(t, names)}, bmcsim.Override{})
+				err := conn.SetPower(t.Context(), action)
+				if err == nil || bmc.IsTemporary(err) != temporary || sim.Power() != from || len(sim.Writes()) != 1 {
+					t.Fatalf("got %v (temporary: %t), with the machine %s after %v", err, bmc.IsTemporary(err), sim.Power(), sim.Writes())
+				}
+				if !temporary {
+					return
+				}
+				if bmc.FaultOf(err) == bmc.ReplyLost {
+					t.Errorf("it may have been carried out: %v", err)
+				}
+				if wantFault(t, conn.SetPower(t.Context(), action), 0, ""); sim.Power() == from {
+					t.Errorf("the second try left the machine %s", from)
+				}
+			})
+		}
+	}
+}
+
+func TestErrors_SayThatABusyBMCOrAPOSTMayPass(t *testing.T) {
+	t.Parallel()
+	for names, temporary := range map[string]bool{
+		"busy=9 retry-after=600": true, "busy-writes=9 retry-after=600": true, "still-in-post=999": true, "drops-override": false, "dead": false,
+	} {
+		t.Run(names, func(t *testing.T) {
+			t.Parallel()
+			_, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, names)})
+			err := drivers.NewDialer(3*time.Second, 0).Open(target).SetBoot(t.Context(), pxe)
+			if err == nil || bmc.IsTemporary(err) != temporary {
+				t.Errorf("got %v (temporary: %t)", err, bmc.IsTemporary(err))
 			}
 		})
 	}

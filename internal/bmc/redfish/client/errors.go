@@ -17,6 +17,7 @@ const (
 
 	// AdviseRedfish is the advice for an answer that is not Redfish.
 	AdviseRedfish = "Check that the address is a BMC's, and that Redfish is enabled on it."
+	adviseBusy    = "The BMC is busy or failing: try again later, and restart it if this goes on."
 	adviseNetwork = "Check the address, and that the BMC is up and can be reached from here."
 )
 
@@ -25,16 +26,31 @@ func (c *Client) NewError(fault bmc.Fault, op, message, advice string) error {
 	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice}
 }
 
+// TemporaryError is NewError for a request that was not carried out, and that the BMC may take later.
+func (c *Client) TemporaryError(fault bmc.Fault, op, message, advice string) error {
+	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice, Temporary: true}
+}
+
+// restate returns a copy of a failure, as that of op at this BMC.
+func (c *Client) restate(failure bmc.Error, op string) error {
+	failure.Address, failure.Op = c.target.Address.String(), op
+	return &failure
+}
+
 // StatusError explains a reply whose status is not a success.
 func (c *Client) StatusError(req Request, got Reply) error {
 	message := c.Message(got)
 	switch {
 	case got.deniesAccess():
 		return c.NewError(bmc.LoginRefused, req.Op, message, bmc.AdviseRights)
+	case isBusy(got.Status):
+		return c.TemporaryError(bmc.Unreachable, req.Op, message, adviseBusy)
+	case got.IsTemporary() && req.Mutates:
+		return c.TemporaryError(bmc.Refused, req.Op, message, bmc.AdviseWait)
 	case isServerFailure(got.Status) && req.Mutates:
 		return c.NewError(bmc.ReplyLost, req.Op, message, bmc.AdviseLost)
-	case isServerFailure(got.Status) || isBusy(got.Status):
-		return c.NewError(bmc.Unreachable, req.Op, message, "The BMC is busy or failing: try again later, and restart it if this goes on.")
+	case isServerFailure(got.Status):
+		return c.NewError(bmc.Unreachable, req.Op, message, adviseBusy)
 	}
 	return c.NewError(bmc.Refused, req.Op, message, bmc.AdviseLog)
 }
@@ -89,7 +105,7 @@ func (c *Client) PublicError(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.As(err, &failure):
-		return c.NewError(failure.Fault, failure.Op, failure.Message, failure.Advice)
+		return c.restate(*failure, failure.Op)
 	}
 	return c.NewError(bmc.BadReply, "read the system", c.Sanitize(err.Error()), bmc.AdviseFirmware)
 }

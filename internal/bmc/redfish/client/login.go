@@ -65,7 +65,7 @@ func (c *Client) sendWithLoginLock(ctx context.Context, req Request) (got Reply,
 	if err := c.transport.Account.BeginLogin(ctx); err != nil {
 		var outage *bmc.Error
 		if ctx.Err() == nil && errors.As(err, &outage) {
-			return Reply{}, c.NewError(outage.Fault, req.Op, outage.Message, outage.Advice)
+			return Reply{}, c.restate(*outage, req.Op)
 		}
 		return Reply{}, err
 	}

@@ -41,12 +41,17 @@ func (r Reply) offersBasic() bool {
 	return strings.Contains(strings.ToLower(strings.Join(r.Header.Values("WWW-Authenticate"), " ")), "basic")
 }
 
-// mentions reports whether an error's IDs or texts hold any of the phrases.
-func (r Reply) mentions(phrases ...string) bool {
+// errorText joins an error's IDs and texts, for matching.
+func (r Reply) errorText() string {
 	text := r.Doc.Raw("error", "code") + " " + messagesOf(r.Doc)
 	for _, entry := range messageEntries(r.Doc) {
 		text += " " + entry.Raw("MessageId")
 	}
+	return text
+}
+
+func (r Reply) mentions(phrases ...string) bool {
+	text := r.errorText()
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
@@ -67,7 +72,15 @@ func (r Reply) NeedsFreshETag() bool {
 
 // IsTemporary reports a refusal that lasts only while the machine tests itself, or the BMC is busy.
 func (r Reply) IsTemporary() bool {
-	return isBusy(r.Status) || r.Status/100 == 4 && r.mentions("SystemPOST", "during POST", "in POST", "ResourceInUse", "TemporarilyUnavailable")
+	if isBusy(r.Status) || r.Status == http.StatusLocked {
+		return true
+	}
+	// A gateway's 502 or 504 says nothing of what the BMC did.
+	refusal := r.Status/100 == 4 && !r.deniesAccess() && !r.NeedsFreshETag() || r.Status == http.StatusInternalServerError
+	return refusal && MatchesOutsideURLs(temporaryWords, r.errorText())
 }
 
-var licenseWord = regexp.MustCompile(`(?i)licen[sc]`)
+var (
+	licenseWord    = regexp.MustCompile(`(?i)licen[sc]`)
+	temporaryWords = regexp.MustCompile(`SystemPOST|(during|in) POST|ResourceInUse|ForSystemState|(?i:temporarily ?unavailable|\bbusy\b|not ready|(another|other|previous) [a-z ]*in progress)`)
+)

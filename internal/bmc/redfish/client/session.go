@@ -73,7 +73,7 @@ func (c *Client) storeSession(req Request, got Reply) error {
 		c.mu.Unlock()
 		c.transport.Account.RecordSuccess(sessionLogin)
 	case got.mentions("SessionLimitExceeded", "CreateLimitReached"):
-		return c.NewError(bmc.Unreachable, req.Op, c.Message(got), "Close some of the BMC's open sessions, or wait for them to expire.")
+		return c.TemporaryError(bmc.Unreachable, req.Op, c.Message(got), "Close some of the BMC's open sessions, or wait for them to expire.")
 	case isBusy(got.Status) || isServerFailure(got.Status):
 		return c.StatusError(req, got)
 	case got.ok():

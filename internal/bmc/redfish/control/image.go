@@ -23,7 +23,7 @@ var (
 // classifyImageError turns the failure of a write that named an image into ImageRefused, unless the trouble is the BMC's own.
 func (c *Controller) classifyImageError(image string, got client.Reply, err error) error {
 	var failure *bmc.Error
-	if !errors.As(err, &failure) || failure.Fault == bmc.Unsupported || failure.Fault == bmc.Unreachable {
+	if !errors.As(err, &failure) || failure.Fault == bmc.Unsupported || failure.Fault == bmc.Unreachable || failure.Temporary {
 		return err
 	}
 	aboutImage := cannotFetch.MatchString(failure.Message) || namesImage(failure.Message, image)

@@ -106,7 +106,7 @@ func (c *Controller) resetUnlisted(ctx context.Context, change powerChange, acti
 	var first error
 	for _, resetType := range change.types {
 		status, err := c.reset(ctx, change, action, resetType)
-		if err == nil || status != http.StatusBadRequest {
+		if err == nil || status != http.StatusBadRequest || bmc.IsTemporary(err) {
 			return err
 		}
 		if first == nil {
@@ -126,7 +126,7 @@ func (c *Controller) toggle(ctx context.Context, change powerChange, action reso
 		return nil
 	case resource.PowerOf(system.Doc) != change.from:
 		message := "it offers only the power button, and the power state is " + string(resource.PowerOf(system.Doc))
-		return c.NewError(bmc.Refused, change.op, message, "Try again once the machine is on or off.")
+		return c.TemporaryError(bmc.Refused, change.op, message, "Try again once the machine is on or off.")
 	}
 	_, err = c.reset(ctx, change, action, toggleType)
 	return err
@@ -143,6 +143,10 @@ func (c *Controller) reset(ctx context.Context, change powerChange, action resou
 		return 0, err
 	}
 	err = c.CheckWrite(ctx, req, got)
+	if got.Status == http.StatusConflict {
+		// Whatever its words, the conflict is with the machine's state, or with the reset before.
+		err = c.TemporaryError(bmc.Refused, change.op, c.Message(got), bmc.AdviseWait)
+	}
 	if bmc.FaultOf(err) != bmc.Refused {
 		return got.Status, err
 	}
