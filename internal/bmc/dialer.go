@@ -1,8 +1,11 @@
 package bmc
 
 import (
+	"context"
 	"crypto/x509"
+	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"sync"
 	"time"
@@ -31,6 +34,7 @@ type Dialer struct {
 	proxy   func(*http.Request) (*url.URL, error)
 	// proxyRoots is nil for this computer's authorities.
 	proxyRoots *x509.CertPool
+	lookup     func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 	bmcSlots cache[string, semaphore]
 	accounts cache[accountKey, *Account]
@@ -51,7 +55,7 @@ func NewDialer(options Options) *Dialer {
 	if options.MaxParallel <= 0 {
 		options.MaxParallel = defaultMaxParallel
 	}
-	return &Dialer{options: options, slots: make(semaphore, options.MaxParallel), proxy: http.ProxyFromEnvironment}
+	return &Dialer{options: options, slots: make(semaphore, options.MaxParallel), proxy: http.ProxyFromEnvironment, lookup: net.DefaultResolver.LookupNetIP}
 }
 
 // Open returns a Conn to the target. It does no I/O: whatever is wrong shows on first use.
@@ -65,6 +69,9 @@ func (d *Dialer) Open(target Target) *Conn {
 		bmcSlots:       d.bmcSlots.get(endpoint, func() semaphore { return make(semaphore, maxRequestsPerBMC) }),
 		origin:         target.Address.Origin(),
 		tlsPolicy:      tlsPolicyOf(target),
+		destination: destination{
+			address: target.Address, requireTLS: login.RequireTLS, allowed: login.AllowedAddresses, timeout: d.options.RequestTimeout, lookup: d.lookup,
+		},
 	}
 	if login.TrustOnFirstUse && target.Profile.CertificateSHA256 == "" {
 		conn.transport.pinCertificate()

@@ -16,7 +16,7 @@ const (
 	ReplyLost
 	// LoginRefused: the credentials are wrong or lack the rights.
 	LoginRefused
-	// Untrusted: the certificate or the TLS set-up was not accepted.
+	// Untrusted: the certificate, the TLS set-up or the address is not one that the credentials accept.
 	Untrusted
 	// Refused: the BMC said no, or did not keep what it accepted.
 	Refused

@@ -108,11 +108,11 @@ func (s *HTTPSlot) roundTrip(req *http.Request, allowed func(net.Conn) bool) (*h
 type noDialKey struct{}
 
 // dialFunc spares the BMC a handshake for a connection that RoundTripOn would refuse.
-func dialFunc(dialer *net.Dialer) func(context.Context, string, string) (net.Conn, error) {
+func dialFunc(dial func(ctx context.Context, network, address string) (net.Conn, error)) func(context.Context, string, string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if ctx.Value(noDialKey{}) != nil {
 			return nil, ErrConnClosed
 		}
-		return dialer.DialContext(ctx, network, address)
+		return dial(ctx, network, address)
 	}
 }

@@ -16,7 +16,7 @@ func TestRoundTripOn_SendsNothingOnAnotherConnection(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	t.Cleanup(server.Close)
-	p := newPool(func() *http.Transport { return &http.Transport{DialContext: dialFunc(new(net.Dialer))} }, false)
+	p := newPool(func() *http.Transport { return &http.Transport{DialContext: dialFunc(new(net.Dialer).DialContext)} }, false)
 	t.Cleanup(p.closeIdleConnections)
 	slot := &p[0]
 	post := func(id ConnID, deadline time.Time) error {

@@ -1,18 +1,30 @@
 package bmc
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
+	"net/url"
 )
 
-// configureProxy sends a BMC's connections through the proxy that the environment names, if any.
-// net/http would hold an https:// proxy to the BMC's rules: its pin, its CA, or no check at all.
-func (t *Transport) configureProxy(transport *http.Transport, dialer *net.Dialer) {
-	transport.Proxy = t.dialer.proxy
-	// An error here comes again with the first request.
-	if proxy, _ := t.dialer.proxy(&http.Request{URL: t.origin}); proxy != nil && proxy.Scheme == "https" {
+// configureRoute sends a BMC's connections through the proxy that the environment names, if any, and else directly.
+func (t *Transport) configureRoute(transport *http.Transport) {
+	to := t.destination
+	proxy, err := t.dialer.proxy(&http.Request{URL: t.origin})
+	if err == nil && proxy == nil {
+		transport.DialContext = dialFunc(func(ctx context.Context, network, _ string) (net.Conn, error) { return to.dial(ctx, network) })
+		return
+	}
+	if err == nil {
+		err = to.checkProxy(proxy)
+	}
+	transport.Proxy = func(*http.Request) (*url.URL, error) { return proxy, err }
+	dialer := &net.Dialer{Timeout: t.RequestTimeout}
+	transport.DialContext = dialFunc(dialer.DialContext)
+	// net/http would hold an https:// proxy to the BMC's rules: its pin, its CA, or no check at all.
+	if proxy != nil && proxy.Scheme == "https" {
 		// This makes only the first hop. The BMC's handshake, inside the tunnel, keeps TLSClientConfig.
 		transport.DialTLSContext = (&tls.Dialer{NetDialer: dialer, Config: &tls.Config{RootCAs: t.dialer.proxyRoots}}).DialContext
 	}

@@ -18,6 +18,10 @@ type Credentials struct {
 	TrustOnFirstUse bool
 	// LegacyTLS allows TLS 1.0 and 1.1, RSA key exchange, and CBC and 3DES ciphers.
 	LegacyTLS bool
+	// RequireTLS refuses an address that has no TLS.
+	RequireTLS bool
+	// AllowedAddresses, unless empty, refuses every host that it does not cover.
+	AllowedAddresses AllowList
 }
 
 // User names the user for an error, unless that would give the password away, as with ADMIN and ADMIN.

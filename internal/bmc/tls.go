@@ -17,8 +17,10 @@ type tlsPolicy struct {
 	skipVerify bool
 	legacy     bool
 	// pinning replaces the usual checks, of issuer, name and age, with a comparison to pin.
-	pinning bool
-	pin     string
+	pinning    bool
+	pin        string
+	requireTLS bool
+	allowed    string
 }
 
 func tlsPolicyOf(target Target) tlsPolicy {
@@ -26,6 +28,7 @@ func tlsPolicyOf(target Target) tlsPolicy {
 	p := tlsPolicy{
 		endpoint: target.Address.Endpoint(), caCertPEM: set.CACertPEM,
 		skipVerify: set.InsecureSkipVerify, legacy: set.LegacyTLS, pinning: set.TrustOnFirstUse,
+		requireTLS: set.RequireTLS, allowed: set.AllowedAddresses.String(),
 	}
 	if p.pinning {
 		p.pin = target.Profile.CertificateSHA256
@@ -62,8 +65,12 @@ func (p tlsPolicy) config(roots *x509.CertPool, pinner *certPinner) *tls.Config 
 // crypto/tls has no exported type for these.
 var noSharedCipher = regexp.MustCompile(`tls: (handshake failure|insufficient security|server chose an unconfigured cipher|.*protocol version)`)
 
-// TLSAdvice returns the advice for a failure to set up TLS, and nothing for other errors.
+// TLSAdvice returns the advice for a failure to set up TLS, or for an address that the credentials
+// do not allow. Both are Untrusted. It returns nothing for other errors.
 func TLSAdvice(err error) string {
+	if advice := notAllowedAdvice(err); advice != "" {
+		return advice
+	}
 	advice := bmcTLSAdvice(err)
 	if advice != "" && isProxyError(err) {
 		return adviseProxy

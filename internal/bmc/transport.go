@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"net"
 	"net/http"
 	"net/url"
 	"sync"
@@ -19,10 +18,11 @@ type Transport struct {
 	RequestTimeout time.Duration
 	Account        *Account
 
-	dialer    *Dialer
-	bmcSlots  semaphore
-	origin    *url.URL
-	tlsPolicy tlsPolicy
+	dialer      *Dialer
+	bmcSlots    semaphore
+	origin      *url.URL
+	tlsPolicy   tlsPolicy
+	destination destination
 	// private replaces the shared connections once a certPinner checks the handshakes.
 	private func() (*pool, error)
 	pinner  *certPinner
@@ -114,11 +114,9 @@ func (t *Transport) newPool(roots *x509.CertPool) *pool {
 }
 
 func (t *Transport) newTransport(tlsConfig *tls.Config) *http.Transport {
-	dialer := &net.Dialer{Timeout: t.RequestTimeout}
 	// With its own dialer and TLS settings, net/http speaks only HTTP/1.1, and so
 	// never replays a POST or PATCH of which any byte was sent.
 	transport := &http.Transport{
-		DialContext:            dialFunc(dialer),
 		TLSClientConfig:        tlsConfig,
 		TLSHandshakeTimeout:    t.RequestTimeout,
 		IdleConnTimeout:        idleTimeout,
@@ -126,7 +124,7 @@ func (t *Transport) newTransport(tlsConfig *tls.Config) *http.Transport {
 		MaxResponseHeaderBytes: 64 << 10,
 		DisableCompression:     true, // Compression makes some BMCs corrupt their ETags.
 	}
-	t.configureProxy(transport, dialer)
+	t.configureRoute(transport)
 	return transport
 }
 

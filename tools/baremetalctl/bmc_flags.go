@@ -54,6 +54,8 @@ var flagForSetting = [][2]string{
 	{"trust_on_first_use", "--trust-on-first-use"},
 	{"insecure_skip_verify", "--insecure"},
 	{"legacy_tls", "--legacy-tls"},
+	{"require_tls", "--require-tls"},
+	{"allowed_addresses", "--allowed-addresses LIST"},
 	{"request_timeout", "--request-timeout DURATION"},
 }
 

@@ -23,6 +23,8 @@ type logins struct {
 	pinned      bool
 	pinnedFor   []string
 	legacy      bool
+	requireTLS  bool
+	allowed     bmc.AllowList
 }
 
 func (l *logins) declare(flags *flag.FlagSet) {
@@ -33,6 +35,19 @@ func (l *logins) declare(flags *flag.FlagSet) {
 		return nil
 	})
 	flags.BoolVar(&l.legacy, "legacy-tls", false, "allow old TLS versions and ciphers, as legacy_tls does")
+	flags.BoolVar(&l.requireTLS, "require-tls", false, "refuse an address that has no TLS, as require_tls does")
+	flags.Func("allowed-addresses", "log in only at this comma-separated `LIST` of CIDR ranges, hosts and *.domain patterns; may be repeated", l.allow)
+}
+
+func (l *logins) allow(list string) error {
+	for text := range strings.SplitSeq(list, ",") {
+		entry, err := bmc.ParseAllowedAddress(strings.TrimSpace(text))
+		if err != nil {
+			return err
+		}
+		l.allowed = append(l.allowed, entry)
+	}
+	return nil
 }
 
 // declarePins adds the flags of a command whose BMCs have records.
@@ -68,6 +83,7 @@ func (l *logins) sets(getenv func(string) string, names []string) (map[string]bm
 		}
 		set.InsecureSkipVerify = l.insecure || slices.Contains(l.insecureFor, name)
 		set.TrustOnFirstUse, set.LegacyTLS = l.pinned || slices.Contains(l.pinnedFor, name), l.legacy
+		set.RequireTLS, set.AllowedAddresses = l.requireTLS, l.allowed
 		switch {
 		case set.InsecureSkipVerify && set.TrustOnFirstUse:
 			return nil, usageError(fmt.Sprintf("the credential set %q is both insecure and pinned. Keep one of them, or use --insecure-for and --pinned-for.", name))

@@ -69,6 +69,8 @@ func (d *driver) toError(ctx context.Context, req request, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case bmc.TLSAdvice(err) != "":
+		return d.fail(bmc.Untrusted, req.op, bmc.CleanText(err.Error()), bmc.TLSAdvice(err))
 	case codeOf(err) != 0:
 		return rejection{d.codeError(req, err), err}
 	case errors.Is(err, errOnlyV15), errors.Is(err, errWeakSuite):

@@ -41,7 +41,7 @@ func (d *driver) dial(ctx context.Context, suite types.CipherSuiteID, level type
 	if err != nil {
 		return nil, err
 	}
-	conn, err := (&net.Dialer{Timeout: d.transport.RequestTimeout}).DialContext(ctx, "udp", d.target.Address.HostPort())
+	conn, err := d.transport.Dial(ctx, "udp")
 	if err != nil {
 		return nil, err
 	}
