@@ -19,14 +19,24 @@ const (
 	flagsOption                     = 5
 
 	flagValid, flagPersistent, flagEFI = 0x80, 0x40, 0x20
-	noDevice, pxeDevice                = 0, 1
 )
 
-// flagsLifetime is safely short of the 60 s, give or take a tenth, after which a BMC drops unused boot flags.
-const flagsLifetime = 50 * time.Second
+// The boot devices.
+const (
+	noDevice           = 0
+	pxeDevice          = 1
+	diskDevice         = 2
+	safeModeDiskDevice = 3
+	remoteMediaDevice  = 9
+)
+
+const (
+	opArm   = "set a one-time boot"
+	notKept = "it accepted the boot flags but did not keep them"
+)
 
 // installDevices may start an installer: the network, a CD, and remote or removable media.
-var installDevices = []byte{pxeDevice, 5, 7, 8, 9, 11, 15}
+var installDevices = []byte{pxeDevice, 5, 7, 8, remoteMediaDevice, 11, 15}
 
 type bootFlags struct{ bits, device byte }
 
@@ -44,6 +54,14 @@ func (f bootFlags) persistentMode() hardware.BootMode {
 	return hardware.LegacyMode
 }
 
+// modeBit asks for EFI, unless a persistent override has shown a legacy machine.
+func (d *driver) modeBit(current bootFlags) byte {
+	if cmp.Or(current.persistentMode(), d.target.Profile.BootMode) == hardware.LegacyMode {
+		return 0
+	}
+	return flagEFI
+}
+
 func optionRequest(option byte, length int) request {
 	return request{op: "read the boot flags", command: types.CommandGetSystemBootOptions, data: []byte{option, 0, 0}, minLength: 2 + length}
 }
@@ -59,6 +77,14 @@ func (d *driver) readFlags(ctx context.Context) (bootFlags, error) {
 func (d *driver) setOption(ctx context.Context, c change, data ...byte) error {
 	c.command, c.data = types.CommandSetSystemBootOptions, data
 	return d.write(ctx, c)
+}
+
+// setOptionIfKnown sets an option that not every BMC has.
+func (d *driver) setOptionIfKnown(ctx context.Context, c change, data ...byte) error {
+	if err := d.setOption(ctx, c, data...); !isRejected(err) {
+		return err
+	}
+	return nil
 }
 
 // setFlags returns the flags as they read back.
@@ -83,10 +109,9 @@ func (d *driver) BootDeviceSet(ctx context.Context, device string, _, _ bool) (o
 }
 
 func (d *driver) arm(ctx context.Context) error {
-	const op = "set a one-time boot"
-	whileOff := change{request: request{op: op}, precondition: func(power hardware.PowerState) error {
+	whileOff := change{request: request{op: opArm}, precondition: func(power hardware.PowerState) error {
 		if power != hardware.PowerOff {
-			return d.fail(bmc.Refused, op, "the machine is on", "Power it off first.")
+			return d.fail(bmc.Refused, opArm, "the machine is on", "Power it off first.")
 		}
 		return nil
 	}}
@@ -94,15 +119,18 @@ func (d *driver) arm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// These two let BootPending tell a boot from a timeout. Not every BMC has them.
-	for _, option := range [][]byte{{clearingOption, keepOnTimeout}, {acknowledgeOption, unseenByBIOS, unseenByBIOS}} {
-		if err := d.setOption(ctx, whileOff, option...); err != nil && !isRejected(err) {
+	// These two let BootPending tell a boot from a timeout.
+	if err := d.stopTimeout(ctx, whileOff); err != nil {
+		return err
+	}
+	if err := d.setOptionIfKnown(ctx, whileOff, acknowledgeOption, unseenByBIOS, unseenByBIOS); err != nil {
+		return err
+	}
+	wanted := bootFlags{bits: flagValid | d.modeBit(before), device: pxeDevice}
+	if before.valid() && before.persistentMode() == "" && !d.target.Options.EmulateOneTimeBoot {
+		if before, err = d.requireOneTimeFlags(ctx, whileOff, before); err != nil {
 			return err
 		}
-	}
-	wanted := bootFlags{bits: flagValid | flagEFI, device: pxeDevice}
-	if cmp.Or(before.persistentMode(), d.target.Profile.BootMode) == hardware.LegacyMode {
-		wanted.bits = flagValid
 	}
 	began := time.Now()
 	after, err := d.setFlags(ctx, whileOff, wanted)
@@ -116,65 +144,69 @@ func (d *driver) arm(ctx context.Context) error {
 	case err != nil:
 		return err
 	case after.device != pxeDevice, !after.valid() && before.device == pxeDevice:
-		return d.fail(bmc.Refused, op, "it accepted the boot flags but did not keep them", bmc.AdviseFirmware)
-	case after.bits&flagPersistent != 0:
-		if err := d.disarm(ctx); err != nil {
-			return err
-		}
-		return d.fail(bmc.Refused, op, "it made the network boot permanent, so that was undone", bmc.AdviseFirmware)
+		return d.fail(bmc.Refused, opArm, notKept, bmc.AdviseFirmware)
+	case after.bits&flagPersistent != 0 && !d.target.Options.EmulateOneTimeBoot:
+		return d.undoPermanentBoot(ctx)
 	}
-	d.armedAt, d.armed = began, after
+	d.armedAt, d.armed, d.powerOnSent = began, after, false
 	return nil
 }
 
-// keepArmed sets the one-time boot again if it has been lost, or might be before the power-on arrives.
-func (d *driver) keepArmed(ctx context.Context) error {
-	if d.armedAt.IsZero() {
-		return nil
+// requireOneTimeFlags finds a BMC that only stores a device, and boots from it every time, as VirtualBMC does. Its
+// flags claim to be for one boot, but neither the valid bit nor the device can be cleared. It returns the flags as they are left.
+func (d *driver) requireOneTimeFlags(ctx context.Context, c change, flags bootFlags) (_ bootFlags, err error) {
+	if flags.device == pxeDevice {
+		// Otherwise a write that is ignored would look like one that was taken.
+		if _, err := d.setFlags(ctx, c, bootFlags{bits: flagValid | d.modeBit(flags), device: diskDevice}); err != nil {
+			return flags, err
+		}
 	}
-	flags, err := d.readFlags(ctx)
-	if err != nil || flags == d.armed && time.Since(d.armedAt) < flagsLifetime/2 {
-		return err
+	for _, device := range []byte{pxeDevice, noDevice} {
+		if flags, err = d.setFlags(ctx, c, bootFlags{bits: d.modeBit(flags), device: device}); isRejected(err) {
+			return d.readFlags(ctx)
+		}
+		if err != nil || !flags.valid() || flags.device != pxeDevice {
+			return flags, err
+		}
 	}
-	if status, _, err := d.readStatus(ctx); err != nil || status.Power == hardware.PowerOn {
-		return err
+	return flags, d.undoPermanentBoot(ctx)
+}
+
+func (d *driver) undoPermanentBoot(ctx context.Context) error {
+	if err := d.disarm(ctx); err != nil {
+		// Refused would say that nothing is left set.
+		return d.fail(bmc.BadReply, opArm, "it made the network boot permanent, and that could not be undone", "Set the machine to boot from disk before it is next started.")
 	}
-	if err = d.arm(ctx); bmc.FaultOf(err) == bmc.ReplyLost {
-		// From a power change, ReplyLost would say that the machine may have started.
-		return d.fail(bmc.Unreachable, "set the one-time boot again", "it did not answer", adviseNetwork)
-	}
-	return err
+	return d.fail(bmc.Refused, opArm, "it would boot from the network every time, so that was undone",
+		"Set `emulate_one_time_boot` in the server's `bmc.options`, and give the claim a `ready_check`.")
 }
 
 // disarm goes by the device alone, for the BMCs that never show the valid bit.
 func (d *driver) disarm(ctx context.Context) error {
-	const op = "clear the boot override"
+	c := change{request: request{op: "clear the boot override"}}
 	d.armedAt = time.Time{}
-	flags, err := d.readFlags(ctx)
+	before, err := d.readFlags(ctx)
 	if bmc.FaultOf(err) == bmc.Unsupported && isRejected(err) {
 		return nil
 	}
-	if err != nil || !slices.Contains(installDevices, flags.device) {
+	if err != nil || !slices.Contains(installDevices, before.device) {
 		return err
 	}
-	flags, err = d.setFlags(ctx, change{request: request{op: op}}, bootFlags{bits: flags.bits & flagEFI, device: noDevice})
-	if err == nil && flags.valid() && slices.Contains(installDevices, flags.device) {
-		return d.fail(bmc.Refused, op, "it accepted the change but kept the override", bmc.AdviseFirmware)
+	if isDisk, err := d.namesDisk(ctx, before); isDisk || err != nil {
+		return err
+	}
+	after, err := d.setFlags(ctx, c, bootFlags{bits: before.bits & flagEFI, device: noDevice})
+	cleared := !after.valid() || !slices.Contains(installDevices, after.device)
+	if err == nil && cleared || err != nil && codeOf(err) != codeInvalidField {
+		return err
+	}
+	// Some BMCs ignore or refuse "no override". One boot from disk replaces the override just as well.
+	disk, err := d.diskFlags(ctx, flagValid|d.modeBit(before))
+	if err != nil {
+		return err
+	}
+	if after, err = d.setFlags(ctx, c, disk); err == nil && after.valid() && after.device != disk.device && slices.Contains(installDevices, after.device) {
+		return d.fail(bmc.Refused, c.op, "it accepted the change but kept the override", bmc.AdviseFirmware)
 	}
 	return err
-}
-
-// BootPending implements bmc.Booter. A timeout and a restart of the BMC also clear the valid bit, so the boot
-// counts as used only if the timeout is still switched off and the BIOS has acknowledged the flags.
-func (d *driver) BootPending(ctx context.Context) (bool, error) {
-	flags, err := d.readFlags(ctx)
-	if err != nil || flags.valid() {
-		return true, err
-	}
-	clearing, err := d.readOptional(ctx, optionRequest(clearingOption, 1))
-	if clearing == nil || clearing[2]&keepOnTimeout == 0 {
-		return true, err
-	}
-	acknowledged, err := d.readOptional(ctx, optionRequest(acknowledgeOption, 2))
-	return acknowledged == nil || acknowledged[3]&unseenByBIOS != 0, err
 }

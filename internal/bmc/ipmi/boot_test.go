@@ -51,11 +51,20 @@ func TestBoot_IsEFIUnlessTheBMCHadAStandingOrderForLegacy(t *testing.T) {
 
 func TestBoot_FailsIfTheFlagsAreNotKept(t *testing.T) {
 	t.Parallel()
-	for phrase, flags := range map[string][]byte{"did not keep": {0, 0}, "not keep them": {0, 1 << 2}, "kept the override": {0xc0, 1 << 2}} {
+	for phrase, flags := range map[string][]byte{"did not keep": {0, 0}, "not keep them": {0, 1 << 2}} {
 		server := ipmitest.Start(t)
 		answer(server, types.CommandGetSystemBootOptions, func(_, _ []byte) ([]byte, code) { return append([]byte{1, 5}, flags...), 0 })
 		wantFault(t, connect(t, server, longTimeout).SetBoot(t.Context(), pxe), bmc.Refused, phrase)
 	}
+}
+
+func TestBoot_SaysSoIfAPermanentOneCannotBeUndone(t *testing.T) {
+	t.Parallel()
+	server := ipmitest.Start(t)
+	answer(server, types.CommandGetSystemBootOptions, func(_, _ []byte) ([]byte, code) { return []byte{1, 5, 0xc0, 1 << 2}, 0 })
+	r := connect(t, server, longTimeout)
+	wantFault(t, r.SetBoot(t.Context(), pxe), bmc.BadReply, "could not be undone")
+	wantFault(t, r.ClearBoot(t.Context()), bmc.Refused, "kept the override")
 }
 
 func TestBootPending_IsFalseOnlyAfterABoot(t *testing.T) {

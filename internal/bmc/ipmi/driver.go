@@ -23,6 +23,8 @@ type driver struct {
 	armedAt time.Time
 	// armed is how that boot's flags read back.
 	armed bootFlags
+	// powerOnSent says that the BMC may have taken a power-on since.
+	powerOnSent bool
 }
 
 // New is the bmc.Factory for ipmi:// addresses.
@@ -50,12 +52,16 @@ func (c chassisStatus) power() hardware.PowerState {
 func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	status, _, err := d.readStatus(ctx)
 	if err == nil {
-		d.seen = status.Identity
-		if status.Power == hardware.PowerOn {
-			d.armedAt = time.Time{}
-		}
+		err = d.checkExpiry(ctx, status.Power)
 	}
-	return status, err
+	if err != nil {
+		return bmc.Status{}, err
+	}
+	d.seen = status.Identity
+	if status.Power == hardware.PowerOn {
+		d.armedAt = time.Time{}
+	}
+	return status, nil
 }
 
 // readStatus reads the identity once for each session, as no other BMC has that session's keys.

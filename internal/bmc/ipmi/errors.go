@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 
 	"github.com/bougou/go-ipmi/pkg/types"
 
@@ -13,18 +14,23 @@ import (
 
 // The completion codes that the driver decides on.
 const (
-	codeNoSuchParameter = 0x80
-	codeFRUBusy         = 0x81
-	codeBusy            = 0xc0
-	codeInvalidCommand  = 0xc1
-	codeTimeout         = 0xc3
-	codeReservationLost = 0xc5
-	codeInvalidField    = 0xcc
-	codeNoResponse      = 0xce
-	codeDuplicate       = 0xcf
-	codeStarting        = 0xd2
-	codeNoPrivilege     = 0xd4
-	codeUnspecified     = 0xff
+	codeNoSuchParameter  = 0x80
+	codeFRUBusy          = 0x81
+	codeBusy             = 0xc0
+	codeInvalidCommand   = 0xc1
+	codeTimeout          = 0xc3
+	codeOutOfSpace       = 0xc4
+	codeReservationLost  = 0xc5
+	codeInvalidField     = 0xcc
+	codeNoResponse       = 0xce
+	codeDuplicate        = 0xcf
+	codeUpdatingSensors  = 0xd0
+	codeUpdatingFirmware = 0xd1
+	codeStarting         = 0xd2
+	codeNoDestination    = 0xd3
+	codeNoPrivilege      = 0xd4
+	codeNotInThisState   = 0xd5
+	codeUnspecified      = 0xff
 )
 
 const (
@@ -54,11 +60,16 @@ func isBusy(req request, err error) bool {
 	return code == codeBusy || code == codeStarting || code == codeFRUBusy && req.command == types.CommandReadFRUData
 }
 
-// isRejected reports that the BMC said no, and would again.
+// isRejected reports that the BMC said no, and would again if asked at once.
 func isRejected(err error) bool { return codeOf(err) != 0 && bmc.FaultOf(err) != bmc.Unreachable }
 
 func (d *driver) fail(fault bmc.Fault, op, message, advice string) error {
 	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Op: op, Message: message, Advice: advice}
+}
+
+// failForNow is fail for a request that was not carried out, and that the BMC may take later.
+func (d *driver) failForNow(fault bmc.Fault, op, message, advice string) error {
+	return &bmc.Error{Fault: fault, Address: d.target.Address.String(), Op: op, Message: message, Advice: advice, Temporary: true}
 }
 
 // toError translates the result of an exchange. It passes on none of go-ipmi's text, which may quote a request.
@@ -76,7 +87,7 @@ func (d *driver) toError(ctx context.Context, req request, err error) error {
 	case errors.Is(err, errOnlyV15), errors.Is(err, errWeakSuite):
 		return d.fail(bmc.Unsupported, req.op, err.Error(), "Enable IPMI 2.0 with cipher suite 17 or 3 on the BMC.")
 	case statusOf(err) != 0:
-		return d.fail(bmc.Unreachable, req.op, "it answered: "+statusOf(err).String(), "The BMC has few sessions: try again in a minute.")
+		return d.failForNow(bmc.Unreachable, req.op, "it answered: "+statusOf(err).String(), "The BMC has few sessions: try again in a minute.")
 	case errors.Is(err, errNoReply) && !errors.Is(err, errMalformed):
 		return d.fail(bmc.Unreachable, req.op, fmt.Sprintf("no answer within %s", d.transport.RequestTimeout),
 			adviseNetwork+" If it is only slow, raise request_timeout.")
@@ -91,7 +102,9 @@ func (d *driver) codeError(req request, err error) error {
 	message := fmt.Sprintf("completion code %#02x (%s)", code, types.StrCC(req.command, code))
 	switch {
 	case isBusy(req, err):
-		return d.fail(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this goes on.")
+		return d.failForNow(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this goes on.")
+	case slices.Contains([]byte{codeOutOfSpace, codeUpdatingSensors, codeUpdatingFirmware, codeNoDestination, codeNotInThisState}, code):
+		return d.failForNow(bmc.Refused, req.op, message, bmc.AdviseWait)
 	case code == codeNoPrivilege:
 		return d.fail(bmc.LoginRefused, req.op, message, bmc.AdviseRights)
 	case code == codeInvalidCommand, code == codeNoSuchParameter:

@@ -82,6 +82,8 @@ type change struct {
 	request
 	// noRetry forbids a retry when there is no reply.
 	noRetry bool
+	// prepare runs first before each try. Its error stops the change.
+	prepare func(context.Context) error
 	// precondition runs last before each sending, with the power state as just read. Its error stops the change.
 	precondition func(hardware.PowerState) error
 }
@@ -90,6 +92,11 @@ type change struct {
 func (d *driver) write(ctx context.Context, c change) error {
 	deadline := time.Now().Add(d.transport.RequestTimeout)
 	for wait := replyTimeout; ; {
+		if c.prepare != nil {
+			if err := c.prepare(ctx); err != nil {
+				return err
+			}
+		}
 		status, _, err := d.readStatus(ctx)
 		if err != nil {
 			return err

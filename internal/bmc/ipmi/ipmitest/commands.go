@@ -16,25 +16,9 @@ var machineCommands = map[types.Command]func(*State, []byte) ([]byte, types.Comp
 		}
 		return []byte{0, 0, 0}, 0
 	},
-	types.CommandChassisControl: func(s *State, request []byte) ([]byte, types.CompletionCode) {
-		if s.On = request[0] == 1; s.On {
-			s.boot()
-		}
-		return nil, 0
-	},
-	types.CommandGetSystemBootOptions: func(s *State, request []byte) ([]byte, types.CompletionCode) {
-		if s.Options[request[0]] == nil {
-			return nil, types.CodeParameterNotSupported
-		}
-		return append([]byte{1, request[0]}, s.Options[request[0]]...), 0
-	},
-	types.CommandSetSystemBootOptions: func(s *State, request []byte) ([]byte, types.CompletionCode) {
-		if s.Options[request[0]] == nil {
-			return nil, types.CodeParameterNotSupported
-		}
-		s.Options[request[0]] = slices.Clone(request[1:])
-		return nil, 0
-	},
+	types.CommandChassisControl:       (*State).chassisControl,
+	types.CommandGetSystemBootOptions: (*State).getBootOption,
+	types.CommandSetSystemBootOptions: (*State).setBootOption,
 	types.CommandReadFRUData: func(s *State, request []byte) ([]byte, types.CompletionCode) {
 		offset := int(binary.LittleEndian.Uint16(request[1:]))
 		if offset+int(request[3]) > len(s.FRU) {
@@ -60,26 +44,4 @@ var machineCommands = map[types.Command]func(*State, []byte) ([]byte, types.Comp
 		reply := binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(nil, ids[i+1]), ids[i])
 		return slices.Concat(reply, []byte{2}, logEntry(i+1)), 0
 	},
-}
-
-// boot does what a BIOS does with the boot flags.
-func (s *State) boot() {
-	from, flags := "disk", s.Options[5]
-	if flags[0]&0x80 != 0 && flags[1]>>2 == 1 {
-		from = "pxe"
-	}
-	if flags[0]&0x40 == 0 {
-		flags[0] &^= 0x80
-	}
-	if acknowledged := s.Options[4]; acknowledged != nil {
-		acknowledged[1] &^= 1
-	}
-	s.Boots = append(s.Boots, from)
-}
-
-// LetMinutePass drops unused boot flags, unless that timeout is switched off.
-func (s *State) LetMinutePass() {
-	if s.Options[3] == nil || s.Options[3][0]&0x08 == 0 {
-		s.Options[5][0] &^= 0x80
-	}
 }

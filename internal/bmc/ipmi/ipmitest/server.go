@@ -2,6 +2,7 @@ package ipmitest
 
 import (
 	"context"
+	"encoding/binary"
 	"net"
 	"slices"
 	"sync"
@@ -26,6 +27,8 @@ type Server struct {
 
 // State is all that a test can see and change of a Server.
 type State struct {
+	Faults Faults
+
 	On    bool
 	Boots []string
 	GUID  [16]byte
@@ -87,7 +90,12 @@ func Start(t testing.TB, options ...bmc.Option) *Server {
 func (s *Server) intercept(next handlers.Handler) handlers.Handler {
 	return handlers.HandlerFunc(func(ctx context.Context, call *handlers.HandlerContext, request []byte) (reply []byte, code types.CompletionCode, err error) {
 		s.With(func(state *State) {
-			reply, code, err = next.Handle(ctx, call, request)
+			if code = state.refusal(call.Command); code == 0 {
+				reply, code, err = next.Handle(ctx, call, request)
+			}
+			if call.Command == types.CommandGetDeviceID && state.Faults.Supermicro {
+				binary.LittleEndian.PutUint16(reply[6:], types.OEM_SUPERMICRO)
+			}
 			if call.Session == nil {
 				return
 			}
