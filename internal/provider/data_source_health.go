@@ -45,14 +45,14 @@ func (d *healthDataSource) Schema(_ context.Context, _ datasource.SchemaRequest,
 		subjectAttributes(false), observedAttributes(), attributes{
 			"healthy":  computedBool("Whether the BMC answered, `health` is `ok` and there are no `problems`. Some BMCs say `ok` of a machine with a failing part."),
 			"problems": computedStrings("Sentences that name each failing part. A shared part, such as an enclosure's fan, can be here while `health` is `ok`."),
-			"sensors": computedList("The sensors' readings.", attributes{
+			"sensors": computedList("The sensors' readings. Null if they cannot be read.", attributes{
 				"name":   computedString("The BMC's name for it."),
 				"kind":   computedString("`temperature`, `fan`, `voltage`, `power`, `current` and so on."),
 				"value":  schema.Float64Attribute{MarkdownDescription: "The reading, or null.", Computed: true},
 				"unit":   computedString("The reading's unit."),
 				"health": computedString("`ok`, `warning`, `critical` or `unknown`."),
 			}),
-			"events": computedList("The latest entries of the BMC's log, newest first.", attributes{
+			"events": computedList("The latest entries of the BMC's log, newest first. Null if the log cannot be read.", attributes{
 				"time":     computedString("When, in RFC 3339 by the BMC's clock, or null."),
 				"severity": computedString("`ok`, `warning`, `critical` or `unknown`."),
 				"message":  computedString("What the BMC wrote."),
@@ -71,10 +71,10 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	}
 	model.observedModel, model.Healthy = observedOf(health.Observed), types.BoolValue(health.Health == hardware.HealthOK && len(health.Problems) == 0)
 	model.Problems = append([]string{}, health.Problems...)
-	model.Sensors = listOf(health.Sensors, func(s bmc.Sensor) sensorModel {
+	model.Sensors = mapEach(health.Sensors, func(s bmc.Sensor) sensorModel {
 		return sensorModel{Name: s.Name, Kind: s.Kind, Value: s.Value, Unit: optionalString(s.Unit), Health: s.Health}
 	})
-	model.Events = listOf(health.Events, func(e bmc.LogEntry) logEntryModel {
+	model.Events = mapEach(health.Events, func(e bmc.LogEntry) logEntryModel {
 		return logEntryModel{Time: optionalString(e.Time), Severity: e.Severity, Message: e.Message}
 	})
 	resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)

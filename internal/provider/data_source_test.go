@@ -46,8 +46,12 @@ func TestDataSources_ReadRealCaptures(t *testing.T) {
 	if problems, _ := w.State("data.baremetal_health.hpe-dl385-gen10plus-ilo5")["problems"].([]any); len(problems) == 0 {
 		t.Error("the critical machine has no problems")
 	}
+	wantFields(t, w, "baremetal_server.dell-r750-idrac9", fields{"hardware.sku": "F54P1G3"})
 	wantFields(t, w, "data.baremetal_health.rolled_up", fields{"health": "ok", "healthy": false})
-	wantFields(t, w, "data.baremetal_inventory.blank", fields{"hardware.cpu_cores": nil, "hardware.memory_gib": nil, "hardware.serial_number": nil})
+	wantFields(t, w, "data.baremetal_inventory.blank", fields{
+		"hardware.cpu_cores": nil, "hardware.memory_gib": nil, "hardware.serial_number": nil, "hardware.sku": nil,
+		"hardware.macs": nil, "hardware.drives": nil, "hardware.gpus": nil,
+	})
 }
 
 func TestDataSources_ReadLiveNotFromTheStore(t *testing.T) {
@@ -58,9 +62,15 @@ func TestDataSources_ReadLiveNotFromTheStore(t *testing.T) {
 	version := lab.Record("n1").Version()
 	b.SetMemoryGiB(512)
 	b.SetHealth(bmcsim.Warning)
+	hiding := lab.Add("hiding", bmcsim.Machine{Faults: bmcsim.Faults{HidesFailedDrive: true}})
+	hiding.Remove(bmcsim.ManagerPath + "/LogServices/SEL/Entries")
 
-	w := acctest.NewWorkspace(t).Config(lab.Provider(), dataSource("inventory", "n1", `server_name = "n1"`), dataSource("health", "n1", `server_name = "n1"`))
+	w := acctest.NewWorkspace(t).Config(lab.Provider(), dataSource("inventory", "n1", `server_name = "n1"`), dataSource("health", "n1", `server_name = "n1"`),
+		dataSource("health", "hiding", bmcAt(hiding.Address())))
 	w.Apply().Quiet()
+	wantFields(t, w, "data.baremetal_health.hiding", fields{
+		"health": "ok", "healthy": false, "problems.0": `Drive "Disk1" (serial number DSK0001) reports critical health.`, "events": nil,
+	})
 	wantFields(t, w, "data.baremetal_inventory.n1", fields{"hardware.memory_gib": 512})
 	wantFields(t, w, "data.baremetal_health.n1", fields{"health": "warning", "healthy": false, "events.0.severity": "warning"})
 	for _, list := range []string{"problems", "sensors", "events"} {
@@ -95,7 +105,7 @@ func TestHealth_DeadBMCFailsACheckNotTheApply(t *testing.T) {
 	for _, b := range lab.Sim.BMCs() {
 		result.Warns("Check block assertion failed", b.Address())
 		wantFields(t, w, "data.baremetal_health."+b.Name(),
-			fields{"reachable": false, "healthy": false, "health": "unknown", "power_state": "unknown", "sensors.#": 0, "events.#": 0})
+			fields{"reachable": false, "healthy": false, "health": "unknown", "power_state": "unknown", "sensors": nil, "events": nil})
 	}
 }
 

@@ -10,6 +10,7 @@ type hardwareModel struct {
 	Manufacturer *string      `tfsdk:"manufacturer"`
 	Model        *string      `tfsdk:"model"`
 	SerialNumber *string      `tfsdk:"serial_number"`
+	SKU          *string      `tfsdk:"sku"`
 	UUID         *string      `tfsdk:"uuid"`
 	CPUSockets   *int64       `tfsdk:"cpu_sockets"`
 	CPUCores     *int64       `tfsdk:"cpu_cores"`
@@ -36,12 +37,13 @@ type gpuModel struct {
 
 func hardwareAttribute() schema.Attribute {
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The machine's inventory. What the BMC does not tell is null, not zero.",
+		MarkdownDescription: "The machine's inventory. What the BMC does not tell is null, not zero or an empty list.",
 		Computed:            true,
 		Attributes: attributes{
 			"manufacturer":  computedString("Who made the machine."),
 			"model":         computedString("Its model."),
 			"serial_number": computedString("Its serial number."),
+			"sku":           computedString("Its SKU. On a Dell this is the service tag, which the operating system shows as the serial number."),
 			"uuid":          computedString("Its UUID."),
 			"cpu_sockets":   computedNumber("How many CPUs are fitted."),
 			"cpu_cores":     computedNumber("Physical cores, over all CPUs."),
@@ -66,7 +68,7 @@ func hardwareAttribute() schema.Attribute {
 
 func hardwareOf(hw hardware.Inventory) *hardwareModel {
 	return &hardwareModel{
-		Manufacturer: hw.Manufacturer, Model: hw.Model, SerialNumber: hw.SerialNumber, UUID: hw.UUID,
+		Manufacturer: hw.Manufacturer, Model: hw.Model, SerialNumber: hw.SerialNumber, SKU: hw.SKU, UUID: hw.UUID,
 		CPUSockets: hw.CPUSockets, CPUCores: hw.CPUCores, MemoryGiB: hw.MemoryGiB, MACs: hw.MACs,
 		Drives:      mapEach(hw.Drives, func(d hardware.Drive) driveModel { return driveModel(d) }),
 		GPUs:        mapEach(hw.GPUs, func(g hardware.GPU) gpuModel { return gpuModel(g) }),
@@ -79,7 +81,7 @@ func (m *hardwareModel) hardware() hardware.Inventory {
 		return hardware.Inventory{}
 	}
 	return hardware.Inventory{
-		Manufacturer: m.Manufacturer, Model: m.Model, SerialNumber: m.SerialNumber, UUID: m.UUID,
+		Manufacturer: m.Manufacturer, Model: m.Model, SerialNumber: m.SerialNumber, SKU: m.SKU, UUID: m.UUID,
 		CPUSockets: m.CPUSockets, CPUCores: m.CPUCores, MemoryGiB: m.MemoryGiB, MACs: m.MACs,
 		Drives:      mapEach(m.Drives, func(d driveModel) hardware.Drive { return hardware.Drive(d) }),
 		GPUs:        mapEach(m.GPUs, func(g gpuModel) hardware.GPU { return hardware.GPU(g) }),
