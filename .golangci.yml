@@ -258,7 +258,7 @@ linters:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "inspect only reads, so it does not use control"}
             - {pkg: net/http, desc: "HTTP belongs in client"}
         simulators:
-          files: ["**/internal/bmcsim/**", "**/amttest/**", "**/ipmitest/**", "**/tools/bmcsim/**", "!$test"]
+          files: ["**/internal/bmcsim/**", "**/amttest/**", "**/ipmitest/**", "**/rpctest/**", "**/screenshottest/**", "**/tools/bmcsim/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim
@@ -271,6 +271,8 @@ linters:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/rpc/rpctest, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/screenshot/screenshottest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storetest, desc: "only for tests"}

@@ -3,6 +3,7 @@ package bmc
 import (
 	"net"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 )
@@ -15,12 +16,14 @@ const (
 	Redfish Protocol = "redfish"
 	IPMI    Protocol = "ipmi"
 	AMT     Protocol = "amt"
+	RPC     Protocol = "rpc"
 )
 
 // Address is where a BMC answers. Equivalent spellings parse to equal values.
 type Address struct {
 	Protocol Protocol
 	// SystemPath is the Redfish system that the address names, escaped, or empty.
+	// For a webhook it is the path of its URL, and then the machine.
 	SystemPath string
 
 	host      string
@@ -51,7 +54,7 @@ func (a Address) Endpoint() string {
 	switch {
 	case a.Protocol == AMT && !a.plainHTTP:
 		scheme += "+https"
-	case a.Protocol == Redfish && a.plainHTTP:
+	case a.Protocol != AMT && a.plainHTTP:
 		scheme += "+http"
 	}
 	return a.url(scheme, a.defaultPort()).String()
@@ -66,6 +69,13 @@ func (a Address) Origin() *url.URL {
 		return a.url("http", 80)
 	}
 	return a.url("https", 443)
+}
+
+// Webhook returns the URL of an RPC address, and the name by which that webhook knows the machine.
+func (a Address) Webhook() (location, machine string) {
+	dir, escaped := path.Split(a.SystemPath)
+	machine, _ = url.PathUnescape(escaped) // Parsing has checked it.
+	return a.Origin().String() + strings.TrimSuffix(dir, "/"), machine
 }
 
 func (a Address) url(scheme string, impliedPort uint16) *url.URL {

@@ -15,6 +15,7 @@ func FuzzParseAddress(f *testing.F) {
 	for _, text := range fuzzseed.Texts(1000,
 		"bmc.example.com", "192.0.2.7:8443", "redfish://BMC-1.example.com.:443/redfish/v1/Systems/System.Embedded.1/", "ipmi://[2001:db8::1]:623",
 		"https://[fe80::1%25eth0]/redfish/v1", "redfish+http://[::ffff:192.0.2.1]:80", "idrac-virtualmedia+https://h/redfish/v1/systems/a%23b", "amt://h",
+		"rpc://h/v1/hook//a%2Fb", "rpc+http://h:8800/10.0.0.7",
 		"redfish://admin:hunter2@h",
 	) {
 		f.Add(text)

@@ -24,6 +24,7 @@ var redfishSchemes = []string{
 var (
 	hostName    = regexp.MustCompile(`^([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?\.)*[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?$`)
 	numericHost = regexp.MustCompile(`(^|\.)[0-9]+$`)
+	webhookPath = regexp.MustCompile(`^((?:/[\w.~:-]+)*/?)/([^/\s]+)$`)
 	redfishPath = regexp.MustCompile(`(?i)^(?:/redfish(?:/v1(?:/systems(?:/([^/\s]+))?)?)?)?/*$`)
 )
 
@@ -66,6 +67,8 @@ func parseScheme(scheme string) (Address, error) {
 		return Address{Protocol: IPMI}, nil
 	case scheme == "amt", scheme == "amt+http", scheme == "amt+https":
 		return Address{Protocol: AMT, plainHTTP: carrier != "https"}, nil
+	case scheme == "rpc", scheme == "rpc+http", scheme == "rpc+https":
+		return Address{Protocol: RPC, plainHTTP: carrier == "http"}, nil
 	case scheme == "https":
 		return Address{Protocol: Redfish}, nil
 	case scheme == "http":
@@ -73,7 +76,7 @@ func parseScheme(scheme string) (Address, error) {
 	case slices.Contains(redfishSchemes, name) && (name == scheme || carrier == "https" || carrier == "http"):
 		return Address{Protocol: Redfish, plainHTTP: carrier == "http"}, nil
 	}
-	return Address{}, errors.New("the address has an unknown scheme; use redfish://, https://, redfish+http://, ipmi://, amt:// or amt+https://")
+	return Address{}, errors.New("the address has an unknown scheme; use redfish://, https://, redfish+http://, ipmi://, amt://, amt+https://, rpc:// or rpc+http://")
 }
 
 func (a *Address) setAuthority(authority string) error {
@@ -118,6 +121,9 @@ func parseHost(host string) (string, error) {
 }
 
 func (a *Address) setPath(path string) error {
+	if a.Protocol == RPC {
+		return a.setWebhookPath(path)
+	}
 	if a.Protocol != Redfish {
 		if strings.Trim(path, "/") != "" {
 			return errors.New("an " + strings.ToUpper(string(a.Protocol)) + " address has no path; remove all after the host and port")
@@ -133,7 +139,27 @@ func (a *Address) setPath(path string) error {
 		return errors.New("the system ID in the path is malformed; copy it from the BMC's " + systemsPath)
 	}
 	if id != "" {
-		a.SystemPath = systemsPath + "/" + strings.ReplaceAll(url.PathEscape(id), "@", "%40")
+		a.SystemPath = systemsPath + "/" + escapeSegment(id)
 	}
 	return nil
 }
+
+// setWebhookPath reads [/PATH]/MACHINE. A PATH that ends in a slash keeps it, as web frameworks tell the two apart.
+func (a *Address) setWebhookPath(path string) error {
+	match := webhookPath.FindStringSubmatch(path)
+	if match == nil {
+		return errors.New("an RPC address is the webhook's URL and then its name for the machine; write it as rpc://HOST[/PATH]/MACHINE")
+	}
+	machine, err := url.PathUnescape(match[2])
+	isDots := func(segment string) bool { return segment == "." || segment == ".." }
+	if err != nil || machine != CleanText(machine) || isDots(machine) || slices.ContainsFunc(strings.Split(match[1], "/"), isDots) {
+		return errors.New("the path or the machine's name is malformed; write it as rpc://HOST[/PATH]/MACHINE, with % escapes in MACHINE")
+	}
+	if match[1] == "/" {
+		match[1] = ""
+	}
+	a.SystemPath = match[1] + "/" + escapeSegment(machine)
+	return nil
+}
+
+func escapeSegment(text string) string { return strings.ReplaceAll(url.PathEscape(text), "@", "%40") }

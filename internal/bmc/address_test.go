@@ -64,6 +64,10 @@ func TestParseAddress_SaysWhatIsWrongAndQuotesNoPassword(t *testing.T) {
 		"bmc/redfish/v1/Systems/1/Bios":   "path",
 		"bmc/redfish/v1/Systems/..":       "system ID",
 		"bmc/redfish/v1/Systems/%zz":      "system ID",
+		"rpc://pdu":                       "/MACHINE",
+		"rpc://pdu/hook/":                 "/MACHINE",
+		"rpc://pdu/../7":                  "malformed",
+		"rpc://pdu/a%0Ab":                 "malformed",
 		"amt://bmc/wsman":                 "no path",
 		"ipmi://bmc/1":                    "no path",
 		"http://bmc":                      "redfish+http://",
@@ -80,6 +84,20 @@ func TestParseAddress_SaysWhatIsWrongAndQuotesNoPassword(t *testing.T) {
 		_, err := ParseAddress(text)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.40q gave %v; want a mention of %q", text, err, want)
+		}
+	}
+}
+
+func TestParseAddress_SplitsAWebhookFromItsMachine(t *testing.T) {
+	for text, want := range map[string][3]string{
+		"RPC://PDU:443//%37":                    {"rpc://pdu/7", "https://pdu", "7"},
+		"rpc+https://pdu:8443/v1/hook/10.0.0.7": {"rpc://pdu:8443/v1/hook/10.0.0.7", "https://pdu:8443/v1/hook", "10.0.0.7"},
+		"rpc+http://pdu:80/hook//a%2fb":         {"rpc+http://pdu/hook//a%2Fb", "http://pdu/hook/", "a/b"},
+	} {
+		address, err := ParseAddress(text)
+		location, machine := address.Webhook()
+		if got := [3]string{address.String(), location, machine}; err != nil || got != want {
+			t.Errorf("%s: got %q, %v, want %q", text, got, err, want)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/rpc/rpctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 )
@@ -91,6 +92,10 @@ func TestCredentials_LimitWhereEveryProtocolLogsIn(t *testing.T) {
 	for _, scheme := range []string{"amt", "amt+https"} {
 		m := amttest.Start(t, scheme)
 		servers = append(servers, server{m.Address, amttest.Username, amttest.Password, func() int { return m.State().Requests }})
+	}
+	for _, scheme := range []string{"rpc", "rpc+http"} {
+		hook := rpctest.Start(t, scheme, "n1")
+		servers = append(servers, server{hook.Address("n1"), "", rpctest.Secret, func() int { n, _ := hook.Requests(); return n }})
 	}
 	// One dialer serves all, so a connection that one set opened is there for the next to misuse.
 	dialer := loopbackDialer()
@@ -201,7 +206,7 @@ func TestRedirect_NeverTakesTheLoginToAnotherHost(t *testing.T) {
 	defer other.Close()
 	server := httptest.NewServer(http.RedirectHandler(other.URL+"/redfish/v1", http.StatusTemporaryRedirect))
 	defer server.Close()
-	for _, form := range []string{"redfish+http://HOST", "amt://HOST"} {
+	for _, form := range []string{"redfish+http://HOST", "amt://HOST", "rpc+http://HOST/n1"} {
 		address := parse(t, strings.Replace(form, "HOST", server.Listener.Addr().String(), 1))
 		_, err := loopbackDialer().Open(bmc.Target{Address: address}).Status(t.Context())
 		if bmc.FaultOf(err) != bmc.BadReply || followed.Load() != 0 {

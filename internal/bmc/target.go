@@ -44,7 +44,7 @@ type Target struct {
 	// CheckIdentity, if set, is given the identity of the machine that a write is about
 	// to reach, before every try and before BeforeWrite. That identity was read on the write's own
 	// connection or IPMI session, or just before it if the BMC keeps no connection open. Its error
-	// stops the write and is returned as it is. AMT reads no identity, and never calls it.
+	// stops the write and is returned as it is. AMT and webhooks read no identity, and never call it.
 	CheckIdentity func(hardware.Identity) error
 }
 

@@ -93,7 +93,7 @@ func bmcTLSAdvice(err error) string {
 		return "In the credentials, set ca_cert_pem to the BMC's certificate or its issuer's, and use a host name that the certificate lists. " +
 			"For a self-signed or expired one, set trust_on_first_use instead, which pins it when the server is registered."
 	case errors.As(err, &notTLS), errors.Is(err, http.ErrSchemeMismatch):
-		return "That port does not speak HTTPS: check it, or use redfish+http:// or amt:// for a BMC that has no TLS."
+		return "That port does not speak HTTPS: check it, or use redfish+http://, amt:// or rpc+http:// for a BMC that has no TLS."
 	case noSharedCipher.MatchString(err.Error()):
 		return "The BMC offers only old TLS, such as RSA key exchange or TLS 1.0. Set legacy_tls = true in the credentials to allow that. " +
 			"If it is set already, update the BMC's firmware or enable TLS 1.2 with ECDHE on it."

@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/rpc"
 )
 
 // NewDialer returns a Dialer that speaks every supported protocol.
@@ -15,6 +16,6 @@ func NewDialer(requestTimeout time.Duration, maxParallel int) *bmc.Dialer {
 	return bmc.NewDialer(bmc.Options{
 		RequestTimeout: requestTimeout,
 		MaxParallel:    maxParallel,
-		Drivers:        map[bmc.Protocol]bmc.Factory{bmc.Redfish: redfish.New, bmc.IPMI: ipmi.New, bmc.AMT: amt.New},
+		Drivers:        map[bmc.Protocol]bmc.Factory{bmc.Redfish: redfish.New, bmc.IPMI: ipmi.New, bmc.AMT: amt.New, bmc.RPC: rpc.New},
 	})
 }
