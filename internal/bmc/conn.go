@@ -21,6 +21,9 @@ type Conn struct {
 	driver    Driver
 	transport *Transport
 	client    *bmclib.Client
+
+	target     Target
+	screenshot ScreenshotFunc
 }
 
 // Status reads power, health and identity: in one request, if the system's path is known.

@@ -25,6 +25,8 @@ type Options struct {
 	MaxParallel int
 	// Drivers has one for every protocol that is opened.
 	Drivers map[Protocol]Factory
+	// Screenshot, if set, serves Conn.Screenshot.
+	Screenshot ScreenshotFunc
 }
 
 // Dialer opens Conns, and holds what those to one BMC share. It is safe for concurrent use.
@@ -60,7 +62,7 @@ func NewDialer(options Options) *Dialer {
 
 // Open returns a Conn to the target. It does no I/O: whatever is wrong shows on first use.
 func (d *Dialer) Open(target Target) *Conn {
-	conn := &Conn{address: target.Address}
+	conn := &Conn{address: target.Address, target: target, screenshot: d.options.Screenshot}
 	endpoint, login := target.Address.Endpoint(), target.Credentials
 	conn.transport = &Transport{
 		RequestTimeout: d.options.RequestTimeout,

@@ -9,6 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/rpc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/screenshot"
 )
 
 // NewDialer returns a Dialer that speaks every supported protocol.
@@ -17,5 +18,6 @@ func NewDialer(requestTimeout time.Duration, maxParallel int) *bmc.Dialer {
 		RequestTimeout: requestTimeout,
 		MaxParallel:    maxParallel,
 		Drivers:        map[bmc.Protocol]bmc.Factory{bmc.Redfish: redfish.New, bmc.IPMI: ipmi.New, bmc.AMT: amt.New, bmc.RPC: rpc.New},
+		Screenshot:     screenshot.Take,
 	})
 }
