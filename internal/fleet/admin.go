@@ -19,8 +19,8 @@ func (f *Fleet) AllServers(ctx context.Context) ([]*store.Server, error) {
 	return s.DB.Servers.List(ctx, store.Filter{})
 }
 
-// Events returns a server's latest events, the oldest first.
-func (f *Fleet) Events(ctx context.Context, name string) ([]store.Event, error) {
+// Server returns one server's record.
+func (f *Fleet) Server(ctx context.Context, name string) (*store.Server, error) {
 	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
@@ -28,6 +28,15 @@ func (f *Fleet) Events(ctx context.Context, name string) ([]store.Event, error) 
 	server, err := s.DB.Servers.Get(ctx, name)
 	if err != nil {
 		return nil, unlisted(err, s.DB, name)
+	}
+	return server, nil
+}
+
+// Events returns a server's latest events, the oldest first.
+func (f *Fleet) Events(ctx context.Context, name string) ([]store.Event, error) {
+	server, err := f.Server(ctx, name)
+	if err != nil {
+		return nil, err
 	}
 	return server.Events, nil
 }

@@ -59,6 +59,11 @@ func (f *Fleet) Capture(ctx context.Context, endpoint Endpoint) (bmc.Capture, er
 	return inventory.Capture(ctx, f.env, endpoint)
 }
 
+// Screenshot takes a picture of a registered server's console, with no write.
+func (f *Fleet) Screenshot(ctx context.Context, server *store.Server) (bmc.Screenshot, error) {
+	return f.env.Host(server).Screenshot(ctx)
+}
+
 // CheckPowerPlan fails if another resource of this plan boots the same server with another revision.
 func (f *Fleet) CheckPowerPlan(settings power.Settings) error {
 	if f == nil {

@@ -24,8 +24,12 @@ func (b *bmcFlags) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&b.pinned, "trust-on-first-use", false, "accept the certificate that the BMC has now, as registering with trust_on_first_use would")
 	b.set = fleet.DefaultCredentials
 	flags.Func("credentials", "the credential `SET` to log in with (else default)", notEmpty(&b.set))
+	declareRequestTimeout(flags, &b.timeout)
+}
+
+func declareRequestTimeout(flags *flag.FlagSet, timeout *time.Duration) {
 	flags.Func("request-timeout", "the longest `DURATION` that one request may take (else 30s)", func(text string) (err error) {
-		if b.timeout, err = time.ParseDuration(text); err != nil || b.timeout <= 0 {
+		if *timeout, err = time.ParseDuration(text); err != nil || *timeout <= 0 {
 			return errors.New("write it like 90s")
 		}
 		return nil
@@ -48,15 +52,22 @@ func (b *bmcFlags) open(c *console, address string) (*fleet.Fleet, fleet.Endpoin
 	return f, fleet.Endpoint{Address: parsed.String(), Credentials: b.set}, sets[b.set], nil
 }
 
-// flagForSetting pairs each of the provider's settings that an error may name with what stands for it here.
-var flagForSetting = [][2]string{
-	{"ca_cert_pem", "--ca-file FILE"},
-	{"trust_on_first_use", "--trust-on-first-use"},
-	{"insecure_skip_verify", "--insecure"},
-	{"legacy_tls", "--legacy-tls"},
-	{"require_tls", "--require-tls"},
-	{"allowed_addresses", "--allowed-addresses LIST"},
-	{"request_timeout", "--request-timeout DURATION"},
+// flagAdvice names the flag that stands for each of the provider's settings in an error. Commands differ in their flag for a pin.
+func flagAdvice(err error, pinFlag string) (advice string) {
+	for _, pair := range [][2]string{
+		{"ca_cert_pem", "--ca-file FILE"},
+		{"trust_on_first_use", pinFlag},
+		{"insecure_skip_verify", "--insecure"},
+		{"legacy_tls", "--legacy-tls"},
+		{"require_tls", "--require-tls"},
+		{"allowed_addresses", "--allowed-addresses LIST"},
+		{"request_timeout", "--request-timeout DURATION"},
+	} {
+		if strings.Contains(err.Error(), pair[0]) {
+			advice += fmt.Sprintf("\nFor %s, use %s here.", pair[0], pair[1])
+		}
+	}
+	return advice
 }
 
 // withFlagAdvice adds the flags to an error that is worded for the provider.
@@ -64,12 +75,7 @@ func (b *bmcFlags) withFlagAdvice(err error) error {
 	if err == nil {
 		return nil
 	}
-	var advice string
-	for _, pair := range flagForSetting {
-		if strings.Contains(err.Error(), pair[0]) {
-			advice += fmt.Sprintf("\nFor %s, use %s here.", pair[0], pair[1])
-		}
-	}
+	advice := flagAdvice(err, "--trust-on-first-use")
 	if bmc.FaultOf(err) == bmc.LoginRefused {
 		advice += "\n" + loginsHelp + " This was the set " + b.set + "; --credentials SET names another."
 	}

@@ -70,7 +70,7 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	err = f.Evict(ctx, holder, &warnings)
 	c.warn(warnings.List())
 	if fault := bmc.FaultOf(err); fault == bmc.LoginRefused || fault == bmc.Untrusted {
-		return fmt.Errorf("%w\nThe release is not finished. Here, logins come from the environment and trust from --ca-file, --pinned, --insecure and --legacy-tls: "+
+		return fmt.Errorf("%w\nThe release is not finished. Here, logins come from the environment and trust from --ca-file, --pinned, --insecure, --legacy-tls, --require-tls and --allowed-addresses: "+
 			"see `baremetalctl release --help`, then run it again", err)
 	}
 	if err != nil {

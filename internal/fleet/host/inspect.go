@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -45,4 +46,24 @@ func (h *Host) Health(ctx context.Context) (HealthReport, error) {
 	}
 	h.status = report.Status
 	return HealthReport{Observed: h.Observed(), Report: report}, err
+}
+
+// Screenshot takes a picture of the console, unless another machine answers.
+func (h *Host) Screenshot(ctx context.Context) (shot bmc.Screenshot, err error) {
+	defer h.Close(ctx)
+	var manufacturer string
+	if known := h.server.Facts.Hardware.Manufacturer; known != nil {
+		manufacturer = *known
+	}
+	err = h.WithBMC(func(conn BMC) (err error) {
+		screenshotter, ok := conn.(interface {
+			Screenshot(context.Context, string) (bmc.Screenshot, error)
+		})
+		if !ok {
+			return errors.ErrUnsupported
+		}
+		shot, err = screenshotter.Screenshot(ctx, manufacturer)
+		return err
+	})
+	return shot, err
 }
