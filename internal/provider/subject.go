@@ -22,7 +22,8 @@ type bmcModel struct {
 
 // The descriptions of what bmcModel and subjectModel hold, for the schemas of every kind.
 const (
-	addressDescription = "`redfish://host[:port][/redfish/v1/Systems/ID]`, `https://…`, a bare host, `redfish+http://…`, `ipmi://host[:port]`, `amt://host` or `amt+https://host`. " +
+	addressDescription = "`redfish://host[:port][/redfish/v1/Systems/ID]`, `https://…`, a bare host, `redfish+http://…`, `ipmi://host[:port]`, `amt://host`, `amt+https://host`, " +
+		"`rpc://host[/path]/MACHINE` or `rpc+http://…`. " +
 		"Without a system path, the BMC's one host system is taken."
 	loginSetDescription  = "The name of a set in the provider's `credentials`. Defaults to `default`."
 	subjectDescription   = "The registered server. Give this or `bmc`."
