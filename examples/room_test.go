@@ -60,7 +60,7 @@ var (
 
 // load copies an example into the workspace, pointed at the room: its example.com names, ports and store.
 func (r *room) load(example fs.FS) {
-	var names []string
+	names := []string{"10.20.3.0/24", "127.0.0.0/8"}
 	servers := map[string]any{}
 	for _, b := range r.Sim.BMCs() {
 		names = append(names, "bmc-"+b.Name()+".example.com", strings.TrimPrefix(b.URL(), "https://"), b.Name()+".example.com", b.Host())

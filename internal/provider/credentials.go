@@ -3,6 +3,7 @@ package provider
 import (
 	"errors"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
@@ -20,6 +21,8 @@ type credentialsModel struct {
 	InsecureSkipVerify types.Bool   `tfsdk:"insecure_skip_verify"`
 	TrustOnFirstUse    types.Bool   `tfsdk:"trust_on_first_use"`
 	LegacyTLS          types.Bool   `tfsdk:"legacy_tls"`
+	RequireTLS         types.Bool   `tfsdk:"require_tls"`
+	AllowedAddresses   []string     `tfsdk:"allowed_addresses"`
 }
 
 func credentialsAttribute() schema.Attribute {
@@ -51,6 +54,16 @@ func credentialsAttribute() schema.Attribute {
 					MarkdownDescription: "Also allows TLS 1.0 and 1.1, RSA key exchange, and CBC and 3DES ciphers, which old BMCs need.",
 					Optional:            true,
 				},
+				"require_tls": schema.BoolAttribute{
+					MarkdownDescription: "Refuses an address that has no TLS: `redfish+http://`, `ipmi://`, `amt://` and `rpc+http://`.",
+					Optional:            true,
+				},
+				"allowed_addresses": schema.ListAttribute{
+					MarkdownDescription: "The only BMCs that this set logs in to: CIDR ranges, IP addresses, host names and `*.domain` patterns. Defaults to any.",
+					Optional:            true,
+					ElementType:         types.StringType,
+					Validators:          append(eachOf(checks("Invalid allowed address", checkAllowedAddress)), listvalidator.SizeAtLeast(1)),
+				},
 				"insecure_skip_verify": schema.BoolAttribute{
 					MarkdownDescription: "Accepts any certificate, so that whoever answers at the address gets the password.",
 					Optional:            true,
@@ -65,6 +78,26 @@ func checkPEM(text string) error {
 		return errors.New(`it holds no PEM certificate. Give the file's text, as in file("bmc-ca.pem"), not its path`)
 	}
 	return nil
+}
+
+func checkAllowedAddress(text string) error {
+	_, err := bmc.ParseAllowedAddress(text)
+	return err
+}
+
+// allowList checks again what may have been unknown at validation: a list that came out empty would allow everything.
+func allowList(entries []string, at path.Path, diags *diag.Diagnostics) (list bmc.AllowList) {
+	if entries != nil && len(entries) == 0 {
+		diags.AddAttributeError(at, "Invalid allowed address", "The list is empty. Add an entry, or leave it out to allow any address.")
+	}
+	for i, text := range entries {
+		entry, err := bmc.ParseAllowedAddress(text)
+		if err != nil {
+			diags.AddAttributeError(at.AtListIndex(i), "Invalid allowed address", sentence(err.Error()))
+		}
+		list = append(list, entry)
+	}
+	return list
 }
 
 func oneWayToTrust(set objectFields) (attribute, problem string) {
@@ -86,7 +119,8 @@ func credentialSets(models map[string]credentialsModel, diags *diag.Diagnostics)
 		set := bmc.Credentials{
 			Username: model.Username.ValueString(), Password: model.Password.ValueString(),
 			CACertPEM: model.CACertPEM.ValueString(), InsecureSkipVerify: model.InsecureSkipVerify.ValueBool(),
-			TrustOnFirstUse: model.TrustOnFirstUse.ValueBool(), LegacyTLS: model.LegacyTLS.ValueBool(),
+			TrustOnFirstUse: model.TrustOnFirstUse.ValueBool(), LegacyTLS: model.LegacyTLS.ValueBool(), RequireTLS: model.RequireTLS.ValueBool(),
+			AllowedAddresses: allowList(model.AllowedAddresses, path.Root("credentials").AtMapKey(name).AtName("allowed_addresses"), diags),
 		}
 		if name != fleet.DefaultCredentials && (set.Username == "" || set.Password == "") {
 			diags.AddAttributeError(path.Root("credentials").AtMapKey(name), "Incomplete BMC credentials",

@@ -39,7 +39,7 @@ var faultHeadings = map[bmc.Fault]string{
 	bmc.Unreachable:  "The BMC is unreachable",
 	bmc.ReplyLost:    "The BMC's reply was lost",
 	bmc.LoginRefused: "The BMC refused the login",
-	bmc.Untrusted:    "The BMC's TLS set-up or certificate is not trusted",
+	bmc.Untrusted:    "The BMC's address, TLS set-up or certificate is not trusted",
 	bmc.Refused:      "The BMC refused the request",
 	bmc.Unsupported:  "The BMC cannot do this",
 	bmc.BadReply:     "The BMC's reply cannot be used",

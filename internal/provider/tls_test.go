@@ -2,9 +2,12 @@ package provider_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
@@ -52,4 +55,32 @@ func TestTLS_ErrorsNameTheSettingAndSendNothing(t *testing.T) {
 	w.Config(providerWith(acctest.Block("credentials =",
 		"a = "+loginOf(lab, "trust_on_first_use = true, "+trustOf(lab)), "b = "+loginOf(lab, "trust_on_first_use = true, insecure_skip_verify = true"),
 	)), acctest.Server(old)).Run("validate", "-json").Fails(`credentials["a"].trust_on_first_use`, `credentials["b"].insecure_skip_verify`)
+}
+
+func TestCredentials_AnEditedRecordCannotRedirectThePassword(t *testing.T) {
+	t.Parallel()
+	lab := acctest.NewLab(t, bmcsim.Options{})
+	moved, downgraded := lab.Add("moved", bmcsim.Machine{}), lab.Add("downgraded", bmcsim.Machine{})
+	lab.Register()
+	plain := amttest.Start(t, "amt")
+	editRecord(t, lab, "moved", func(s *store.Server) {
+		s.Declared.Address = strings.Replace(moved.Address(), "127.0.0.1", "localhost", 1)
+	})
+	editRecord(t, lab, "downgraded", func(s *store.Server) { s.Declared.Address = plain.Address })
+	moved.ResetRecord()
+	limitedTo := func(list string) string {
+		return providerWithTLS(lab, "insecure_skip_verify = true, require_tls = true, allowed_addresses = "+list)
+	}
+	w, readMoved := acctest.NewWorkspace(t), dataSource("inventory", "moved", `server_name = "moved"`)
+	w.Config(limitedTo(`["127.0.1.0/24", "*.bmc.test"]`), readMoved, dataSource("inventory", "downgraded", `server_name = "downgraded"`)).
+		Plan().Fails("address, TLS set-up or certificate is not trusted", "localhost, which resolves to", "allowed_addresses", "require_tls")
+	w.Config(`variable "ranges" { default = [] }`, limitedTo("var.ranges"), readMoved).Plan().Fails("allowed_addresses")
+	w.Config(limitedTo(`["10.0.0.5/8", "https://bmc", null]`)+"\n"+acctest.Server(downgraded)).Run("validate", "-json").
+		Fails("write 10.0.0.0/8", "allowed_addresses[1]", "null")
+	if requests := moved.RequestCount() + plain.State().Requests; requests != 0 {
+		t.Errorf("%d requests got through", requests)
+	}
+	if w.Config(limitedTo(`["127.0.0.1"]`), readMoved).Plan().OK(); moved.RequestCount() == 0 {
+		t.Error("a name in an allowed range was not reached")
+	}
 }

@@ -7,7 +7,13 @@ provider "baremetal" {
   store = "postgres://ml@db.example.com/fleet?sslmode=verify-full"
 
   credentials = {
-    ml = { username = "admin", password = var.ml_bmc_password, ca_cert_pem = file("bmc-ca.pem") }
+    ml = {
+      username          = "admin"
+      password          = var.ml_bmc_password
+      ca_cert_pem       = file("bmc-ca.pem")
+      require_tls       = true
+      allowed_addresses = ["10.20.3.0/24"]
+    }
   }
 }
 
