@@ -14,6 +14,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/amt/amttest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/ipmi/ipmitest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/rpc/rpctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -168,6 +169,14 @@ func TestCheck_ReadsAMT(t *testing.T) {
 	runTool(t, map[string]string{"BAREMETAL_USERNAME": amttest.Username, "BAREMETAL_PASSWORD": amttest.Password}, nil, "check", machine.Address).
 		ends(0, "serial number not told", "graceful off not offered", "boot pxe ChangeBootOrder", "it is running")
 	equal(t, "writes", machine.State().Writes, []string(nil))
+}
+
+func TestCheck_ReadsAWebhook(t *testing.T) {
+	t.Parallel()
+	hook := rpctest.Start(t, "rpc", "7")
+	runTool(t, map[string]string{"BAREMETAL_USERNAME": "-", "BAREMETAL_PASSWORD": rpctest.Secret}, nil, "check", hook.Address("7"), "--trust-on-first-use", "--require-tls").
+		ends(0, "serial number not told", "boot pxe setBootDevice pxe", "boot cd not offered", "would take it")
+	equal(t, "writes", hook.Machine("7").Writes, []string(nil))
 }
 
 func TestCheck_OpensNoStoreAndEchoesNoPassword(t *testing.T) {

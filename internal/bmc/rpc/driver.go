@@ -7,6 +7,7 @@ package rpc
 import (
 	"context"
 	"strings"
+	"time"
 
 	stock "github.com/bmc-toolbox/bmclib/v2/providers/rpc"
 
@@ -17,7 +18,15 @@ import (
 // plainBoot replaces an override. Tinkerbell never sends bmclib's "none", so a webhook may not know it.
 const plainBoot = "disk"
 
-type driver struct{ client }
+// minOffTime outlasts a power supply's capacitors. After a shorter cut the old system may still be running.
+const minOffTime = 5 * time.Second
+
+type driver struct {
+	client
+	// wasOn says that the latest Status was not off. offSince is when the outlet was first seen off after that.
+	wasOn    bool
+	offSince time.Time
+}
 
 var _ interface {
 	bmc.Describer
@@ -28,7 +37,7 @@ var _ interface {
 
 // New returns a webhook driver. It is a bmc.Factory.
 func New(target bmc.Target, transport *bmc.Transport) bmc.Driver {
-	return &driver{client{target: target, transport: transport}}
+	return &driver{client: client{target: target, transport: transport}}
 }
 
 // Name implements bmclib's Provider.
@@ -54,6 +63,10 @@ func (d *driver) Status(ctx context.Context) (bmc.Status, error) {
 	case stock.PoweredOff:
 		status.Power = hardware.PowerOff
 	}
+	if d.wasOn {
+		d.offSince = time.Now()
+	}
+	d.wasOn = status.Power != hardware.PowerOff
 	return status, nil
 }
 
@@ -90,6 +103,9 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 		op, want = "power on", hardware.PowerOn
 	}
 	status, err := d.Status(ctx)
+	if wait := minOffTime - time.Since(d.offSince); err == nil && want == hardware.PowerOn && status.Power == hardware.PowerOff && wait > 0 {
+		err = bmc.Pause(ctx, wait)
+	}
 	if err == nil && status.Power != want {
 		err = d.call(ctx, request{op: op, mutates: true, send: func(p *stock.Provider) error {
 			_, err := p.PowerSet(ctx, action)

@@ -89,6 +89,15 @@ func TestBoot_IsFromTheNetworkOnceAndNeverAfterAClear(t *testing.T) {
 	want(t, hook.Machine("other").Writes)
 }
 
+func TestPowerOn_WaitsUntilTheMachineHasLostPower(t *testing.T) {
+	t.Parallel()
+	hook, target := start(t, "rpc+http")
+	hook.Change(outlet, func(m *rpctest.Machine) { m.On, m.HoldUp = true, 2*time.Second })
+	conn, ctx := open(target), t.Context()
+	ok(t, conn.SetPower(ctx, bmc.CutPower), conn.SetBoot(ctx, pxe), conn.SetPower(ctx, bmc.TurnOn))
+	want(t, hook.Machine(outlet).Boots, "pxe")
+}
+
 func TestClearBoot_PassesOnlyIfTheWebhookHasNoSuchMethod(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {

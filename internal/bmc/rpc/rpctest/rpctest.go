@@ -33,8 +33,12 @@ type Machine struct {
 	Writes, Boots []string
 	// PowerOnly answers setBootDevice as a method that does not exist.
 	PowerOnly bool
+	// HoldUp is how long the machine keeps running once its outlet is off.
+	HoldUp time.Duration
 	// Instead answers the signed requests whose method it names. It may call carryOut.
 	Instead map[string]func(w http.ResponseWriter, r *http.Request, carryOut func())
+
+	cutAt time.Time
 }
 
 // Webhook is a running mock.
@@ -152,7 +156,9 @@ func (m *Machine) answer(req request, reply map[string]any) {
 	case req.Method == "getPowerState":
 		reply["result"] = map[bool]string{true: "on", false: "off"}[m.On]
 	case req.Method == "setPowerState" && (state == "on" || state == "off"):
-		if state == "on" && !m.On {
+		if state == "off" {
+			m.cutAt = time.Now()
+		} else if !m.On && time.Since(m.cutAt) >= m.HoldUp {
 			m.Boots, m.PXE = append(m.Boots, map[bool]string{true: "pxe", false: "disk"}[m.PXE]), false
 		}
 		m.On, m.Writes = state == "on", append(m.Writes, state)
