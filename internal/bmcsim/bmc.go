@@ -35,6 +35,7 @@ type BMC struct {
 	transition   time.Duration
 	afterWrite   func(Write)
 	sessions     []*session
+	goodLogins   int // Counted only under Occasional401.
 	tasks        map[string]*task
 	lastID       int // Of sessions, tasks and log entries.
 	connections  map[*connection]struct{}

@@ -10,19 +10,21 @@ import (
 // Faults are the ways in which a BMC misbehaves; each field's help tag says how.
 // A field whose help starts "the next N" counts down as the fault happens.
 type Faults struct {
-	Dead            bool `fault:"dead" help:"resets every connection at once"`
-	Hangs           bool `fault:"hangs" help:"takes requests and never answers or carries them out"`
-	DropConnections int  `fault:"drop-connections" help:"the next N requests lose their connection and are not carried out"`
-	Busy            int  `fault:"busy" help:"the next N requests get 503 with Retry-After"`
-	BusyWrites      int  `fault:"busy-writes" help:"the next N writes get 503 with Retry-After"`
-	RetryAfter      int  `fault:"retry-after" help:"Retry-After asks for N seconds, not 1"`
-	FailsWrites     bool `fault:"fails-writes" help:"answers every write with 500"`
-	HTMLLoginPage   bool `fault:"html-login-page" help:"answers everything with 200 and a web page"`
-	Redirects       bool `fault:"redirects" help:"redirects every method to the path with a trailing slash, with 301"`
-	Redirects308    bool `fault:"redirects-308" help:"redirects in the same way, with 308"`
-	ErrorInSuccess  bool `fault:"error-in-success" help:"puts an error object in the 200 reply to a write"`
-	Tasks           bool `fault:"tasks" help:"answers a write with 202 and a task, which has ended by the second poll"`
-	TasksFail       bool `fault:"tasks-fail" help:"answers a write with 202 and a task that fails, and does nothing"`
+	Dead                bool `fault:"dead" help:"resets every connection at once"`
+	Hangs               bool `fault:"hangs" help:"takes requests and never answers or carries them out"`
+	DropConnections     int  `fault:"drop-connections" help:"the next N requests lose their connection and are not carried out"`
+	Busy                int  `fault:"busy" help:"the next N requests get 503 with Retry-After"`
+	BusyWrites          int  `fault:"busy-writes" help:"the next N writes get 503 with Retry-After"`
+	RetryAfter          int  `fault:"retry-after" help:"Retry-After asks for N seconds, not 1"`
+	FailsWrites         bool `fault:"fails-writes" help:"answers every write with 500"`
+	HTMLLoginPage       bool `fault:"html-login-page" help:"answers everything with 200 and a web page"`
+	Redirects           bool `fault:"redirects" help:"redirects every method to the path with a trailing slash, with 301"`
+	Redirects308        bool `fault:"redirects-308" help:"redirects in the same way, with 308"`
+	ErrorInSuccess      bool `fault:"error-in-success" help:"puts an error object in the 200 reply to a write"`
+	Tasks               bool `fault:"tasks" help:"answers a write with 202 and a task, which has ended by the second poll"`
+	TasksFail           bool `fault:"tasks-fail" help:"answers a write with 202 and a task that fails, and does nothing"`
+	ErrorsInMessageOnly bool `fault:"errors-in-message-only" help:"explains an error only in error.message, beside a bare GeneralError"`
+	PlainTextErrors     bool `fault:"plain-text-errors" help:"explains an error in plain text"`
 
 	LoseResetReplies        int  `fault:"lose-reset-replies" help:"the next N resets are carried out and lose their reply"`
 	LoseResets              int  `fault:"lose-resets" help:"the next N resets lose their connection and are not carried out"`
@@ -40,6 +42,8 @@ type Faults struct {
 	LacksForceOff           bool `fault:"lacks-force-off" help:"does not allow ForceOff"`
 	RefusesIfMatchOnAction  bool `fault:"refuses-if-match-on-action" help:"answers a reset that has If-Match with 412"`
 	OSNeverUp               bool `fault:"os-never-up" help:"the operating system never answers"`
+	Halted                  bool `fault:"halted" help:"reads Paused and StandbyOffline while on, and the operating system never answers"`
+	Sleeping                bool `fault:"sleeping" help:"reads Sleeping while on, and the operating system never answers"`
 
 	DropsOverride           bool `fault:"drops-override" help:"accepts a boot override and forgets it"`
 	RefusesBootInPOST       bool `fault:"refuses-boot-in-post" help:"refuses boot settings from power-on until the boot delay is over"`
@@ -51,6 +55,9 @@ type Faults struct {
 	GzipETag                bool `fault:"gzip-etag" help:"adds -gzip to its ETag and refuses that spelling"`
 	RequiresIfMatch         bool `fault:"requires-if-match" help:"answers a PATCH without If-Match with 428"`
 	StaleETags              int  `fault:"stale-etags" help:"the next N PATCHes with If-Match find that the ETag has just changed"`
+	RefusesOwnETag          bool `fault:"refuses-own-etag" help:"answers a PATCH with 412 to its own ETag, in every spelling"`
+	NeedsBootMode           bool `fault:"needs-boot-mode" help:"refuses boot settings that leave the mode out, and names it"`
+	AlwaysContinuous        bool `fault:"always-continuous" help:"keeps every override for all boots, and refuses Disabled with 400 and None with 500"`
 
 	RefusesBasicAuth        bool `fault:"refuses-basic-auth" help:"takes sessions only"`
 	MaxSessions             int  `fault:"max-sessions" help:"answers a login with 503 while N sessions are open"`
@@ -58,6 +65,8 @@ type Faults struct {
 	AbsoluteSessionLocation bool `fault:"absolute-session-location" help:"gives a session's Location as an absolute URL"`
 	NoSessionLocation       bool `fault:"no-session-location" help:"gives a session no Location header"`
 	SessionsAtRoot          bool `fault:"sessions-at-root" help:"logs in only at /redfish/v1/Sessions"`
+	Occasional401           bool `fault:"occasional-401" help:"answers every tenth good login with 401, and offers Basic every other time"`
+	PasswordExpired         bool `fault:"password-expired" help:"takes the login, and answers with 403 until the password is changed"`
 
 	CdIsPhysical        bool `fault:"cd-is-physical" help:"means the physical drive by Cd, and virtual media by UsbCd"`
 	RefusesInserted     bool `fault:"refuses-inserted" help:"refuses Inserted and WriteProtected in InsertMedia"`
@@ -74,6 +83,13 @@ type Faults struct {
 	SlowMedia           int  `fault:"slow-media" help:"the next N reads of a slot with an image show it as not yet inserted"`
 	MediaUnlicensed     bool `fault:"media-unlicensed" help:"answers every request for virtual media with 403, for want of a licence"`
 	MediaBusy           bool `fault:"media-busy" help:"answers every request for virtual media with 503"`
+	NeedsShareLogin     bool `fault:"needs-share-login" help:"refuses an image that comes without UserName and Password"`
+	ConsoleSlotsFirst   bool `fault:"console-slots-first" help:"keeps all CD slots but the last for its console, and answers an image for them with 400"`
+	FailsInserts        int  `fault:"fails-inserts" help:"the next N images get 500, as just after an eject"`
+	CdNeedsAttributes   bool `fault:"cd-needs-attributes" help:"is an older Dell, which boots virtual media only by its manager's attributes"`
+	CdNeverVirtual      bool `fault:"cd-never-virtual" help:"is an older Dell without those attributes, so virtual media cannot be booted"`
+	MediaDetached       bool `fault:"media-detached" help:"is a Dell that shows an image as inserted, and keeps it from the host"`
+	UsbCdIsPhysical     bool `fault:"usb-cd-is-physical" help:"is a Supermicro ARS-111GL-NHR, which lists UsbCd too and boots virtual media only by Cd"`
 
 	RSAKeyExchangeOnly bool `fault:"rsa-key-exchange-only" help:"offers no cipher with forward secrecy"`
 	TLS10Only          bool `fault:"tls-1.0-only" help:"speaks only TLS 1.0"`

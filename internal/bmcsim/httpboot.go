@@ -34,7 +34,7 @@ func (s *System) withImageBoot(body object) object {
 	} else if has {
 		body = with(body, nil, "Boot", httpURIKey)
 	}
-	if targets := texts(boot, targetKey+allowable); s.bmc.faults.CdIsPhysical && targets != nil && !slices.Contains(targets, "UsbCd") {
+	if targets := texts(boot, targetKey+allowable); (s.bmc.faults.CdIsPhysical || s.bmc.faults.UsbCdIsPhysical) && targets != nil && !slices.Contains(targets, "UsbCd") {
 		body = with(body, array(append(targets, "UsbCd")...), "Boot", targetKey+allowable)
 	}
 	return body

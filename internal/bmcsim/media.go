@@ -167,7 +167,7 @@ func (b *BMC) applyMediaFaults(r *request) *reply {
 }
 
 // bootSource returns where an override's target leads. Firmware that finds nothing there goes on to the disk.
-func (s *System) bootSource(overrideTarget string) (device, image string) {
+func (s *System) bootSource(overrideTarget string, byAttributes bool) (device, image string) {
 	switch overrideTarget {
 	case "UefiHttp":
 		if s.override.Mode == "Legacy" {
@@ -176,8 +176,7 @@ func (s *System) bootSource(overrideTarget string) (device, image string) {
 		return overrideTarget, s.httpURI
 	case "Cd", "UsbCd":
 		image, inserted := s.mountedCD()
-		physical := overrideTarget == "Cd" && slices.Contains(texts(s.view(), "Boot", targetKey+allowable), "UsbCd")
-		if physical || !inserted {
+		if !inserted || s.bmc.faults.MediaDetached || !byAttributes && !s.reachesVirtualCD(overrideTarget) {
 			return Disk, ""
 		}
 		return overrideTarget, image

@@ -8,6 +8,8 @@ import (
 
 var insertParameters = []string{"Image", "Inserted", "WriteProtected", "TransferMethod", "TransferProtocolType", "UserName", "Password"}
 
+var transferProtocols = []string{"CIFS", "FTP", "SFTP", "HTTP", "HTTPS", "NFS", "SCP", "TFTP"}
+
 // mediaOperationAt returns the write to a slot that a path takes, or nil.
 func (b *BMC) mediaOperationAt(path string) *operation {
 	for _, s := range b.slots {
@@ -38,6 +40,10 @@ func (s *slot) allow() string {
 	return "GET, HEAD"
 }
 
+func (s *slot) precedesAnotherCD() bool {
+	return s.takesCD && slices.ContainsFunc(s.system.bmc.slots, func(other *slot) bool { return other.takesCD && other.path > s.path })
+}
+
 func patchKind(r *request) WriteKind {
 	if text(r.json, "Image") == "" {
 		return MediaEjected
@@ -50,13 +56,12 @@ func (s *slot) checkPatch(r *request) (effect, *reply) {
 	if sent != "" && consumeFault(&b.faults.StaleETags) {
 		s.version++
 	}
-	laterCD := func(other *slot) bool { return other.takesCD && other.path > s.path }
 	switch {
 	case sent == "" && b.faults.RequiresIfMatch:
 		return nil, errorReply(http.StatusPreconditionRequired, "PreconditionRequired", "A PATCH needs an If-Match header.")
-	case sent != "" && sent != "*" && sent != s.etag():
+	case sent != "" && !b.acceptsETag(sent, s.etag()):
 		return nil, errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
-	case b.faults.MediaByPatch && s.takesCD && slices.ContainsFunc(b.slots, laterCD):
+	case b.faults.MediaByPatch && s.precedesAnotherCD():
 		return nil, errorReply(http.StatusBadRequest, "PropertyNotWritable", "The property %q is read-only.", "Image")
 	case patchKind(r) == MediaEjected:
 		return s.eject()
@@ -81,6 +86,16 @@ func (s *slot) checkInsert(r *request) (effect, *reply) {
 		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "Image")
 	case faults.NeedsProtocol && r.json["TransferProtocolType"] == nil:
 		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "TransferProtocolType")
+	case r.json["TransferProtocolType"] != nil && !slices.Contains(transferProtocols, text(r.json, "TransferProtocolType")):
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterValueNotInList", "The value is not allowed for %q.", "TransferProtocolType")
+	case faults.NeedsShareLogin && r.json["UserName"] == nil:
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "UserName")
+	case faults.NeedsShareLogin && r.json["Password"] == nil:
+		return nil, errorReply(http.StatusBadRequest, "ActionParameterMissing", "The parameter %q is needed.", "Password")
+	case faults.ConsoleSlotsFirst && s.precedesAnotherCD():
+		return nil, errorReply(http.StatusBadRequest, "GeneralError", "This device can be mapped only from the console.")
+	case consumeFault(&faults.FailsInserts):
+		return nil, errorReply(http.StatusInternalServerError, "InternalError", "The request failed because of an internal error.")
 	case s.inserted:
 		return nil, errorReply(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
 	case faults.RefusesImages:

@@ -12,15 +12,16 @@ const (
 	targetKey  = "BootSourceOverrideTarget"
 	modeKey    = "BootSourceOverrideMode"
 
-	overrideDisabled = "Disabled"
-	overrideOnce     = "Once"
-	targetNone       = "None"
+	overrideDisabled   = "Disabled"
+	overrideOnce       = "Once"
+	overrideContinuous = "Continuous"
+	targetNone         = "None"
 )
 
 // writableBoot has the Boot properties that a PATCH may set, each with the
 // values that it takes when the BMC lists none.
 var writableBoot = map[string][]string{
-	enabledKey: {overrideDisabled, overrideOnce, "Continuous"},
+	enabledKey: {overrideDisabled, overrideOnce, overrideContinuous},
 	targetKey:  {targetNone, "Pxe", "Hdd", "Cd", "Usb", "BiosSetup"},
 	modeKey:    {"UEFI", "Legacy"},
 }
@@ -42,7 +43,8 @@ func (o Override) merge(change Override) Override {
 func (s *System) Override() Override {
 	s.bmc.mu.Lock()
 	defer s.bmc.unlock()
-	return s.override
+	next, _ := s.nextOverride()
+	return next
 }
 
 // SetOverride changes the override without a write. Empty fields stay as they are.
@@ -95,6 +97,12 @@ func (s *System) checkPatch(r *request) (effect, *reply) {
 		return nil, errorReply(http.StatusConflict, "ResourceInUse", "A configuration job is waiting for the next boot.")
 	case faults.RefusesDisabledWithNone && change.Enabled == overrideDisabled && change.Target == targetNone:
 		return nil, errorReply(http.StatusBadRequest, "PropertyValueConflict", "The property %q cannot be written together with %q.", targetKey, enabledKey)
+	case faults.NeedsBootMode && change.Mode == "":
+		return nil, errorReply(http.StatusBadRequest, "PropertyMissing", "The property %s is required, and must be in the request.", modeKey)
+	case faults.AlwaysContinuous && change.Target == targetNone:
+		return nil, errorReply(http.StatusInternalServerError, "GeneralError", "There is no boot source %s.", targetNone)
+	case faults.AlwaysContinuous && change.Target == "" && change.Mode == "" && uri == "":
+		return nil, errorReply(http.StatusBadRequest, "GeneralError", "One of %s, %s and %s is missing.", targetKey, modeKey, httpURIKey)
 	case faults.RefusesImages && uri != "":
 		return nil, imageErrorReply(uri)
 	case faults.DropsOverride:
@@ -104,6 +112,9 @@ func (s *System) checkPatch(r *request) (effect, *reply) {
 		s.jobQueued = faults.ModeWriteStartsJob && change.Mode != ""
 		if faults.ResetsOmittedMode {
 			change.Mode = cmp.Or(change.Mode, "Legacy")
+		}
+		if faults.AlwaysContinuous {
+			change.Enabled = overrideContinuous
 		}
 		if setsURI && !faults.DropsImages {
 			s.httpURI = uri
@@ -124,10 +135,18 @@ func (s *System) checkETag(r *request) *reply {
 	if sent != "*" && consumeFault(&s.bmc.faults.StaleETags) {
 		s.version++
 	}
-	if sent != "*" && sent != s.etag(r.path) {
+	if !s.bmc.acceptsETag(sent, s.etag(r.path)) {
 		return errorReply(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag %s is not the resource's.", sent)
 	}
 	return nil
+}
+
+// acceptsETag leaves a BMC that refuses its own ETag, and yet requires one, a way to be written to.
+func (b *BMC) acceptsETag(sent, own string) bool {
+	if b.faults.RefusesOwnETag {
+		return sent == "*" && b.faults.RequiresIfMatch
+	}
+	return sent == "*" || sent == own
 }
 
 func (s *System) checkProperties(r *request) *reply {

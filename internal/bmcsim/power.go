@@ -93,8 +93,11 @@ func (s *System) enter(state PowerState) {
 func (s *System) boot(now time.Time) {
 	b := s.bmc
 	boot := Boot{Time: now, System: s.path, Device: Disk, Mode: cmp.Or(s.override.Mode, "UEFI")}
-	if s.override.Armed() && s.override.Target != "Hdd" {
-		boot.Device, boot.Image = s.bootSource(s.override.Target)
+	if next, byAttributes := s.nextOverride(); next.Armed() && next.Target != "Hdd" {
+		boot.Device, boot.Image = s.bootSource(next.Target, byAttributes)
+	}
+	if !s.serverBoot.continuous {
+		s.serverBoot.device = normalBoot
 	}
 	if s.override.Enabled == overrideOnce {
 		s.override.Enabled, s.override.Target = overrideDisabled, targetNone

@@ -94,14 +94,14 @@ func (b *BMC) liveView(path string) object {
 		}
 		switch path {
 		case s.path:
-			return b.withMedia(path, s.view())
+			return b.withVendor(path, b.withMedia(path, s.view()))
 		case s.settingsPath():
 			return s.settingsView()
 		case s.actionInfoPath():
 			return s.actionInfoView()
 		}
 	}
-	return b.withMedia(path, body)
+	return b.withVendor(path, b.withMedia(path, body))
 }
 
 // page cuts a collection down to what $skip, $top and the page size leave.

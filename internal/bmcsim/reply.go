@@ -15,6 +15,7 @@ type reply struct {
 	header http.Header
 	body   object
 	html   string
+	plain  string
 	// deferred marks a refusal that a BMC with tasks gives at the end of one.
 	deferred bool
 	// stream, if set, is given the body to send in its own way.
@@ -76,6 +77,9 @@ func (r *reply) send(w http.ResponseWriter) {
 	case r.html != "":
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		data = []byte(r.html)
+	case r.plain != "":
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		data = []byte(r.plain)
 	case r.body != nil:
 		w.Header().Set("Content-Type", "application/json; charset=utf-8")
 		var err error

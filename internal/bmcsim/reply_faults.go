@@ -43,6 +43,14 @@ func (b *BMC) applyReplyFaults(r *request, answer *reply) *reply {
 			return value
 		})
 	}
+	if details := list(answer.body, "error", "@Message.ExtendedInfo"); len(details) > 0 && answer.status >= http.StatusBadRequest {
+		switch explanation := text(details[0], "Message"); {
+		case faults.PlainTextErrors:
+			answer.plain = explanation
+		case faults.ErrorsInMessageOnly:
+			answer.body = with(errorBody(object{"MessageId": "Base.1.0.GeneralError"}), explanation, "error", "message")
+		}
+	}
 	if answer = b.applyOriginFaults(r, answer); !r.isRead() || answer.status != http.StatusOK || answer.body == nil {
 		return answer
 	}

@@ -99,6 +99,11 @@ func (b *BMC) answer(r *request) *reply {
 	if !public && !b.authenticate(r) {
 		return b.unauthorized()
 	}
+	if !public {
+		if answer := b.applyLoginFaults(r); answer != nil {
+			return answer
+		}
+	}
 	if answer := b.applyMediaFaults(r); answer != nil {
 		return answer
 	}

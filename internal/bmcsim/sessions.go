@@ -70,12 +70,33 @@ func (b *BMC) unauthorized() *reply {
 	return answer
 }
 
+// applyLoginFaults answers for the faults that stop a request whose credentials are good.
+func (b *BMC) applyLoginFaults(r *request) *reply {
+	if b.faults.PasswordExpired && !isSessionPath(r.path) {
+		return errorReply(http.StatusForbidden, "PasswordChangeRequired", "The password of this account must be changed before access is granted.")
+	}
+	if !b.faults.Occasional401 {
+		return nil
+	}
+	if b.goodLogins++; b.goodLogins%10 != 0 {
+		return nil
+	}
+	answer := b.unauthorized()
+	if b.goodLogins%20 == 0 {
+		answer.header.Del("WWW-Authenticate")
+	}
+	return answer
+}
+
 func (b *BMC) logIn(r *request) *reply {
 	if refusal := r.checkJSON(); refusal != nil {
 		return refusal
 	}
 	if !b.checkAccount(text(r.json, "UserName"), text(r.json, "Password")) {
 		return b.unauthorized()
+	}
+	if answer := b.applyLoginFaults(r); answer != nil {
+		return answer
 	}
 	if limit := b.faults.MaxSessions; limit > 0 && len(b.sessions) >= limit {
 		return errorReply(http.StatusServiceUnavailable, "SessionLimitExceeded", "Too many sessions are open.")

@@ -17,13 +17,14 @@ type System struct {
 	resetTypes []string
 
 	// Guarded by the BMC's lock.
-	power     PowerState
-	settled   PowerState // The last of On and Off.
-	change    *time.Timer
-	override  Override
-	httpURI   string
-	jobQueued bool
-	version   int
+	power      PowerState
+	settled    PowerState // The last of On and Off.
+	change     *time.Timer
+	override   Override
+	serverBoot serverBoot
+	httpURI    string
+	jobQueued  bool
+	version    int
 }
 
 func newSystem(b *BMC, path string, m Machine) *System {
@@ -37,6 +38,9 @@ func newSystem(b *BMC, path string, m Machine) *System {
 		Enabled: cmp.Or(text(body, "Boot", enabledKey), overrideDisabled),
 		Target:  cmp.Or(text(body, "Boot", targetKey), targetNone),
 		Mode:    text(body, "Boot", modeKey),
+	}
+	if m.Faults.AlwaysContinuous {
+		s.override.Enabled, s.override.Target = overrideContinuous, "Hdd"
 	}
 	return s
 }
@@ -77,6 +81,12 @@ func (s *System) view() object {
 	}
 	body := with(s.bmc.stored(s.path), string(power), "PowerState")
 	body["@odata.etag"] = s.reportedETag(s.path)
+	switch {
+	case power == On && faults.Halted:
+		body = with(with(body, "Paused", "PowerState"), "StandbyOffline", "Status", "State")
+	case power == On && faults.Sleeping:
+		body["PowerState"] = "Sleeping"
+	}
 	if faults.BootOnSettingsOnly {
 		override.Enabled, override.Target = overrideDisabled, targetNone
 		body = with(body, link(s.settingsPath()), "@Redfish.Settings", "SettingsObject")

@@ -32,6 +32,9 @@ func (b *BMC) operationAt(path string) *operation {
 			return &operation{system: s, method: http.MethodPatch, check: s.checkPatch}
 		}
 	}
+	if path == AttributesPath && b.faults.hasAttributes() {
+		return &operation{system: b.System, method: http.MethodPatch, check: b.checkAttributes}
+	}
 	if op := b.chassisOperationAt(path); op != nil {
 		return op
 	}
@@ -98,8 +101,10 @@ func (b *BMC) describeWrite(r *request, now time.Time) Write {
 		return w
 	}
 	w.Override = requestedOverride(r.json)
-	switch {
-	case w.Override.Enabled == overrideDisabled || w.Override.Target == targetNone:
+	switch first := text(r.json, "Attributes", firstBootKey); {
+	case first != "" && first != normalBoot:
+		w.Kind, w.Override.Target = OverrideSet, first
+	case first == normalBoot, w.Override.Enabled == overrideDisabled, w.Override.Target == targetNone:
 		w.Kind = OverrideCleared
 	case w.Override.Enabled != "" || w.Override.Target != "":
 		w.Kind = OverrideSet

@@ -25,11 +25,11 @@ var (
 	beyondRemedy = []string{
 		"dead", "hangs", "fails-writes", "html-login-page", "tasks-fail", "ignores-resets", "drops-override", "no-boot-override",
 		"truncated-json", "deep-nesting", "huge-replies", "gzip-bomb", "slow-drip", "endless-paging", "actions-elsewhere", "redirects-elsewhere",
-		"media-busy",
+		"media-busy", "password-expired", "sleeping", "always-continuous",
 		"reset-conflicts", "resets-not-ready", "resets-busy",
 	}
 	beyondRemedyFor = map[hardware.BootDevice][]string{
-		hardware.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only"},
+		hardware.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only", "cd-never-virtual", "media-detached"},
 		hardware.BootHTTP: {"refuses-images", "drops-images"},
 	}
 
@@ -98,7 +98,8 @@ func randomQuirks(random *rand.Rand) quirkCase {
 		c.faults[pickOne(random, slices.Concat(beyondRemedy, beyondRemedyFor[c.device])...)] = 1 + random.IntN(2)
 	}
 	// A lost reset is waited out for half of the power timeout, which a transition needs long.
-	if random.IntN(2) == 0 && !c.has("lose-resets") {
+	// So is a failure.
+	if random.IntN(2) == 0 && !c.has("lose-resets") && !c.mayFail() {
 		c.transition = quirkTransition
 	}
 	return c

@@ -90,7 +90,7 @@ func (r quirkRun) live() {
 		r.checkHandedBack(r.power == bmcsim.On && !stopped)
 		return
 	}
-	if record := r.record(); len(r.sim.Boots()) != 1 || r.sim.Power() != bmcsim.On || r.sim.Override().Armed() || record.Binding == nil || record.State != store.StateProvisioned {
+	if record := r.record(); len(r.sim.Boots()) != 1 || r.sim.Power() != bmcsim.On || r.armed() || record.Binding == nil || record.State != store.StateProvisioned {
 		r.Errorf("claimed, with boots %v, power %s, override %v and record %+v", r.sim.Boots(), r.sim.Power(), r.sim.Override(), record)
 	}
 	again := r.switches(true)
@@ -102,6 +102,9 @@ func (r quirkRun) live() {
 	r.checkHandedBack(false)
 }
 
+// armed reports an override that leads anywhere but to the disk.
+func (r quirkRun) armed() bool { return r.sim.Override().Armed() && r.sim.Override().Target != "Hdd" }
+
 func (r quirkRun) record() *store.Server {
 	record, err := r.db.Servers.Get(r.Context(), r.name)
 	if err != nil {
@@ -110,7 +113,7 @@ func (r quirkRun) record() *store.Server {
 	return record
 }
 
-var nextStep = regexp.MustCompile(`(?m)(^|[.:] )(Check|Restart|Look|Use|Set|Choose|Update|Give|Close|Try|Free|Find|check|try) `)
+var nextStep = regexp.MustCompile(`(?m)(^|[.:] )(Change|Check|Restart|Look|Use|Set|Choose|Update|Give|Close|Try|Free|Find|check|try) `)
 
 func (r quirkRun) checkFailure(err error) {
 	text := err.Error()
@@ -145,7 +148,7 @@ func (r quirkRun) checkHandedBack(neverStopped bool) {
 		}
 		return
 	}
-	if _, inserted := r.sim.Media(); inserted || r.sim.Override().Armed() || r.sim.Power() != bmcsim.Off && !neverStopped {
+	if _, inserted := r.sim.Media(); inserted || r.armed() || r.sim.Power() != bmcsim.Off && !neverStopped {
 		r.Errorf("free, with power %s, override %v and media inserted: %t", r.sim.Power(), r.sim.Override(), inserted)
 	}
 }
