@@ -29,7 +29,8 @@ type AccountState struct {
 	Blocked bool
 	Refusal string
 
-	failures int
+	// failures counts the refusals since the latest login that worked, and refusals counts all.
+	failures, refusals int
 }
 
 func newAccount() *Account { return &Account{loginLock: make(semaphore, 1)} }
@@ -77,6 +78,7 @@ func (a *Account) RecordSuccess(login string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.state.Login, a.state.Working, a.state.HasWorked = login, true, true
+	a.state.failures = 0
 }
 
 // RecordFailure records a login that the BMC refused. Next is the kind of login that is
@@ -84,7 +86,22 @@ func (a *Account) RecordSuccess(login string) {
 func (a *Account) RecordFailure(message, next string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.recordFailure(message, next)
+}
+
+// RecordFailureSince is RecordFailure for a request that was sent in the given state. Requests that were
+// in flight together count once: a BMC under load may refuse several, and that says no more than one does.
+func (a *Account) RecordFailureSince(sent AccountState, message, next string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.state.refusals == sent.refusals {
+		a.recordFailure(message, next)
+	}
+}
+
+func (a *Account) recordFailure(message, next string) {
 	a.state.failures++
+	a.state.refusals++
 	a.state.Login, a.state.Working, a.state.Refusal = next, false, message
 	if next == "" || a.state.failures >= maxFailedLogins {
 		a.state.Blocked = true

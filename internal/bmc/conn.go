@@ -96,8 +96,8 @@ func (c *Conn) InsertMedia(ctx context.Context, image string) error {
 	return c.setMedia(ctx, image)
 }
 
-// EjectMedia empties the virtual drive that InsertMedia uses, in any power state.
-// It writes nothing if that is empty, or if there is none.
+// EjectMedia empties the first of the drives that InsertMedia may use that holds an image, in any
+// power state. It writes nothing if there is none.
 func (c *Conn) EjectMedia(ctx context.Context) error {
 	if _, ok := c.driver.(ImageBooter); !ok {
 		return nil

@@ -26,7 +26,7 @@ const (
 	BadReply
 	// BadAddress: the address names no system, or several.
 	BadAddress
-	// ImageRefused: the BMC would not take the boot image.
+	// ImageRefused: the BMC would not take the boot image, and blames the image or its URL.
 	ImageRefused
 )
 

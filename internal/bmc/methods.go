@@ -14,6 +14,16 @@ type Methods struct {
 	Boot map[hardware.BootDevice]string
 	// Expand is the query that fetches a collection whole, if the BMC offers one.
 	Expand string
+	// Exceptions are those that apply to this machine.
+	Exceptions []Exception
+}
+
+// Exception is a way in which one vendor's or model's BMC is treated differently, since its replies do not reveal the need.
+type Exception struct {
+	Name   string `json:"name"`
+	Effect string `json:"effect"`
+	// Source is where the behaviour was reported.
+	Source string `json:"source"`
 }
 
 // Explainer is a driver that reports its Methods, and writes nothing to find them.

@@ -6,7 +6,9 @@ import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 
 // Status is what one request reports about a machine.
 type Status struct {
-	Power    hardware.PowerState
+	Power hardware.PowerState
+	// Halted is what the BMC reads, such as "Paused", if the machine has power and its operating system is not running.
+	Halted   string
 	Health   hardware.Health
 	Identity hardware.Identity
 	Summary  hardware.Summary

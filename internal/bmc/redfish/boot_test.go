@@ -7,7 +7,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var oncePXE = bmcsim.Override{Enabled: "Once", Target: "Pxe", Mode: "UEFI"}
@@ -22,23 +21,26 @@ func TestSetBoot_ArmsOneBootInTheSameMode(t *testing.T) {
 		mention           string
 		patches, requests int
 	}{
-		"plain":          {patches: 1, requests: 2},
-		"already so":     {before: oncePXE},
-		"was continuous": {before: bmcsim.Override{Enabled: "Continuous", Target: "Pxe"}, patches: 1, requests: 2},
-		"needs If-Match": {faults: faults{RequiresIfMatch: true}, patches: 1, requests: 2},
-		"mode is a job":  {faults: faults{ModeWriteStartsJob: true}, patches: 1, requests: 2},
-		"redirects":      {faults: faults{Redirects: true}, patches: 1, requests: 2},
-		"resets mode":    {faults: faults{ResetsOmittedMode: true}, patches: 2, requests: 4},
-		"gzip ETag":      {faults: faults{GzipETag: true}, patches: 2, requests: 4},
-		"stale ETag":     {faults: faults{StaleETags: 1}, patches: 2, requests: 4},
-		"in POST":        {faults: faults{StillInPOST: 2}, patches: 3, requests: 6},
-		"busy":           {faults: faults{BusyWrites: 1}, patches: 2, requests: 4},
-		"task":           {faults: faults{Tasks: true}, patches: 1, requests: 4},
-		"settings only":  {faults: faults{BootOnSettingsOnly: true}, patches: 2, requests: 6},
-		"always stale":   {faults: faults{StaleETags: 99}, fault: bmc.Refused, mention: "412", patches: 8, requests: 15},
-		"dropped":        {faults: faults{DropsOverride: true}, fault: bmc.Refused, mention: "accepted", patches: 1, requests: 2},
-		"failed task":    {faults: faults{TasksFail: true}, fault: bmc.Refused, mention: "did not respond", patches: 1, requests: 4},
-		"500":            {faults: faults{FailsWrites: true}, fault: bmc.ReplyLost, patches: 1, requests: 2},
+		"plain":                         {patches: 1, requests: 2},
+		"already so":                    {before: oncePXE},
+		"was continuous":                {before: bmcsim.Override{Enabled: "Continuous", Target: "Pxe"}, patches: 1, requests: 2},
+		"needs If-Match":                {faults: faults{RequiresIfMatch: true}, patches: 1, requests: 2},
+		"mode is a job":                 {faults: faults{ModeWriteStartsJob: true}, patches: 1, requests: 2},
+		"redirects":                     {faults: faults{Redirects: true}, patches: 1, requests: 2},
+		"resets mode":                   {faults: faults{ResetsOmittedMode: true}, patches: 2, requests: 4},
+		"gzip ETag":                     {faults: faults{GzipETag: true}, patches: 2, requests: 4},
+		"stale ETag":                    {faults: faults{StaleETags: 1}, patches: 2, requests: 4},
+		"in POST":                       {faults: faults{StillInPOST: 2}, patches: 3, requests: 6},
+		"busy":                          {faults: faults{BusyWrites: 1}, patches: 2, requests: 4},
+		"task":                          {faults: faults{Tasks: true}, patches: 1, requests: 4},
+		"settings only":                 {faults: faults{BootOnSettingsOnly: true}, patches: 2, requests: 6},
+		"needs the mode":                {faults: faults{NeedsBootMode: true}, patches: 2, requests: 4},
+		"needs the mode, in plain text": {faults: faults{NeedsBootMode: true, PlainTextErrors: true}, patches: 2, requests: 4},
+		"refuses its ETag":              {faults: faults{RefusesOwnETag: true}, patches: 9, requests: 18},
+		"always stale, and needs one":   {faults: faults{StaleETags: 99, RequiresIfMatch: true}, patches: 10, requests: 20},
+		"dropped":                       {faults: faults{DropsOverride: true}, fault: bmc.Refused, mention: "accepted", patches: 1, requests: 2},
+		"failed task":                   {faults: faults{TasksFail: true}, fault: bmc.Refused, mention: "did not respond", patches: 1, requests: 4},
+		"500":                           {faults: faults{FailsWrites: true}, fault: bmc.ReplyLost, patches: 1, requests: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -82,7 +84,7 @@ func TestSetBoot_GivesUpOnAnEndlessPOST(t *testing.T) {
 func TestSetBoot_WritesNothingToARunningMachine(t *testing.T) {
 	t.Parallel()
 	sim, conn := connect(t, bmcsim.Machine{}, bmcsim.Override{})
-	wantFault(t, conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD}), bmc.ImageRefused, "no image")
+	wantFault(t, conn.InsertMedia(t.Context(), ""), bmc.ImageRefused, "no image")
 	// The latest read says off, but is older than the reset.
 	wantFault(t, conn.SetPower(t.Context(), bmc.TurnOn), 0, "")
 	wantFault(t, conn.SetBoot(t.Context(), pxe), bmc.Refused, "not off")
@@ -108,7 +110,7 @@ func TestClearBoot_ClearsOnlyWhatWouldReinstall(t *testing.T) {
 		"not both":         {faults: faults{RefusesDisabledWithNone: true}, enabled: "Once", target: "Pxe", patches: 1, requests: 2},
 		"resets mode":      {faults: faults{ResetsOmittedMode: true}, enabled: "Once", target: "Pxe", patches: 2, requests: 4},
 		"settings only":    {faults: faults{BootOnSettingsOnly: true}, enabled: "Once", target: "Pxe", patches: 1, requests: 4},
-		"dropped":          {faults: faults{DropsOverride: true}, enabled: "Once", target: "Pxe", staysArmed: true, fault: bmc.Refused, patches: 3, requests: 6},
+		"dropped":          {faults: faults{DropsOverride: true}, enabled: "Once", target: "Pxe", staysArmed: true, fault: bmc.Refused, patches: 4, requests: 8},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,7 +2,8 @@
 //
 // The driver only joins the packages below it. Package client makes the requests, control changes
 // the machine, and inspect reads its hardware and health. All three share the documents and
-// collections of package resource. Quirks are recognised by what a BMC replies.
+// collections of package resource. Quirks are recognised by what a BMC replies, but for the few in
+// control's table of exceptions.
 package redfish
 
 import (
@@ -23,6 +24,7 @@ var _ interface {
 	bmc.HealthReader
 	bmc.Booter
 	bmc.ImageBooter
+	bmc.DiskOverrider
 	bmc.Locator
 	bmc.Explainer
 	bmc.Capturer
@@ -87,6 +89,9 @@ func (d *driver) Explain(ctx context.Context) (methods bmc.Methods, err error) {
 	}
 	if err == nil {
 		methods.Boot, err = d.ExplainBoot(ctx, system)
+	}
+	if err == nil {
+		methods.Exceptions, err = d.Exceptions(ctx, system)
 	}
 	if err == nil {
 		methods.Expand, err = resource.ExpandMethod(ctx, d.Client)

@@ -1,6 +1,7 @@
 package redfish_test
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"testing"
@@ -105,4 +106,39 @@ func TestSession_NoneFreeIsNoWrongPassword(t *testing.T) {
 	wantFault(t, err, bmc.Unreachable, "open sessions")
 	wantFault(t, current.Close(t.Context()), 0, "")
 	must(waiter.Status(t.Context()))
+}
+
+func TestLogin_RidesOutAnOccasional401(t *testing.T) {
+	t.Parallel()
+	for _, names := range []string{"", "no-expand", "refuses-basic-auth", "refuses-basic-auth no-expand"} {
+		t.Run(names, func(t *testing.T) {
+			t.Parallel()
+			sim, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, "occasional-401 "+names)})
+			dialer := drivers.NewDialer(timeout, 0)
+			for i := range 24 {
+				conn := dialer.Open(target)
+				_, err := conn.Status(t.Context())
+				if err == nil && i%8 == 0 {
+					_, err = conn.Describe(t.Context())
+				}
+				wantFault(t, cmp.Or(err, conn.Close(t.Context())), 0, "")
+			}
+			if sim.OpenSessions() > 0 {
+				t.Errorf("%d sessions are open", sim.OpenSessions())
+			}
+		})
+	}
+}
+
+func TestLogin_SaysThatThePasswordMustBeChanged(t *testing.T) {
+	t.Parallel()
+	for _, names := range []string{"", "refuses-basic-auth", "plain-text-errors"} {
+		sim, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, "password-expired "+names)})
+		conn := open(target)
+		_, err := conn.Status(t.Context())
+		wantFault(t, err, bmc.LoginRefused, "Set a new password")
+		if wantFault(t, conn.Close(t.Context()), 0, ""); sim.OpenSessions() > 0 {
+			t.Errorf("%d sessions are open", sim.OpenSessions())
+		}
+	}
 }

@@ -72,6 +72,8 @@ func TestSetBoot_BootsTheCDThroughQuirks(t *testing.T) {
 		"redirects", "no-expand", "bare-next-link", "boot-on-settings-only cd-is-physical", "refuses-if-match-on-action",
 		"media-by-patch refuses-inserted keeps-image-name empty-eject-fails", "media-by-patch requires-if-match stale-etags=3",
 		"needs-protocol empty-transfer-fields media-on-system",
+		"console-slots-first", "console-slots-first plain-text-errors", "fails-inserts=2", "needs-share-login", "needs-share-login needs-protocol errors-in-message-only",
+		"media-by-patch refuses-own-etag", "media-by-patch plain-text-errors", "usb-cd-is-physical", "cd-needs-attributes", "cd-needs-attributes gzip-etag tasks",
 	} {
 		t.Run(names, func(t *testing.T) {
 			t.Parallel()
@@ -121,17 +123,20 @@ func TestSetBoot_TellsABadImageFromABadBMC(t *testing.T) {
 		fault   bmc.Fault
 		mention string
 	}{
-		"refuses-images":                {bmc.ImageRefused, "images.example/licensed/already/os.iso"},
-		"refuses-images tasks":          {bmc.ImageRefused, "os.iso"},
-		"refuses-images media-by-patch": {bmc.ImageRefused, "os.iso"},
-		"tasks-fail":                    {bmc.ImageRefused, "did not respond"},
-		"drops-images":                  {bmc.ImageRefused, "had not mounted it"},
-		"fails-writes":                  {bmc.ReplyLost, "500"},
-		"busy-writes=9 retry-after=600": {bmc.Unreachable, "503"},
-		"media-busy retry-after=600":    {bmc.Unreachable, "503"},
-		"media-by-patch stale-etags=99": {bmc.Refused, "412"},
-		"media-unlicensed":              {bmc.Unsupported, "licence"},
-		"media-read-only":               {bmc.Unsupported, "no virtual CD"},
+		"refuses-images":                        {bmc.ImageRefused, "images.example/licensed/already/os.iso"},
+		"refuses-images tasks":                  {bmc.ImageRefused, "os.iso"},
+		"refuses-images media-by-patch":         {bmc.ImageRefused, "os.iso"},
+		"tasks-fail":                            {bmc.Refused, "did not respond"},
+		"drops-images":                          {bmc.Refused, "had not mounted it"},
+		"refuses-images console-slots-first":    {bmc.ImageRefused, "os.iso"},
+		"refuses-images plain-text-errors":      {bmc.ImageRefused, "os.iso"},
+		"refuses-images errors-in-message-only": {bmc.ImageRefused, "os.iso"},
+		"fails-writes":                          {bmc.Refused, "500"},
+		"busy-writes=9 retry-after=600":         {bmc.Unreachable, "503"},
+		"media-busy retry-after=600":            {bmc.Unreachable, "503"},
+
+		"media-unlicensed": {bmc.Unsupported, "licence"},
+		"media-read-only":  {bmc.Unsupported, "no virtual CD"},
 	} {
 		t.Run(names, func(t *testing.T) {
 			t.Parallel()
@@ -210,9 +215,44 @@ func TestEjectMedia_LeavesOtherSlotsAndMachinesWithNone(t *testing.T) {
 		sim, target := simulate(t, machine)
 		if !machine.NoMedia {
 			sim.SetMedia(floppySlot, olderImage)
-			sim.SetMedia(secondCD, olderImage)
 		}
 		wantFault(t, open(target).EjectMedia(t.Context()), 0, "")
 		wantWrites(t, sim)
+	}
+}
+
+func TestEjectMedia_EmptiesOnlyTheFirstFullCD(t *testing.T) {
+	t.Parallel()
+	sim, target := simulate(t, bmcsim.Machine{})
+	sim.SetMedia(firstCD, signedImage)
+	sim.SetMedia(secondCD, olderImage)
+	wantFault(t, open(target).EjectMedia(t.Context()), 0, "")
+	if image, _ := sim.Media(); image != olderImage {
+		t.Errorf("%q is left", image)
+	}
+}
+
+func TestInsertMedia_SendsASharesLoginAsParameters(t *testing.T) {
+	t.Parallel()
+	const bare = "smb://files.example/isos/os.iso"
+	share := strings.Replace(bare, "//", "//fetcher:s3cr%2Ft@", 1)
+	sim, target := simulate(t, bmcsim.Machine{})
+	wantFault(t, open(target).InsertMedia(t.Context(), share), 0, "")
+	if got := sim.Writes()[0].Body; got != `{"Image":"`+bare+`","Password":"s3cr/t","TransferProtocolType":"CIFS","UserName":"fetcher"}` {
+		t.Errorf("sent %s", got)
+	}
+	err := open(scripted(t, refusingInserts(400, "Unable to mount the share with UserName fetcher and Password s3cr/t"))).InsertMedia(t.Context(), share)
+	wantFault(t, err, bmc.ImageRefused, "Unable to mount")
+	wantNoImageSecret(t, err)
+}
+
+func TestInsertMedia_NeverOffersTheBMCsOwnLogin(t *testing.T) {
+	t.Parallel()
+	sim, target := simulate(t, bmcsim.Machine{Faults: bmcsim.Faults{NeedsShareLogin: true}})
+	wantFault(t, open(target).InsertMedia(t.Context(), olderImage), 0, "")
+	for _, write := range sim.Writes() {
+		if strings.Contains(write.Body, target.Credentials.Password) || strings.Contains(write.Body, target.Credentials.Username) {
+			t.Errorf("sent %s", write.Body)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 func TestSetPower_SendsOneAllowedReset(t *testing.T) {
@@ -113,5 +114,33 @@ func TestErrors_SayThatABusyBMCOrAPOSTMayPass(t *testing.T) {
 				t.Errorf("got %v (temporary: %t)", err, bmc.IsTemporary(err))
 			}
 		})
+	}
+}
+
+func TestErrors_ShowTheBMCsOwnWords(t *testing.T) {
+	t.Parallel()
+	for body, want := range map[string]string{
+		`{"error":{"message":"No such power state.","@Message.ExtendedInfo":[{"MessageId":"Base.1.0.GeneralError"}]}}`:              "Request: No such power state.",
+		`{"error":{"message":"See @Message.ExtendedInfo.","@Message.ExtendedInfo":[{"MessageId":"iLO.Bad","MessageArgs":["On"]}]}}`: "Request: iLO.Bad (On).",
+		`{"error":"No such power state"}`:                        "Request: No such power state.",
+		"No such\x1b power state for " + scriptedPassword + "\n": "Request: No such power state for ***.",
+		"<html>Bad</html>":                                       "Bad Request. ",
+	} {
+		target, _ := scriptedWrites(t, answer(400, body))
+		wantFault(t, open(target).SetPower(t.Context(), bmc.TurnOn), bmc.Refused, want)
+	}
+}
+
+func TestStatus_SaysWhatAStoppedMachineReads(t *testing.T) {
+	t.Parallel()
+	for names, want := range map[string]bmc.Status{
+		"":         {Power: hardware.PowerOn},
+		"halted":   {Power: hardware.PowerOn, Halted: "Paused (StandbyOffline)"},
+		"sleeping": {Power: hardware.PowerUnknown, Halted: "Sleeping"},
+	} {
+		_, target := simulate(t, bmcsim.Machine{Power: bmcsim.On, Faults: switchedOn(t, names)})
+		if got := must(open(target).Status(t.Context())); got.Power != want.Power || got.Halted != want.Halted {
+			t.Errorf("%s: got %+v", names, got)
+		}
 	}
 }

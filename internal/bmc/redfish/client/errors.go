@@ -16,9 +16,10 @@ const (
 	messageWebPage = "it answered with a web page, not with Redfish"
 
 	// AdviseRedfish is the advice for an answer that is not Redfish.
-	AdviseRedfish = "Check that the address is a BMC's, and that Redfish is enabled on it."
-	adviseBusy    = "The BMC is busy or failing: try again later, and restart it if this goes on."
-	adviseNetwork = "Check the address, and that the BMC is up and can be reached from here."
+	AdviseRedfish  = "Check that the address is a BMC's, and that Redfish is enabled on it."
+	adviseBusy     = "The BMC is busy or failing: try again later, and restart it if this goes on."
+	advisePassword = "The password is right, but is the factory's or has expired. Set a new password in the BMC's web interface, and put it in the provider's credentials."
+	adviseNetwork  = "Check the address, and that the BMC is up and can be reached from here."
 )
 
 // NewError returns a *bmc.Error with this BMC's address.
@@ -41,6 +42,8 @@ func (c *Client) restate(failure bmc.Error, op string) error {
 func (c *Client) StatusError(req Request, got Reply) error {
 	message := c.Message(got)
 	switch {
+	case got.needsNewPassword():
+		return c.NewError(bmc.LoginRefused, req.Op, message, advisePassword)
 	case got.deniesAccess():
 		return c.NewError(bmc.LoginRefused, req.Op, message, bmc.AdviseRights)
 	case isBusy(got.Status):

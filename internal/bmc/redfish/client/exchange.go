@@ -86,11 +86,12 @@ func (c *Client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 	}
 	doc, _ := resource.ParseObject(content) // A caller that needs a document checks for nil.
 	return Reply{
-		Status:  response.StatusCode,
-		Header:  response.Header,
-		Link:    at.RequestURI(),
-		Doc:     doc,
-		conn:    tries.conn,
-		webPage: bytes.HasPrefix(bytes.TrimSpace(content), []byte("<")),
+		Status:    response.StatusCode,
+		Header:    response.Header,
+		Link:      at.RequestURI(),
+		Doc:       doc,
+		plainText: plainTextOf(response.StatusCode, content),
+		conn:      tries.conn,
+		webPage:   bytes.HasPrefix(bytes.TrimSpace(content), []byte("<")),
 	}, nil
 }

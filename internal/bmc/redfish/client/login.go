@@ -20,7 +20,7 @@ const (
 var errLoginChanged = errors.New("the login has changed")
 
 // Send is exchange with a login. Sending again after a refused login is safe for a write too,
-// and ends because the account bars logins after two failures.
+// and ends because the account bars logins after two failures in a row.
 func (c *Client) Send(ctx context.Context, req Request) (Reply, error) {
 	got, err := c.sendLocked(ctx, req, c.sending.RLocker())
 	if err == nil && got.Status == http.StatusUnauthorized {
@@ -37,6 +37,9 @@ func (c *Client) sendLocked(ctx context.Context, req Request, lock sync.Locker) 
 	for renewed := false; ; {
 		if current := c.currentSession(); current.token != "" {
 			got, err = c.exchange(ctx, req, current.header())
+			if err == nil && got.needsNewPassword() {
+				return Reply{}, c.StatusError(req, got)
+			}
 			if err != nil || got.Status != http.StatusUnauthorized || renewed {
 				return got, err
 			}
@@ -94,10 +97,13 @@ func (c *Client) sendBasic(ctx context.Context, req Request, account bmc.Account
 	switch {
 	case err != nil:
 		return Reply{}, err
-	case got.ok() && !got.webPage:
+	case got.needsNewPassword():
+		return Reply{}, c.StatusError(req, got)
+	case got.ok() && !got.webPage && !basicWorks(account):
+		// Only a login under the lock is news: a late reply may be older than the latest refusal.
 		c.transport.Account.RecordSuccess(basicLogin)
 	case got.Status == http.StatusUnauthorized, got.Status == http.StatusForbidden && !account.HasWorked:
-		c.transport.Account.RecordFailure(c.Message(got), c.loginAfterBasic(got, account))
+		c.transport.Account.RecordFailureSince(account, c.Message(got), c.loginAfterBasic(got, account))
 		return Reply{}, errLoginChanged
 	}
 	return got, nil
@@ -106,10 +112,10 @@ func (c *Client) sendBasic(ctx context.Context, req Request, account bmc.Account
 // loginAfterBasic returns the login that is worth a try once Basic was refused, if any.
 func (c *Client) loginAfterBasic(got Reply, account bmc.AccountState) string {
 	switch {
-	case !got.offersBasic():
-		return sessionLogin
 	case account.HasWorked:
 		return basicLogin // It worked a moment ago: a BMC under load refuses good logins too.
+	case !got.offersBasic():
+		return sessionLogin
 	case c.target.Profile.Login == basicLogin:
 		return "" // Basic suits this BMC, so the password is wrong.
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
@@ -18,6 +19,8 @@ type Reply struct {
 	Doc    resource.Object // nil unless the body is a JSON object
 	// webPage says that the body is HTML.
 	webPage bool
+	// plainText is the body of a failure that is neither JSON nor HTML.
+	plainText string
 	// conn is the connection that it came on, if that stayed open.
 	conn bmc.ConnID
 }
@@ -43,9 +46,9 @@ func (r Reply) offersBasic() bool {
 
 // errorText joins an error's IDs and texts, for matching.
 func (r Reply) errorText() string {
-	text := r.Doc.Raw("error", "code") + " " + messagesOf(r.Doc)
+	text := r.Doc.Raw("error", "code") + " " + r.explanation()
 	for _, entry := range messageEntries(r.Doc) {
-		text += " " + entry.Raw("MessageId")
+		text += " " + entry.Raw("MessageId") + " " + strings.Join(entry.Texts("RelatedProperties"), " ")
 	}
 	return text
 }
@@ -60,9 +63,22 @@ func (r Reply) Rejects(name string) bool {
 	return r.Status == http.StatusBadRequest && r.mentions(name)
 }
 
+// Missing returns the words of a refusal that says that the request lacks something. One of them may be its name.
+func (r Reply) Missing() []string {
+	text := anyURL.ReplaceAllString(r.errorText(), "")
+	if r.Status != http.StatusBadRequest && r.Status != http.StatusUnprocessableEntity || !missingWords.MatchString(text) {
+		return nil
+	}
+	return strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+}
+
+func (r Reply) needsNewPassword() bool {
+	return r.Status == http.StatusForbidden && newPasswordWords.MatchString(r.errorText())
+}
+
 // NeedsLicense reports a refusal for lack of a license.
 func (r Reply) NeedsLicense() bool {
-	return !r.ok() && !isBusy(r.Status) && (r.mentions(".License") || MatchesOutsideURLs(licenseWord, messagesOf(r.Doc)))
+	return !r.ok() && !isBusy(r.Status) && (r.mentions(".License") || MatchesOutsideURLs(licenseWord, r.explanation()))
 }
 
 // NeedsFreshETag reports that If-Match was missing or did not match.
@@ -81,6 +97,8 @@ func (r Reply) IsTemporary() bool {
 }
 
 var (
-	licenseWord    = regexp.MustCompile(`(?i)licen[sc]`)
-	temporaryWords = regexp.MustCompile(`SystemPOST|(during|in) POST|ResourceInUse|ForSystemState|(?i:temporarily ?unavailable|\bbusy\b|not ready|(another|other|previous) [a-z ]*in progress)`)
+	licenseWord      = regexp.MustCompile(`(?i)licen[sc]`)
+	missingWords     = regexp.MustCompile(`(?i)missing|require|\bneed|mandatory|must be (included|specified|provided)`)
+	newPasswordWords = regexp.MustCompile(`(?i)PasswordChangeRequired|password [a-z ]*must be changed`)
+	temporaryWords   = regexp.MustCompile(`SystemPOST|(during|in) POST|ResourceInUse|ForSystemState|(?i:temporarily ?unavailable|\bbusy\b|not ready|(another|other|previous) [a-z ]*in progress)`)
 )

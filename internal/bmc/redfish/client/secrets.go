@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -35,13 +36,19 @@ func (c *Client) Redaction() redact.Known {
 func (c *Client) Sanitize(text string) string {
 	login := c.target.Credentials
 	var pairs []string
-	for _, secret := range slices.Concat(c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password)}) {
+	for _, secret := range slices.Concat(c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password), jsonEscape(login.Password)}) {
 		if secret != "" {
 			pairs = append(pairs, secret, "***")
 		}
 	}
 	hide := strings.NewReplacer(pairs...).Replace
 	return hide(bmc.CleanText(withoutURLSecrets(hide(text))))
+}
+
+// jsonEscape spells a text as a request's body does, which an error in plain text may repeat.
+func jsonEscape(text string) string {
+	quoted, _ := json.Marshal(text) // A string always has an encoding.
+	return string(quoted[1 : len(quoted)-1])
 }
 
 func basicToken(login bmc.Credentials) string {
@@ -63,7 +70,7 @@ func secretsOf(image string) []string {
 	for _, part := range parts {
 		if len(part) >= minSecretLength || part == password {
 			decoded, _ := url.PathUnescape(part)
-			secrets = append(secrets, part, decoded, url.QueryEscape(part))
+			secrets = append(secrets, part, decoded, url.QueryEscape(part), jsonEscape(decoded))
 		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })

@@ -74,12 +74,14 @@ func (c *Client) storeSession(req Request, got Reply) error {
 		c.transport.Account.RecordSuccess(sessionLogin)
 	case got.mentions("SessionLimitExceeded", "CreateLimitReached"):
 		return c.TemporaryError(bmc.Unreachable, req.Op, c.Message(got), "Close some of the BMC's open sessions, or wait for them to expire.")
-	case isBusy(got.Status) || isServerFailure(got.Status):
+	case isBusy(got.Status) || isServerFailure(got.Status) || got.needsNewPassword():
 		return c.StatusError(req, got)
 	case got.ok():
 		c.transport.Account.RecordFailure("it answered the login without a session token", "")
 	case got.NotFound():
 		c.transport.Account.RecordFailure(cmp.Or(c.transport.Account.State().Refusal, c.Message(got)), "")
+	case got.Status == http.StatusUnauthorized && c.transport.Account.State().HasWorked:
+		c.transport.Account.RecordFailure(c.Message(got), sessionLogin)
 	default:
 		c.transport.Account.RecordFailure(c.Message(got), "")
 	}
@@ -104,6 +106,10 @@ func (c *Client) closeSession(ctx context.Context, current session) error {
 	}
 	req := Request{Op: "log out", Method: http.MethodDelete, Link: current.link}
 	got, err := c.exchange(ctx, req, current.header())
+	if err == nil && got.Status == http.StatusUnauthorized {
+		// The session is gone, unless this was one of the BMC's occasional refusals.
+		got, err = c.exchange(ctx, req, current.header())
+	}
 	if err != nil || got.ok() || got.Status == http.StatusUnauthorized || got.Status == http.StatusNotFound {
 		return err
 	}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,6 +15,8 @@ import (
 const (
 	opSetBoot   = "set a one-time boot"
 	opClearBoot = "clear the boot override"
+
+	adviseEmulate = "Set emulate_one_time_boot in the server's bmc.options, and give the claim a ready_check."
 
 	// maxOffAge is how long a read that showed the machine off stays valid.
 	maxOffAge = 10 * time.Second
@@ -57,14 +60,35 @@ func (c *Controller) requireOff(ctx context.Context, op string) (client.Reply, e
 
 func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice) error {
 	c.expireCache()
-	system, err := c.cachedSystem(ctx)
+	system, err := c.requireOff(ctx, opSetBoot)
 	if err != nil {
-		return c.PublicError(ctx, err)
+		return err
 	}
+	if device == hardware.BootCD {
+		if needed, err := c.cdNeedsAttributes(ctx, system.Doc); err != nil {
+			return c.PublicError(ctx, err)
+		} else if needed {
+			return c.armByAttributes(ctx, system.Doc)
+		}
+	}
+	if err := c.clearAttributes(ctx, system.Doc); err != nil {
+		return err
+	}
+	return c.editOverride(ctx, system.Doc, bootEdit{op: opSetBoot, onlyWhileOff: true}, func(e *bootEdit) error {
+		return e.arm(ctx, system.Doc, device)
+	})
+}
+
+// editOverride runs a change on a copy of edit for each location, until one takes it.
+func (c *Controller) editOverride(ctx context.Context, system resource.Object, edit bootEdit, change func(*bootEdit) error) error {
 	var failure error
-	for _, location := range c.locationsToTry(system.Doc) {
-		edit := &bootEdit{Controller: c, op: opSetBoot, location: location, onlyWhileOff: true}
-		err := edit.arm(ctx, device)
+	for _, location := range c.locationsToTry(system) {
+		here := edit
+		here.Controller, here.location = c, location
+		err := here.refresh(ctx)
+		if err == nil {
+			err = change(&here)
+		}
 		if err == nil {
 			c.overrideLocation = location
 			return nil
@@ -90,65 +114,60 @@ func (c *Controller) locationsToTry(system resource.Object) []overrideLocation {
 	return []overrideLocation{onSystem, onSettings}
 }
 
-func (e *bootEdit) arm(ctx context.Context, device hardware.BootDevice) error {
-	if err := e.refresh(ctx); err != nil {
-		return err
-	}
-	target := targetFor(e.current.Doc, device)
+func (e *bootEdit) arm(ctx context.Context, system resource.Object, device hardware.BootDevice) error {
+	target := e.targetFor(system, e.current.Doc, device)
 	if target == "" {
 		return notAppliedError{e.unsupportedDevice(device)}
 	}
-	full := resource.Object{enabledKey: "Once", targetKey: target}
+	if !allows(e.current.Doc, enabledKey, once) && !e.options.EmulateOneTimeBoot {
+		return notAppliedError{e.NewError(bmc.Unsupported, e.op, "it offers no override for one boot only", adviseEmulate)}
+	}
+	var changes []resource.Object
+	if allows(e.current.Doc, enabledKey, once) {
+		changes = e.changesTo(once, target)
+	}
+	if e.options.EmulateOneTimeBoot {
+		changes = append(changes, resource.Object{enabledKey: continuous, targetKey: target})
+	}
+	armed := func(doc resource.Object) bool { return e.isPending(doc) && doc.Text("Boot", targetKey) == target }
+	var err error
+	if device == hardware.BootHTTP {
+		err = e.armHTTP(ctx, armed, changes)
+	} else {
+		err = e.apply(ctx, armed, changes...)
+	}
+	if errors.As(err, new(notAppliedError)) && e.accepted && e.mayInstall(e.current.Doc) {
+		return e.undoArm(ctx, err)
+	}
+	return err
+}
+
+// changesTo returns the writes that set an override, the smallest first.
+func (e *bootEdit) changesTo(enabled, target string) []resource.Object {
+	full := resource.Object{enabledKey: enabled, targetKey: target}
 	minimal := resource.Object{}
 	for key, value := range full {
 		if e.current.Doc.Text("Boot", key) != value {
 			minimal[key] = value
 		}
 	}
-	changes := []resource.Object{full}
 	if len(minimal) < len(full) {
 		// Some BMCs take neither property without the other.
-		changes = []resource.Object{minimal, full}
+		return []resource.Object{minimal, full}
 	}
-	armed := func(doc resource.Object) bool { return isPending(doc) && doc.Text("Boot", targetKey) == target }
-	if device == hardware.BootHTTP {
-		return e.armHTTP(ctx, armed, changes)
-	}
-	return e.apply(ctx, armed, changes...)
+	return []resource.Object{full}
 }
 
-// clearOverride clears both locations that may hold an override, and fails if either still does.
-func (c *Controller) clearOverride(ctx context.Context) error {
-	locations := []overrideLocation{onSettings, onSystem}
-	if c.overrideLocation == onSystem {
-		locations = locations[1:]
+// undoArm clears an override that the BMC set otherwise than it was asked to, and returns why it will not do.
+func (e *bootEdit) undoArm(ctx context.Context, failure error) error {
+	if e.current.Doc.Text("Boot", enabledKey) == continuous && !e.options.EmulateOneTimeBoot {
+		failure = e.NewError(bmc.Refused, e.op, "it made the override Continuous, so that every restart would boot the installer", adviseEmulate)
 	}
-	var refused []*bootEdit
-	for _, location := range locations {
-		edit := &bootEdit{Controller: c, op: opClearBoot, location: location}
-		if err := edit.clear(ctx); errors.As(err, new(notAppliedError)) {
-			refused = append(refused, edit)
-		} else if err != nil {
-			return err
-		}
+	undo := &bootEdit{Controller: e.Controller, op: opClearBoot, location: e.location}
+	err := undo.clear(ctx, e.mayInstall)
+	var stuck *bmc.Error
+	if errors.As(err, &stuck) {
+		return e.NewError(bmc.ReplyLost, e.op, "it set another override than was asked for, and clearing that failed: "+stuck.Message, "Check the boot override on the BMC.")
 	}
-	// One location may only mirror the other, and so be clear by now.
-	for _, edit := range refused {
-		if err := edit.refresh(ctx); err != nil {
-			return err
-		}
-		if mayInstall(edit.current.Doc) {
-			return c.PublicError(ctx, edit.notApplied)
-		}
-	}
-	return nil
-}
-
-func (e *bootEdit) clear(ctx context.Context) error {
-	if err := e.refresh(ctx); err != nil {
-		return err
-	}
-	// BMCs differ in which of these they take.
-	return e.apply(ctx, func(doc resource.Object) bool { return !mayInstall(doc) },
-		resource.Object{enabledKey: "Disabled"}, resource.Object{targetKey: "None"}, resource.Object{enabledKey: "Disabled", targetKey: "None"})
+	return cmp.Or(err, failure)
 }

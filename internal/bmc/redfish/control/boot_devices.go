@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -17,9 +18,16 @@ var overrideTargets = map[hardware.BootDevice][]string{
 	hardware.BootCD:   {"UsbCd", "Cd"},
 }
 
-// targetFor returns the target by which doc boots from device, or "" if it cannot.
-func targetFor(doc resource.Object, device hardware.BootDevice) string {
+// targetFor returns the target by which doc, the system or its settings, boots from device, or "" if it cannot.
+func (c *Controller) targetFor(system, doc resource.Object, device hardware.BootDevice) string {
 	targets, allowed := overrideTargets[device], allowedTargets(doc)
+	switch {
+	case device != hardware.BootCD:
+	case c.options.CDBootTarget != "":
+		targets = []string{c.options.CDBootTarget}
+	case supermicroCD.matches(system):
+		targets = []string{"Cd"}
+	}
 	if !hasOverride(doc) || len(targets) == 0 {
 		return ""
 	}
@@ -46,6 +54,9 @@ func takesHTTPImage(doc resource.Object) bool {
 
 func (c *Controller) unsupportedDevice(device hardware.BootDevice) error {
 	message := "the system offers no boot override for " + bmc.CleanText(string(device))
+	if target := c.options.CDBootTarget; device == hardware.BootCD && target != "" {
+		return c.NewError(bmc.Unsupported, opSetBoot, message+" by the target "+bmc.CleanText(target), "Set cd_boot_target to one that it lists, or leave that out.")
+	}
 	return c.NewError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
 }
 
@@ -61,24 +72,53 @@ func (c *Controller) overrideResource(ctx context.Context, system resource.Objec
 	return system, err
 }
 
+// cdTarget returns what is written to boot the virtual CD. It fails as Unsupported if nothing does.
+func (c *Controller) cdTarget(ctx context.Context, system, current resource.Object) (string, error) {
+	needed, err := c.cdNeedsAttributes(ctx, system)
+	if err != nil {
+		return "", err
+	}
+	if !needed {
+		if target := c.targetFor(system, current, hardware.BootCD); target != "" {
+			return target, nil
+		}
+		return "", c.unsupportedDevice(hardware.BootCD)
+	}
+	attributes, err := c.readAttributes(ctx, system)
+	if !attributes.Doc.Has("Attributes", firstBootKey) {
+		return "", cmp.Or(err, c.noAttributes())
+	}
+	return firstBootKey + "=" + virtualCD, nil
+}
+
+// cdBoot returns how the virtual CD is booted, and from which slots. There are none if it cannot be.
+func (c *Controller) cdBoot(ctx context.Context, system, current resource.Object) (target string, slots []string, err error) {
+	target, err = c.cdTarget(ctx, system, current)
+	if bmc.FaultOf(err) == bmc.Unsupported {
+		return "", nil, nil
+	}
+	if err == nil {
+		slots, err = c.cdSlots(ctx, system)
+	}
+	return target, slots, err
+}
+
 // BootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
 func (c *Controller) BootDevices(ctx context.Context, system resource.Object) (devices []hardware.BootDevice, httpImage bool, err error) {
 	current, err := c.overrideResource(ctx, system)
 	if err != nil {
 		return nil, false, err
 	}
+	_, slots, err := c.cdBoot(ctx, system, current)
+	if err != nil {
+		return nil, false, err
+	}
 	devices = []hardware.BootDevice{}
-	if targetFor(current, hardware.BootCD) != "" {
-		slots, err := c.cdSlots(ctx, system)
-		if err != nil {
-			return nil, false, err
-		}
-		if len(slots) > 0 {
-			devices = append(devices, hardware.BootCD)
-		}
+	if len(slots) > 0 {
+		devices = append(devices, hardware.BootCD)
 	}
 	for _, device := range []hardware.BootDevice{hardware.BootHTTP, hardware.BootPXE} {
-		if targetFor(current, device) != "" {
+		if c.targetFor(system, current, device) != "" {
 			devices = append(devices, device)
 		}
 	}

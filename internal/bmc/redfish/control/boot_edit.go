@@ -9,16 +9,21 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
+const advisePendingJobs = "Look for pending configuration jobs on the BMC, or update its firmware."
+
 // bootEdit is one change to the override in one location.
 type bootEdit struct {
 	*Controller
 	op           string
 	location     overrideLocation
 	onlyWhileOff bool
+	clearing     bool
 
 	current client.Reply // the location, as last read
 	// notApplied is why the BMC did not take the latest change.
 	notApplied error
+	// accepted says that the BMC took some change, though perhaps not as it was meant.
+	accepted bool
 }
 
 // notAppliedError is a failure that another form of the request, or another resource, may not have.
@@ -68,7 +73,7 @@ func (e *bootEdit) apply(ctx context.Context, done func(resource.Object) bool, c
 	}
 	if e.notApplied == nil {
 		message := fmt.Sprintf("it accepted the change, but the override then read %q, %q", e.current.Doc.Text("Boot", enabledKey), e.current.Doc.Text("Boot", targetKey))
-		e.notApplied = e.NewError(bmc.Refused, e.op, message, "Look for pending configuration jobs on the BMC, or update its firmware.")
+		e.notApplied = e.NewError(bmc.Refused, e.op, message, advisePendingJobs)
 	}
 	return notAppliedError{e.notApplied}
 }

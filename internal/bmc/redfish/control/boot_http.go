@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
 )
 
@@ -28,12 +26,11 @@ func (e *bootEdit) armHTTP(ctx context.Context, armed func(resource.Object) bool
 		changes = withHTTPURI(changes, image)
 	}
 	err := e.apply(ctx, func(doc resource.Object) bool { return armed(doc) && hasImage(doc) }, changes...)
-	var failure *bmc.Error
 	switch {
-	case !errors.As(err, new(notAppliedError)) || !errors.As(err, &failure):
+	case !errors.As(err, new(notAppliedError)):
 		return err
-	case image != "" && (strings.Contains(failure.Message, httpURIKey) || namesImage(failure.Message, image)):
-		return notAppliedError{e.classifyImageError(image, client.Reply{}, err)}
+	case image != "" && bmc.FaultOf(e.classifyImageError(image, err)) == bmc.ImageRefused:
+		return notAppliedError{e.classifyImageError(image, err)}
 	case armed(e.current.Doc) && !hasImage(e.current.Doc):
 		return notAppliedError{e.NewError(bmc.Refused, e.op, "it kept another "+httpURIKey+" than was asked for", bmc.AdviseFirmware)}
 	}

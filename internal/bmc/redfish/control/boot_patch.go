@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -16,7 +17,7 @@ import (
 // patch sends one change and reads it back, with a fresh read before each retry.
 // A plain refusal is no error: it is left in notApplied.
 func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
-	pauseLeft := e.RequestTimeout()
+	change, pauseLeft := maps.Clone(change), e.RequestTimeout()
 	for pauses := 0; ; pauses++ {
 		req := client.Request{Op: e.op, Method: http.MethodPatch, Link: e.current.Link, Body: resource.Object{"Boot": change}, Mutates: true, NoRetry: true}
 		got, err := e.patchWithETag(ctx, req, &e.current, e.refresh)
@@ -26,13 +27,26 @@ func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 		if err != nil {
 			return err
 		}
+		if addMissing(change, e.current.Doc.Child("Boot"), got) {
+			if err := e.refresh(ctx); err != nil {
+				return err
+			}
+			continue
+		}
 		pause := retryablehttp.DefaultBackoff(client.MinBackoff, client.MaxBackoff, pauses, &http.Response{StatusCode: got.Status, Header: got.Header})
 		pause = max(pause, client.MinBackoff)
 		if got.NeedsFreshETag() || got.IsTemporary() && pause > pauseLeft {
 			return e.StatusError(req, got)
 		}
 		if !got.IsTemporary() {
-			return e.readBack(ctx, change, e.CheckWrite(ctx, req, got))
+			writeErr := e.CheckWrite(ctx, req, got)
+			e.accepted = e.accepted || writeErr == nil
+			if err = e.readBack(ctx, change, writeErr); e.clearing && err != nil && errors.Is(err, writeErr) && got.Status == http.StatusInternalServerError {
+				// Some BMCs refuse a value with 500. If it does take effect later, that only clears the override too.
+				e.notApplied = err
+				return nil
+			}
+			return err
 		}
 		pauseLeft -= pause
 		if err := bmc.Pause(ctx, pause); err != nil {

@@ -18,6 +18,7 @@ import (
 // Controller changes one system, for one Conn. Only its client is safe for concurrent use.
 type Controller struct {
 	*client.Client
+	options hardware.Options
 	// systemLink is where the system answers, once that is known.
 	systemLink string
 	cached     snapshot
@@ -27,13 +28,17 @@ type Controller struct {
 	overrideLocation overrideLocation
 	// etagSpelling counts the ways to spell an ETag that this BMC has refused.
 	etagSpelling int
+	// etagUseless says that this BMC refused every spelling, and took a write without one.
+	etagUseless bool
+	// manager is the system's BMC, once an exception has needed it.
+	manager resource.Object
 	// httpImage is the image of the next HTTP boot, or empty if DHCP names it.
 	httpImage string
 }
 
 // New returns a controller for the target's system. It does no I/O.
 func New(c *client.Client, target bmc.Target) *Controller {
-	return &Controller{Client: c, systemLink: knownSystemLink(target)}
+	return &Controller{Client: c, options: target.Options, systemLink: knownSystemLink(target)}
 }
 
 // Profile returns what a later connection needs to go straight to the system.

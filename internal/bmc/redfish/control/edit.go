@@ -30,10 +30,19 @@ func (c *Controller) write(ctx context.Context, req client.Request) (client.Repl
 	return c.Send(ctx, req)
 }
 
-// submit sends a write to the resource.
+// submit sends a write to the resource. A PATCH is sent again with any property that the BMC misses in it.
 func (e *resourceEdit) submit(ctx context.Context, req client.Request) (client.Reply, error) {
 	if req.Method != http.MethodPatch {
 		return e.write(ctx, req)
 	}
+	for {
+		got, err := e.patch(ctx, req)
+		if err != nil || !addMissing(req.Body, e.current.Doc, got) {
+			return got, err
+		}
+	}
+}
+
+func (e *resourceEdit) patch(ctx context.Context, req client.Request) (client.Reply, error) {
 	return e.patchWithETag(ctx, req, &e.current, e.refresh)
 }

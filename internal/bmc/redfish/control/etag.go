@@ -12,14 +12,14 @@ import (
 const maxETagRetries = 7
 
 // patchWithETag sends a PATCH with the ETag of current, and again while only the ETag is at fault.
-// Before each retry it calls refresh, which must update current.
+// The last tries go without one, and with "*". Before each retry it calls refresh, which must update current.
 func (c *Controller) patchWithETag(ctx context.Context, req client.Request, current *client.Reply, refresh func(context.Context) error) (client.Reply, error) {
-	for retries := 0; ; retries++ {
+	for retries := 0; !c.etagUseless && retries <= maxETagRetries; retries++ {
 		if req.ETag = c.etagOf(*current); req.ETag == "" && retries > 0 {
 			req.ETag = "*"
 		}
 		got, err := c.write(ctx, req)
-		if err != nil || !got.NeedsFreshETag() || retries == maxETagRetries {
+		if err != nil || !got.NeedsFreshETag() {
 			return got, err
 		}
 		if err := refresh(ctx); err != nil {
@@ -30,6 +30,17 @@ func (c *Controller) patchWithETag(ctx context.Context, req client.Request, curr
 			c.etagSpelling++
 		}
 	}
+	req.ETag = ""
+	got, err := c.write(ctx, req)
+	if err == nil && got.NeedsFreshETag() {
+		if err := refresh(ctx); err != nil {
+			return client.Reply{}, err
+		}
+		req.ETag = "*"
+		got, err = c.write(ctx, req)
+	}
+	c.etagUseless = err == nil && !got.NeedsFreshETag()
+	return got, err
 }
 
 // etagOf returns a resource's ETag, in the next spelling that this BMC has not refused.

@@ -33,16 +33,13 @@ func (c *Controller) ExplainBoot(ctx context.Context, system resource.Object) (m
 	if err != nil {
 		return nil, err
 	}
-	targets := map[hardware.BootDevice]string{}
-	for device := range overrideTargets {
-		targets[device] = targetFor(current, device)
+	target, slots, err := c.cdBoot(ctx, system, current)
+	if target != "" {
+		target += " from " + bmc.CleanText(strings.Join(slots, ", else "))
 	}
-	if targets[hardware.BootCD] != "" {
-		slots, err := c.cdSlots(ctx, system)
-		if err != nil {
-			return nil, err
-		}
-		targets[hardware.BootCD] += " from " + bmc.CleanText(strings.Join(slots, ", else "))
-	}
-	return targets, nil
+	return map[hardware.BootDevice]string{
+		hardware.BootCD:   target,
+		hardware.BootHTTP: c.targetFor(system, current, hardware.BootHTTP),
+		hardware.BootPXE:  c.targetFor(system, current, hardware.BootPXE),
+	}, err
 }

@@ -2,7 +2,6 @@ package control
 
 import (
 	"errors"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -14,21 +13,21 @@ import (
 const adviseImage = "Check that image is a URL that the BMC can reach, with a protocol and a file type that it takes."
 
 var (
-
-	// cannotFetch matches the Base registry's messages about a remote resource, and their like.
-	cannotFetch   = regexp.MustCompile(`(?i)establish ?(a )?connection|ResourceAtUri|SourceDoesNotSupport|(unable|failed) to (locate|mount|download)`)
+	// blamesImage matches the Base registry's messages about a remote resource or a bad value, and their like.
+	blamesImage = regexp.MustCompile(`(?i)establish ?(a )?connection|ResourceAtUri|SourceDoesNotSupport|` +
+		`(unable to|failed to|cannot|could not) (locate|mount|download|fetch)|failed (fetching|downloading)|` +
+		`(parameter|property) \W?(Image|HttpBootUri)\b|\b(Format|Value)\w* \(.*\bImage\b|(invalid|bad|malformed) (image|url|uri|file|share)|\b(user|login)\b.* (denied|failed)`)
 	bmcErrorWords = regexp.MustCompile(`(?i)internal ?(service )?error|in ?use\b|already|temporarily|NotWritable|read-only`)
 )
 
-// classifyImageError turns the failure of a write that named an image into ImageRefused, unless the trouble is the BMC's own.
-func (c *Controller) classifyImageError(image string, got client.Reply, err error) error {
+// classifyImageError turns the failure of a write that named an image into ImageRefused, if the BMC blames the image.
+func (c *Controller) classifyImageError(image string, err error) error {
 	var failure *bmc.Error
 	if !errors.As(err, &failure) || failure.Fault == bmc.Unsupported || failure.Fault == bmc.Unreachable || failure.Temporary {
 		return err
 	}
-	aboutImage := cannotFetch.MatchString(failure.Message) || namesImage(failure.Message, image)
-	plainRefusal := failure.Fault == bmc.Refused && !got.NotFound() && !got.NeedsFreshETag() && got.Status != http.StatusConflict
-	if (aboutImage || plainRefusal) && !client.MatchesOutsideURLs(bmcErrorWords, failure.Message) {
+	aboutImage := namesImage(failure.Message, image) || failure.Fault != bmc.LoginRefused && client.MatchesOutsideURLs(blamesImage, failure.Message)
+	if aboutImage && !client.MatchesOutsideURLs(bmcErrorWords, failure.Message) {
 		return c.NewError(bmc.ImageRefused, failure.Op, failure.Message, adviseImage)
 	}
 	return err
@@ -36,5 +35,9 @@ func (c *Controller) classifyImageError(image string, got client.Reply, err erro
 
 func namesImage(message, image string) bool {
 	at, err := url.Parse(image)
-	return err == nil && at.Host != "" && strings.Contains(message, at.Host+at.EscapedPath())
+	if err != nil || at.Host == "" {
+		return false
+	}
+	address := at.Host + at.EscapedPath()
+	return strings.Contains(message, address) || strings.Contains(message, url.QueryEscape(address))
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -34,8 +33,7 @@ type light struct {
 
 func lightsFor(system resource.Object, on bool) []light {
 	lit, dark := []any{"Blinking", "Lit"}, []any{"Off"}
-	if strings.HasPrefix(system.Text("Manufacturer"), "Dell") {
-		// There the light is also the health light, and is Lit when at rest.
+	if dellLocator.matches(system) {
 		lit, dark = []any{"Blinking"}, []any{"Lit", "Off"}
 	}
 	if !on {

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 const (
@@ -29,6 +28,7 @@ func (c *Controller) SetVirtualMedia(ctx context.Context, _, image string) (bool
 	return err == nil, err
 }
 
+// ejectMedia empties the first slot that holds an image which may be ours.
 func (c *Controller) ejectMedia(ctx context.Context) error {
 	system, err := c.cachedSystem(ctx)
 	if err != nil {
@@ -43,7 +43,7 @@ func (c *Controller) ejectMedia(ctx context.Context) error {
 		if err := slot.refresh(ctx); err != nil {
 			return err
 		}
-		if !holdsMedia(slot.current.Doc) {
+		if !holdsMedia(slot.current.Doc) || len(links) > 1 && heldByConsole(slot.current.Doc) {
 			continue
 		}
 		// Of several slots, one that takes no PATCH never got an image from SetBoot.
@@ -65,18 +65,25 @@ func (c *Controller) replaceMedia(ctx context.Context, image string) error {
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
-	if targetFor(current, hardware.BootCD) == "" {
-		return c.unsupportedDevice(hardware.BootCD)
+	if _, err := c.cdTarget(ctx, system.Doc, current); err != nil {
+		return c.PublicError(ctx, err)
+	}
+	if err := c.checkMediaAttached(ctx, system.Doc); err != nil {
+		return err
 	}
 	links, err := c.cdSlots(ctx, system.Doc)
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
-	err = c.NewError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
+	failure := c.NewError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
 	for _, link := range links {
-		if err = c.editSlot(link).replace(ctx, image); !errors.As(err, new(notAppliedError)) {
-			break
+		err := c.editSlot(link).replace(ctx, image)
+		if !errors.As(err, new(notAppliedError)) {
+			return err
+		}
+		if bmc.FaultOf(failure) == bmc.Unsupported || bmc.FaultOf(err) != bmc.Unsupported {
+			failure = err
 		}
 	}
-	return err
+	return failure
 }

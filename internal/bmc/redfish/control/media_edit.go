@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/client"
@@ -13,7 +12,7 @@ import (
 )
 
 // slotEdit is one change to one virtual media slot. It fails with a notAppliedError
-// if the slot cannot be written at all.
+// if another slot may take what this one refused.
 type slotEdit struct{ resourceEdit }
 
 func (c *Controller) editSlot(link string) *slotEdit {
@@ -25,7 +24,11 @@ func (e *slotEdit) replace(ctx context.Context, image string) error {
 		return err
 	}
 	if holdsMedia(e.current.Doc) {
-		if err := e.eject(ctx); err != nil {
+		err := e.eject(ctx)
+		if bmc.FaultOf(err) == bmc.Refused && heldByConsole(e.current.Doc) {
+			return notAppliedError{err}
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -39,6 +42,9 @@ func (e *slotEdit) eject(ctx context.Context) error {
 		delete(req.Body, "Inserted")
 		got, err = e.submit(ctx, req)
 	}
+	for err == nil && req.Method == http.MethodPost && addMissing(req.Body, e.current.Doc, got) {
+		got, err = e.submit(ctx, req)
+	}
 	if err == nil {
 		err = e.checkSlotReply(ctx, req, got)
 	}
@@ -46,47 +52,6 @@ func (e *slotEdit) eject(ctx context.Context) error {
 		return e.NewError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.RequestTimeout()), bmc.AdviseLog)
 	}
 	return err
-}
-
-// insert sends the least that the schema asks for, and changes that only where the BMC objects.
-func (e *slotEdit) insert(ctx context.Context, image string) error {
-	req := e.request(opInsert, insertAction, resource.Object{"Image": image}, resource.Object{"Image": image, "Inserted": true})
-	scheme, _, _ := strings.Cut(image, ":")
-	optional := resource.Object{"TransferProtocolType": strings.ToUpper(scheme), "TransferMethod": "Stream", "Inserted": true, "WriteProtected": true}
-	for {
-		if _, err := e.requireOff(ctx, opInsert); err != nil {
-			return err
-		}
-		got, err := e.submit(ctx, req)
-		if err == nil && amend(req.Body, optional, got) {
-			continue
-		}
-		if err == nil {
-			err = e.classifyImageError(image, got, e.checkSlotReply(ctx, req, got))
-		}
-		if err = e.confirm(ctx, true, err); errors.Is(err, bmc.ErrWaitOver) {
-			message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.RequestTimeout())
-			return e.NewError(bmc.ImageRefused, opInsert, message, adviseImage+" If it is only slow, raise request_timeout.")
-		}
-		return err
-	}
-}
-
-// amend adds or drops the optional values that a refusal names, each at most once.
-func amend(body, optional resource.Object, got client.Reply) (changed bool) {
-	for name, value := range optional {
-		if !got.Rejects(name) {
-			continue
-		}
-		if body.Has(name) {
-			delete(body, name)
-		} else {
-			body[name] = value
-		}
-		delete(optional, name)
-		changed = true
-	}
-	return changed
 }
 
 // request uses the action if the slot has it, and otherwise a PATCH.
@@ -102,7 +67,7 @@ func (e *slotEdit) checkSlotReply(ctx context.Context, req client.Request, got c
 	case got.NeedsLicense():
 		return e.NewError(bmc.Unsupported, req.Op, e.Message(got), "License virtual media on this BMC, or boot from another device.")
 	case got.Status == http.StatusMethodNotAllowed, got.Status == http.StatusNotImplemented,
-		got.Rejects("PropertyNotWritable"), got.Rejects("ActionNotSupported"):
+		got.Rejects("PropertyNotWritable"), got.Rejects("read-only"), got.Rejects("ActionNotSupported"):
 		return notAppliedError{e.NewError(bmc.Unsupported, req.Op, e.Message(got), adviseOtherServer)}
 	}
 	return e.CheckWrite(ctx, req, got)

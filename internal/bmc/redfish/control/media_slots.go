@@ -18,19 +18,27 @@ const (
 	opFindMedia = "read the virtual media"
 )
 
-// mediaReader reads virtual media, and takes what a licence or the user's role bars as not there.
-type mediaReader struct{ *client.Client }
+// optionalReader takes what a licence or the user's role bars as not there.
+type optionalReader struct {
+	*client.Client
+	op string
+}
 
-func (r mediaReader) Get(ctx context.Context, link string) (resource.Object, error) {
-	got, err := r.Read(ctx, opFindMedia, link)
+func (r optionalReader) read(ctx context.Context, link string) (client.Reply, error) {
+	got, err := r.Read(ctx, r.op, link)
 	if err != nil && (got.Status == http.StatusForbidden || got.NeedsLicense()) {
-		return nil, resource.Mark(err, resource.ErrNotFound)
+		return client.Reply{}, resource.Mark(err, resource.ErrNotFound)
 	}
+	return got, err
+}
+
+func (r optionalReader) Get(ctx context.Context, link string) (resource.Object, error) {
+	got, err := r.read(ctx, link)
 	return got.Doc, err
 }
 
 // cdSlots returns links to the slots to try for an image, the same ones whatever they hold.
-// There are several only where media is a PATCH, since nothing tells which of those takes one.
+// Only a try tells which of them takes one.
 func (c *Controller) cdSlots(ctx context.Context, system resource.Object) ([]string, error) {
 	if slots, err := c.cdSlotsOf(ctx, system); err != nil || len(slots) > 0 {
 		return slots, err
@@ -44,7 +52,7 @@ func (c *Controller) cdSlots(ctx context.Context, system resource.Object) ([]str
 }
 
 func (c *Controller) cdSlotsOf(ctx context.Context, owner resource.Object) ([]string, error) {
-	slots, err := resource.Members(ctx, mediaReader{c.Client}, owner.Link("VirtualMedia"))
+	slots, err := resource.Members(ctx, optionalReader{c.Client, opFindMedia}, owner.Link("VirtualMedia"))
 	if errors.Is(err, resource.ErrNotFound) {
 		return nil, nil
 	}
@@ -54,8 +62,8 @@ func (c *Controller) cdSlotsOf(ctx context.Context, owner resource.Object) ([]st
 	slots = slices.DeleteFunc(slots, func(slot resource.Object) bool { return !takesCD(slot) })
 	// BMCs do not list slots in a fixed order.
 	slices.SortFunc(slots, func(a, b resource.Object) int { return strings.Compare(a.Link(), b.Link()) })
-	if first := slices.IndexFunc(slots, insertsByAction); first >= 0 {
-		return []string{slots[first].Link()}, nil
+	if slices.ContainsFunc(slots, insertsByAction) {
+		return resource.LinksOf(slices.DeleteFunc(slots, func(slot resource.Object) bool { return !insertsByAction(slot) })), nil
 	}
 	return c.patchable(ctx, resource.LinksOf(slots))
 }
@@ -84,8 +92,10 @@ func takesCD(slot resource.Object) bool {
 // insertsByAction allows for BMCs that show only the action that applies now.
 func insertsByAction(slot resource.Object) bool {
 	return actionLink(slot, insertAction) != "" ||
-		actionLink(slot, ejectAction) != "" && holdsMedia(slot) && slot.Text("ConnectedVia") != "Applet"
+		actionLink(slot, ejectAction) != "" && holdsMedia(slot) && !heldByConsole(slot)
 }
+
+func heldByConsole(slot resource.Object) bool { return slot.Text("ConnectedVia") == "Applet" }
 
 func actionLink(slot resource.Object, action string) string {
 	return slot.Raw("Actions", action, "target")

@@ -17,6 +17,13 @@ const (
 	httpURIKey = "HttpBootUri"
 )
 
+// Values of those properties.
+const (
+	once       = "Once"
+	continuous = "Continuous"
+	diskTarget = "Hdd"
+)
+
 // installTargets are those that may start an installer.
 var installTargets = []string{"Pxe", "UefiHttp", "Cd", "UsbCd", "RemoteDrive"}
 
@@ -41,15 +48,26 @@ func allowedTargets(doc resource.Object) []string {
 	return doc.Texts("Boot", targetKey+"@Redfish.AllowableValues")
 }
 
-func isPending(doc resource.Object) bool {
-	target := doc.Text("Boot", targetKey)
-	return doc.Text("Boot", enabledKey) == "Once" && target != "None" && target != ""
+// allows reports whether a property of Boot may have a value. If the BMC lists none, any may do.
+func allows(doc resource.Object, key, value string) bool {
+	allowed := doc.Texts("Boot", key+"@Redfish.AllowableValues")
+	return len(allowed) == 0 || slices.Contains(allowed, value)
+}
+
+func isSet(doc resource.Object) bool {
+	enabled, target := doc.Text("Boot", enabledKey), doc.Text("Boot", targetKey)
+	return (enabled == once || enabled == continuous) && target != "None" && target != ""
+}
+
+// isPending reports a one-time boot that is waiting. An emulated one waits until it is cleared.
+func (c *Controller) isPending(doc resource.Object) bool {
+	return isSet(doc) && doc.Text("Boot", enabledKey) == once || c.options.EmulateOneTimeBoot && c.mayInstall(doc)
 }
 
 // mayInstall reports an override that would start an installer, once or at every boot.
-func mayInstall(doc resource.Object) bool {
-	enabled := doc.Text("Boot", enabledKey)
-	return (enabled == "Once" || enabled == "Continuous") && slices.Contains(installTargets, doc.Text("Boot", targetKey))
+func (c *Controller) mayInstall(doc resource.Object) bool {
+	target := doc.Text("Boot", targetKey)
+	return isSet(doc) && target != diskTarget && (slices.Contains(installTargets, target) || target == c.options.CDBootTarget)
 }
 
 // readSettings reads the system's settings object. The reply is empty if it has none.
@@ -61,18 +79,30 @@ func (c *Controller) readSettings(ctx context.Context, system resource.Object) (
 	return settings, err
 }
 
-// BootPending implements bmc.Booter.
-func (c *Controller) BootPending(ctx context.Context) (bool, error) {
+// overrideIs reports whether the override passes the test, in either location.
+func (c *Controller) overrideIs(ctx context.Context, test func(resource.Object) bool) (bool, error) {
 	system, err := c.cachedSystem(ctx)
 	if err != nil {
 		return false, c.PublicError(ctx, err)
 	}
-	if isPending(system.Doc) || c.overrideLocation == onSystem {
-		return isPending(system.Doc), nil
+	if test(system.Doc) || c.overrideLocation == onSystem {
+		return test(system.Doc), nil
 	}
 	settings, err := c.readSettings(ctx, system.Doc)
 	if err != nil {
 		return false, c.PublicError(ctx, err)
 	}
-	return isPending(settings.Doc), nil
+	return test(settings.Doc), nil
+}
+
+// BootPending implements bmc.Booter.
+func (c *Controller) BootPending(ctx context.Context) (bool, error) {
+	if pending, err := c.overrideIs(ctx, c.isPending); pending || err != nil {
+		return pending, err
+	}
+	attributes, err := c.readAttributes(ctx, c.cached.Doc)
+	if err != nil {
+		return false, c.PublicError(ctx, err)
+	}
+	return bootsVirtualCD(attributes.Doc), nil
 }

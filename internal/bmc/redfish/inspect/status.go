@@ -11,6 +11,7 @@ func Status(system resource.Object) bmc.Status {
 	cpus, memory := countOf(system, "ProcessorSummary", "Count"), resource.Quantity(system, "MemorySummary", "TotalSystemMemoryGiB")
 	return bmc.Status{
 		Power:    resource.PowerOf(system),
+		Halted:   resource.HaltedReading(system),
 		Health:   systemHealth(system),
 		Identity: resource.IdentityOf(system),
 		Summary:  hardware.Summary{BIOSVersion: system.Text("BiosVersion"), CPUs: cpus, MemoryGiB: memory},

@@ -45,6 +45,18 @@ func PowerOf(system Object) hardware.PowerState {
 	return hardware.PowerUnknown
 }
 
+// HaltedReading returns what a system reads if it has power and is not running, and otherwise "".
+func HaltedReading(system Object) string {
+	reading := system.Text("PowerState")
+	if !slices.Contains([]string{"paused", "sleeping", "hibernating"}, strings.ToLower(reading)) {
+		return ""
+	}
+	if state := system.Text("Status", "State"); state != "" && state != "Enabled" {
+		return reading + " (" + state + ")"
+	}
+	return reading
+}
+
 // IdentityOf returns the UUID and serial number of a system.
 func IdentityOf(system Object) hardware.Identity {
 	return hardware.NewIdentity(system.Text("UUID"), system.Text("SerialNumber"))
