@@ -22,6 +22,8 @@ type step struct {
 	call string
 	// record is what a store call names or writes.
 	record store.Record
+	// server is the one whose BMC is called.
+	server string
 }
 
 type moment string
@@ -77,7 +79,7 @@ type tappedStore struct {
 
 func (s tappedStore) tap(method string, given store.Record, send func() ([]store.Record, error)) error {
 	j, w, broken := s.job, s.job.w, errors.New("the store broke")
-	if err := j.pass(step{before, method, given}, store.ErrUnavailable, broken); err != nil {
+	if err := j.pass(step{when: before, call: method, record: given}, store.ErrUnavailable, broken); err != nil {
 		return err
 	}
 	from := w.clock.Add(1)
@@ -96,7 +98,7 @@ func (s tappedStore) tap(method string, given store.Record, send func() ([]store
 		}
 	}
 	w.mu.Unlock()
-	if lost := j.pass(step{after, method, given}, store.ErrUnavailable, broken); lost != nil {
+	if lost := j.pass(step{when: after, call: method, record: given}, store.ErrUnavailable, broken); lost != nil {
 		return lost
 	}
 	return err
@@ -188,7 +190,7 @@ func (j *job) dial(target bmc.Target) fleet.BMC {
 				return err
 			}
 		}
-		if err := j.pass(step{when: sending}, nil, nil); err != nil {
+		if err := j.pass(step{when: sending, server: n.Name()}, nil, nil); err != nil {
 			return err
 		}
 		b.takeTurn()
@@ -219,7 +221,7 @@ func (b *tappedBMC) tap(ctx context.Context, call string, lost bmc.Fault, send f
 	fault := func(kind bmc.Fault) error {
 		return &bmc.Error{Fault: kind, Address: b.node.Address(), Op: call, Message: "the line dropped"}
 	}
-	err := b.job.pass(step{when: before, call: call}, fault(lost), fault(bmc.Unreachable))
+	err := b.job.pass(step{when: before, call: call, server: b.node.Name()}, fault(lost), fault(bmc.Unreachable))
 	if err == nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -227,7 +229,7 @@ func (b *tappedBMC) tap(ctx context.Context, call string, lost bmc.Fault, send f
 		b.asked = b.job.w.clock.Add(1)
 		answer := send(context.WithoutCancel(ctx))
 		b.endTurn()
-		if err = b.job.pass(step{when: after, call: call}, fault(lost), fault(lost)); err == nil {
+		if err = b.job.pass(step{when: after, call: call, server: b.node.Name()}, fault(lost), fault(lost)); err == nil {
 			return errors.Join(context.Cause(ctx), answer)
 		}
 	}
@@ -261,4 +263,8 @@ func (b *tappedBMC) SetBoot(ctx context.Context, boot bmc.Boot) error {
 
 func (b *tappedBMC) ClearBoot(ctx context.Context) error {
 	return b.tap(ctx, "ClearBoot", bmc.ReplyLost, b.BMC.ClearBoot)
+}
+
+func (b *tappedBMC) EjectMedia(ctx context.Context) error {
+	return b.tap(ctx, "EjectMedia", bmc.ReplyLost, b.BMC.EjectMedia)
 }

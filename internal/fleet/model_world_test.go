@@ -82,7 +82,9 @@ func (w *world) must(err error) {
 }
 
 func (n *node) declared(edition int) store.Declared {
-	return store.Declared{Address: n.Address(), Credentials: fleet.DefaultCredentials, Labels: map[string]string{"edition": strconv.Itoa(edition)}}
+	return store.Declared{
+		Address: n.Address(), Host: n.Name(), Credentials: fleet.DefaultCredentials, Labels: map[string]string{"edition": strconv.Itoa(edition)},
+	}
 }
 
 func (w *world) node(name string) *node {
