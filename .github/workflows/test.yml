@@ -16,6 +16,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          # The upgrade tests build the first release from its commit.
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-go@v5
         with:

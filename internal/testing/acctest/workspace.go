@@ -28,21 +28,39 @@ type Workspace struct {
 	Dir string
 	// Env is all that they see of an environment, so they find no kubeconfig, store or login but the test's.
 	Env []string
+
+	home string
 }
 
 // NewWorkspace makes an empty workspace.
 func NewWorkspace(t testing.TB) *Workspace {
 	t.Helper()
 	Require(t)
-	provider, home := Build(t, ".", "terraform-provider-baremetal"), t.TempDir()
-	w := &Workspace{t: t, Dir: t.TempDir(), Env: []string{
+	home := t.TempDir()
+	w := &Workspace{t: t, Dir: t.TempDir(), home: home, Env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0",
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(home, "terraformrc"),
 		// These processes are short-lived, and the suite starts hundreds. The keys for the plugin's socket would take half their time.
 		"GOGC=400", "TF_DISABLE_PLUGIN_TLS=1",
 	}}
-	w.write(filepath.Join(home, "terraformrc"), fmt.Sprintf(
-		"provider_installation {\n  dev_overrides { \"baremetal-tf/baremetal\" = %q }\n}\n", filepath.Dir(provider)))
+	return w.UseThisRelease()
+}
+
+// UseThisRelease makes the next commands run the provider under test.
+func (w *Workspace) UseThisRelease() *Workspace {
+	w.t.Helper()
+	return w.useProvider(filepath.Dir(Build(w.t, ".", "terraform-provider-baremetal")))
+}
+
+// UseFirstRelease makes the next commands run the first release's provider.
+func (w *Workspace) UseFirstRelease() *Workspace {
+	w.t.Helper()
+	return w.useProvider(FirstRelease(w.t))
+}
+
+func (w *Workspace) useProvider(dir string) *Workspace {
+	w.t.Helper()
+	w.write(filepath.Join(w.home, "terraformrc"), fmt.Sprintf("provider_installation {\n  dev_overrides { \"baremetal-tf/baremetal\" = %q }\n}\n", dir))
 	return w
 }
 
