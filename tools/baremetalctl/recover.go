@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
 var recoverCommand = command{
@@ -33,7 +36,14 @@ func recoverStore(ctx context.Context, c *console, name string, force bool) erro
 	}
 	f := c.fleet()
 	c.warn(f.UpgradeWarning())
-	recovered, err := f.Recover(ctx, resources, force)
+	done, err := f.Recover(ctx, resources, force)
+	if done.Elsewhere != nil {
+		c.note("Left out, since they are recorded in another store: %s.", printable(strings.Join(done.Elsewhere, ", ")))
+	}
+	if problem.Of(err) == problem.RecoveryConflict {
+		err = fmt.Errorf("%s:\n%w", problem.RecoveryConflict, err)
+	}
+	recovered := done.Written
 	result := map[string][]string{"recovered": append([]string{}, recovered...)}
 	switch {
 	case err != nil && recovered != nil:

@@ -38,21 +38,37 @@ func (inv Inventory) Recover(ctx context.Context, ref ServerRef, declared store.
 	if err != nil {
 		return false, err
 	}
+	// A quarantine that the backup keeps for the machine passed to this registration, whose state shows what became of it.
+	kept, err := inv.inheritQuarantine(ctx, fresh, &store.Server{})
+	if err != nil {
+		return false, err
+	}
 	keys := lockKeys(fresh)
 	err = inv.DB.Servers.Upsert(ctx, ref.Name, func(s *store.Server) error {
 		if s.ID == "" {
 			*s = *fresh
 		}
 		keys = slices.Concat(keys, lockKeys(s))
-		replaceID(s, ref.ID)
+		sameRecord := s.ID == ref.ID || slices.Contains(s.FormerIDs, ref.ID)
+		if !sameRecord {
+			replaceID(s, ref.ID)
+		}
+		// A binding starts at the record's count, so this one was made after all that the state has seen.
+		boundSince := sameRecord && s.Binding != nil && s.Binding.Generation >= saved.Generation
 		s.Declared, s.Facts, s.Generation = fresh.Declared, fresh.Facts, max(s.Generation, saved.Generation)
 		s.MediaInserted, s.LastHolder = s.MediaInserted || saved.MediaInserted, saved.LastHolder
-		// Only a holder's own state can say that it no longer has the server.
-		if s.Binding != nil && saved.Quarantine == nil {
+		switch {
+		case s.Binding != nil && (saved.Quarantine == nil || boundSince):
+			// Only a holder's own state, or a later quarantine, can say that it no longer has the server.
 			return lifecycle.Recover(s, s.Binding, nil, inv.Env.Actor())
+		case quarantine == nil && recovery.Withheld(s):
+			return nil
 		}
 		return lifecycle.Recover(s, nil, quarantine, inv.Env.Actor())
 	})
+	if err == nil {
+		err = inv.forgetMachine(ctx, kept)
+	}
 	return true, errors.Join(err, inv.dropUnusedLocks(ctx, ref.Name, keys))
 }
 

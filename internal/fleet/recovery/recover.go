@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -92,8 +93,8 @@ func (r Recovery) Held(ctx context.Context, checkpoint store.Checkpoint) (change
 }
 
 func conflict(format string, args ...any) error {
-	return problem.Errorf(problem.RecoveryConflict, "%s. If that claim was released or changed after the backup was made, run this again with --force. "+
-		"If it is in use, the state is the older of the two: do not force it.", fmt.Sprintf(format, args...))
+	return problem.Errorf(problem.RecoveryConflict, "%s. If that claim has changed in its own workspace since the backup, recover that workspace first. "+
+		"If it was released, run this again with --force. If it is in use as the store has it, the state is the older of the two: do not force it.", fmt.Sprintf(format, args...))
 }
 
 // checkMembers comes before any write, so that a claim is recovered whole or not at all.
@@ -118,8 +119,18 @@ func (r Recovery) mayTake(server *store.Server, held store.HeldServer) error {
 	return nil
 }
 
+// changeServer does not count as a write. The count must go on showing whether the record has the changes that
+// the workspace which registers the server knows of, since that may be recovered later.
+func (r Recovery) changeServer(ctx context.Context, name string, decide func(*store.Server) error) error {
+	_, err := r.DB.Servers.Change(ctx, name, func(s *store.Server) error {
+		s.Generation--
+		return decide(s)
+	})
+	return err
+}
+
 func (r Recovery) restoreMember(ctx context.Context, held store.HeldServer) error {
-	_, err := r.DB.Servers.Change(ctx, held.Name, func(s *store.Server) error {
+	return r.changeServer(ctx, held.Name, func(s *store.Server) error {
 		if err := r.mayTake(s, held); err != nil {
 			return err
 		}
@@ -133,7 +144,13 @@ func (r Recovery) restoreMember(ctx context.Context, held store.HeldServer) erro
 		s.Activity = held.Activity
 		return lifecycle.Recover(s, &binding, nil, r.Actor)
 	})
-	return err
+}
+
+const withheldReason = " after the backup was made, and may have another holder by now"
+
+// Withheld reports whether a server is quarantined because a recovery found that it had left its claim.
+func Withheld(server *store.Server) bool {
+	return server.Quarantine != nil && strings.HasSuffix(server.Quarantine.Reason, withheldReason)
 }
 
 // withholdOthers quarantines the servers that the backup's claim holds and the state's does not.
@@ -147,9 +164,9 @@ func (r Recovery) withholdOthers(ctx context.Context, stored *store.Claim, check
 	for _, held := range checkpoint.Held {
 		members[held.Name] = true
 	}
-	quarantine := &store.Quarantine{Since: r.Actor.Time, Reason: "it left claim " + stored.Name + " after the backup was made, and may have another holder by now"}
+	quarantine := &store.Quarantine{Since: r.Actor.Time, Reason: "it left claim " + stored.Name + withheldReason}
 	for _, server := range servers {
-		_, err := r.DB.Servers.Change(ctx, server.Name, func(s *store.Server) error {
+		err := r.changeServer(ctx, server.Name, func(s *store.Server) error {
 			if members[s.Name] || s.Binding == nil || s.Binding.ClaimID != stored.ID {
 				return store.ErrSkipWrite
 			}
