@@ -1,6 +1,12 @@
 package store
 
-import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+)
 
 // Checkpoint is what one resource last saw of the store. Terraform's state keeps it, so that a store which was restored
 // from an older backup is noticed, and can be brought up to date. Like a record, it must open in every later release.
@@ -15,6 +21,18 @@ type Checkpoint struct {
 
 // CheckpointKey is where a resource's private state has its Checkpoint.
 const CheckpointKey = "checkpoint"
+
+// DecodeCheckpoint reads a checkpoint that is to be written to a store. It refuses one of a later release,
+// since records made from it would lack whatever this release does not know.
+func DecodeCheckpoint(data []byte) (checkpoint Checkpoint, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&checkpoint)
+	if claim := checkpoint.Claim; claim != nil && claim.Format > Format {
+		err = fmt.Errorf("it is in format %d, and this release reads up to format %d", claim.Format, Format)
+	}
+	return checkpoint, err
+}
 
 // HeldServer is the holder's part of a server's record.
 type HeldServer struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,10 +47,15 @@ func readState(file io.Reader) (resources []fleet.Saved, err error) {
 	const advice = "Use what `terraform state pull` prints, not `terraform show`"
 	limited := &io.LimitedReader{R: file, N: maxStateBytes + 1}
 	var state stateFile
-	err = json.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))).Decode(&state)
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	if err == nil {
+		err = json.Unmarshal(text, &state)
+	}
 	switch {
 	case limited.N == 0:
 		return nil, fmt.Errorf("the state is larger than the limit of %d MiB", maxStateBytes>>20)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errors.New("the state is empty. Run `terraform state pull` in the workspace's directory, and see whether it reports an error")
 	case err != nil:
 		return nil, fmt.Errorf("the file is damaged or is not Terraform's state (%w). %s", err, advice)
 	case state.Version != 4:
@@ -66,7 +72,7 @@ func readState(file io.Reader) (resources []fleet.Saved, err error) {
 			}
 			saved, err := savedResource(address, instance.Attributes, instance.Private)
 			if err != nil {
-				return nil, fmt.Errorf("the state of %s is damaged: %w", address, err)
+				return nil, fmt.Errorf("the state of %s is damaged or is from a later release (%w). Nothing was changed. If the provider is newer, upgrade baremetalctl", address, err)
 			}
 			if saved != nil && instance.Deposed == "" {
 				resources = append(resources, *saved)
@@ -90,21 +96,27 @@ func savedResource(address string, attributes, private []byte) (*fleet.Saved, er
 	if keys[store.CheckpointKey] == nil {
 		return nil, nil
 	}
-	saved := &fleet.Saved{Address: address}
+	checkpoint, err := store.DecodeCheckpoint(keys[store.CheckpointKey])
+	saved := &fleet.Saved{Address: address, Checkpoint: checkpoint}
 	var common struct {
 		StoreID string `json:"store_id"`
 	}
-	if err := errors.Join(json.Unmarshal(keys[store.CheckpointKey], &saved.Checkpoint), json.Unmarshal(attributes, &common)); err != nil {
+	if err := errors.Join(err, json.Unmarshal(attributes, &common)); err != nil {
 		return nil, err
 	}
 	if saved.StoreID = common.StoreID; saved.Checkpoint.Registration == nil {
 		return saved, nil
 	}
 	var s serverAttributes
-	err := json.Unmarshal(attributes, &s)
+	if err := json.Unmarshal(attributes, &s); err != nil {
+		return nil, err
+	}
+	if s.Name == "" || s.ID == "" || s.BMC.Address == "" {
+		return nil, errors.New("it has no name, id or bmc.address")
+	}
 	saved.Name, saved.ID, saved.Hardware = s.Name, s.ID, s.Hardware
 	saved.Declared = store.Declared{
 		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision,
 	}
-	return saved, err
+	return saved, nil
 }

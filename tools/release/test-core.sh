@@ -14,6 +14,7 @@ core=(
   internal/provider:TestPool_ScalesWithoutTouchingTheMembersThatStay
   internal/provider:TestSkew_FailsThePlanOfANewClaimOrPoolUnlessToldOtherwise
   internal/provider:TestImport_GeneratesAConfigurationThatAppliesWithNoWrite
+  internal/provider:TestRecover_CommandOfTheGuideRebuildsTheStore
   internal/provider:TestServers_ListsFromTheStoreAlone
   internal/provider:TestParseHardwareCSV_ReturnsEveryColumnOrNull
   internal/provider:TestVersionSkew_GivesThePreflightCondition
