@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -10,7 +11,14 @@ import (
 )
 
 // AwaitIdle returns once no claim has a live operation, or as soon as stop says so. It calls waiting once for each live one.
-func AwaitIdle(ctx context.Context, db *store.DB, timers timing.Timers, stop func() (bool, error), waiting func(*store.Claim)) error {
+// If ctx ends first, the error names one that the store's upgrade was waiting for.
+func AwaitIdle(ctx context.Context, db *store.DB, timers timing.Timers, stop func() (bool, error), waiting func(*store.Claim)) (err error) {
+	var live *store.Claim
+	defer func() {
+		if err != nil && ctx.Err() != nil && live != nil {
+			err = fmt.Errorf("%w.\n\nThe store's upgrade was waiting for the apply of claim %s to end, in workspace %s", err, live.Name, live.Workspace)
+		}
+	}()
 	type watch struct {
 		operation *store.Operation
 		since     time.Time
@@ -22,7 +30,7 @@ func AwaitIdle(ctx context.Context, db *store.DB, timers timing.Timers, stop fun
 		if err != nil {
 			return err
 		}
-		live := false
+		live = nil
 		for _, claim := range claims {
 			if claim.Operation == nil {
 				continue
@@ -35,9 +43,11 @@ func AwaitIdle(ctx context.Context, db *store.DB, timers timing.Timers, stop fun
 				w = watch{claim.Operation, time.Now()}
 				watches[claim.Operation.ID] = w
 			}
-			live = live || asked.Sub(w.since) < timers.LeaseDuration
+			if asked.Sub(w.since) < timers.LeaseDuration {
+				live = claim
+			}
 		}
-		if stopped, err := stop(); !live || stopped || err != nil {
+		if stopped, err := stop(); live == nil || stopped || err != nil {
 			return err
 		}
 		if err := bmc.Pause(ctx, timers.LeasePollInterval); err != nil {
