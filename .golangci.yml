@@ -33,6 +33,10 @@ linters:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/store/, desc: "reach the store through fleet"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host, desc: "reach servers through fleet"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease, desc: "reach claims through fleet"}
+        protocol:
+          files: ["**/internal/provider/protocol/**", "!$test"]
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "protocol knows only Terraform's wire format"}
         fleet-all:
           files: ["**/internal/fleet/**", "!$test"]
           deny:

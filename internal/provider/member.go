@@ -9,7 +9,7 @@ import (
 )
 
 // memberModel is one held server: a pool has a list of them, and a claim has one as its own attributes.
-// Its fields are plain Go types, so that encodeWire can take it.
+// Its fields are plain Go types, as protocol.Members requires.
 type memberModel struct {
 	ServerName *string           `tfsdk:"server_name"`
 	Host       *string           `tfsdk:"host"`

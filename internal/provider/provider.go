@@ -17,9 +17,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider/protocol"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
@@ -167,3 +169,6 @@ func (p *Provider) Functions(context.Context) []func() function.Function {
 		func() function.Function { return skewFunction{} },
 	}
 }
+
+// Server returns the provider as Terraform talks to it.
+func (p *Provider) Server() tfprotov6.ProviderServer { return protocol.NewServer[memberModel](p) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider/protocol"
 )
 
 func (r *baseClaimResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
@@ -63,5 +64,5 @@ func (m *serverClaimModel) fromStore(_ context.Context, members []memberModel) {
 }
 
 func (m *serverPoolModel) fromStore(ctx context.Context, members []memberModel) {
-	membersOf(ctx).reply = encodeWire(members)
+	protocol.MembersFrom[memberModel](ctx).Set(members)
 }

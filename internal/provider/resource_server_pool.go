@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider/protocol"
 )
 
 type serverPoolResource struct{ baseClaimResource }
@@ -15,7 +17,7 @@ func newServerPoolResource() resource.Resource {
 var _ resource.ResourceWithModifyPlan = (*serverPoolResource)(nil)
 
 func (r *serverPoolResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = poolType
+	resp.TypeName = protocol.PoolType
 }
 
 func (r *serverPoolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -25,13 +27,13 @@ func (r *serverPoolResource) Schema(ctx context.Context, _ resource.SchemaReques
 // planMembers leaves known all that will not change, so that what is built on the other members shows no diff.
 func (m *serverPoolModel) planMembers(ctx context.Context, update plannedUpdate) {
 	update.planned.setUnknown("ready_replicas")
-	list, replicas := membersOf(ctx), int(m.Replicas.ValueInt64())
+	list, replicas := protocol.MembersFrom[memberModel](ctx), int(m.Replicas.ValueInt64())
 	switch {
 	case !update.planned.known("replicas"):
-		list.reply = wireUnknown
+		list.PlanUnknown()
 	case !update.planned.known("exclude", "replace_unhealthy"):
-		list.plan(replicas, func(int) []string { return memberFields })
+		list.Plan(replicas, memberFields, func(int) []string { return memberFields })
 	default:
-		list.plan(replicas, update.changedAt)
+		list.Plan(replicas, memberFields, update.changedAt)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider/protocol"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -27,7 +28,7 @@ type serverPoolModel struct {
 	Exclude          []string             `tfsdk:"exclude"`
 	PowerOnInterval  timetypes.GoDuration `tfsdk:"power_on_interval"`
 
-	// Members is always null here: they travel in a memberList.
+	// Members is always null here: they travel in a protocol.Members.
 	Members       []memberModel `tfsdk:"members"`
 	ReadyReplicas types.Int64   `tfsdk:"ready_replicas"`
 }
@@ -99,15 +100,16 @@ func (m *serverPoolModel) fromSettings(s store.Settings) {
 func (m *serverPoolModel) configured(object) {}
 
 func (m *serverPoolModel) status(ctx context.Context) plan.ClaimStatus {
-	return m.statusWith(m.settings(), membersOf(ctx).prior)
+	return m.statusWith(m.settings(), protocol.MembersFrom[memberModel](ctx).Prior)
 }
 
 func (m *serverPoolModel) fromAPI(ctx context.Context, h plan.ClaimStatus) {
 	m.fromSharedStatus(h)
-	list, members := membersOf(ctx), make([]memberModel, len(h.Members))
-	copy(members, list.prior)
+	list, members := protocol.MembersFrom[memberModel](ctx), make([]memberModel, len(h.Members))
+	copy(members, list.Prior)
 	for i, member := range h.Members {
 		members[i] = memberOf(member, members[i])
 	}
-	list.reply, m.ReadyReplicas = encodeWire(members), types.Int64Value(int64(h.ReadyReplicas()))
+	list.Set(members)
+	m.ReadyReplicas = types.Int64Value(int64(h.ReadyReplicas()))
 }

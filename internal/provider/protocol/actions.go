@@ -1,4 +1,4 @@
-package provider
+package protocol
 
 import (
 	"context"
@@ -8,15 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 )
 
-func (s anchoringServer) ValidateActionConfig(ctx context.Context, req *tfprotov6.ValidateActionConfigRequest) (*tfprotov6.ValidateActionConfigResponse, error) {
-	resp, err := s.frameworkServer.ValidateActionConfig(ctx, req)
-	if err == nil {
-		anchor(resp.Diagnostics)
-	}
-	return resp, err
-}
-
-// actionServer mends two gaps in the way that actions are run.
+// actionServer fixes two gaps in the way that actions are run.
 type actionServer struct {
 	frameworkServer
 	// running is read-locked by each action until its last event is sent.

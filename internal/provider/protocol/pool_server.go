@@ -1,4 +1,4 @@
-package provider
+package protocol
 
 import (
 	"context"
@@ -10,21 +10,21 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-const (
-	poolType         = "baremetal_server_pool"
-	membersAttribute = "members"
-)
+// PoolType is the resource whose members bypass the framework.
+const PoolType = "baremetal_server_pool"
 
-// asideServer takes a pool's members out of each request, hands them to the resource in the context, and puts them
+const membersAttribute = "members"
+
+// poolServer takes a pool's members out of each request, hands them to the resource in the context, and puts them
 // back into the reply. The framework walks every nested value many times a call, at some 15 ms a member in all.
-type asideServer struct{ frameworkServer }
+type poolServer[M any] struct{ frameworkServer }
 
-func (s asideServer) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
+func (s poolServer[M]) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
 	var state map[string]json.RawMessage
-	if req.TypeName != poolType || req.RawState == nil || json.Unmarshal(req.RawState.JSON, &state) != nil || state[membersAttribute] == nil {
+	if req.TypeName != PoolType || req.RawState == nil || json.Unmarshal(req.RawState.JSON, &state) != nil || state[membersAttribute] == nil {
 		return s.frameworkServer.UpgradeResourceState(ctx, req)
 	}
-	members, err := membersFromJSON(state[membersAttribute])
+	members, err := membersFromJSON[M](state[membersAttribute])
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +39,11 @@ func (s asideServer) UpgradeResourceState(ctx context.Context, req *tfprotov6.Up
 	return resp, err
 }
 
-func (s asideServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
-	if req.TypeName != poolType {
+func (s poolServer[M]) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
+	if req.TypeName != PoolType {
 		return s.frameworkServer.ReadResource(ctx, req)
 	}
-	ctx, list, err := setAside(ctx, req.CurrentState, nil)
+	ctx, list, err := takeMembers[M](ctx, req.CurrentState, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -54,12 +54,12 @@ func (s asideServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResour
 	return resp, err
 }
 
-func (s asideServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
-	if req.TypeName != poolType {
+func (s poolServer[M]) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	if req.TypeName != PoolType {
 		return s.frameworkServer.PlanResourceChange(ctx, req)
 	}
 	_, proposedErr := swapMembers(req.ProposedNewState, wireNull)
-	ctx, list, err := setAside(ctx, req.PriorState, nil)
+	ctx, list, err := takeMembers[M](ctx, req.PriorState, nil)
 	if err := errors.Join(proposedErr, err); err != nil {
 		return nil, err
 	}
@@ -70,11 +70,11 @@ func (s asideServer) PlanResourceChange(ctx context.Context, req *tfprotov6.Plan
 	return resp, err
 }
 
-func (s asideServer) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
-	if req.TypeName != poolType {
+func (s poolServer[M]) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	if req.TypeName != PoolType {
 		return s.frameworkServer.ApplyResourceChange(ctx, req)
 	}
-	ctx, list, err := setAside(ctx, req.PriorState, req.PlannedState)
+	ctx, list, err := takeMembers[M](ctx, req.PriorState, req.PlannedState)
 	if err != nil {
 		return nil, err
 	}
@@ -89,12 +89,12 @@ func (s asideServer) ApplyResourceChange(ctx context.Context, req *tfprotov6.App
 }
 
 // ListResource relies on the results being made one at a time, each just before it is pushed.
-func (s asideServer) ListResource(ctx context.Context, req *tfprotov6.ListResourceRequest) (*tfprotov6.ListResourceServerStream, error) {
-	if req.TypeName != poolType {
+func (s poolServer[M]) ListResource(ctx context.Context, req *tfprotov6.ListResourceRequest) (*tfprotov6.ListResourceServerStream, error) {
+	if req.TypeName != PoolType {
 		return s.frameworkServer.ListResource(ctx, req)
 	}
-	list := &memberList{}
-	stream, err := s.frameworkServer.ListResource(context.WithValue(ctx, memberListKey{}, list), req)
+	list := &Members[M]{}
+	stream, err := s.frameworkServer.ListResource(context.WithValue(ctx, membersKey{}, list), req)
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +109,8 @@ func (s asideServer) ListResource(ctx context.Context, req *tfprotov6.ListResour
 }
 
 // GenerateResourceConfig drops the members, which no configuration has.
-func (s asideServer) GenerateResourceConfig(ctx context.Context, req *tfprotov6.GenerateResourceConfigRequest) (*tfprotov6.GenerateResourceConfigResponse, error) {
-	if req.TypeName == poolType {
+func (s poolServer[M]) GenerateResourceConfig(ctx context.Context, req *tfprotov6.GenerateResourceConfigRequest) (*tfprotov6.GenerateResourceConfigResponse, error) {
+	if req.TypeName == PoolType {
 		if _, err := swapMembers(req.State, wireNull); err != nil {
 			return nil, err
 		}
@@ -118,12 +118,12 @@ func (s asideServer) GenerateResourceConfig(ctx context.Context, req *tfprotov6.
 	return s.frameworkServer.GenerateResourceConfig(ctx, req)
 }
 
-func setAside(ctx context.Context, prior, planned *tfprotov6.DynamicValue) (context.Context, *memberList, error) {
+func takeMembers[M any](ctx context.Context, prior, planned *tfprotov6.DynamicValue) (context.Context, *Members[M], error) {
 	before, priorErr := swapMembers(prior, wireNull)
 	after, plannedErr := swapMembers(planned, wireNull)
-	list := &memberList{reply: before}
-	err := errors.Join(priorErr, plannedErr, decodeWire(before, &list.prior), decodeWire(after, &list.planned))
-	return context.WithValue(ctx, memberListKey{}, list), list, err
+	list := &Members[M]{reply: before}
+	err := errors.Join(priorErr, plannedErr, decodeWire(before, &list.Prior), decodeWire(after, &list.planned))
+	return context.WithValue(ctx, membersKey{}, list), list, err
 }
 
 // swapMembers gives a pool other members and returns those that it had. A null pool stays null.
