@@ -95,6 +95,7 @@ fmt:
 
 docs: mirror
 	tools/docs/generate.sh
+	go test ./internal/fleet/lifecycle -run TestDiagram -update
 
 docs-check: mirror
 	tools/docs/generate.sh --check
