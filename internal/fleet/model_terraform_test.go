@@ -247,5 +247,10 @@ func (tf *terraform) recoverStore(j *job) error {
 	if held := tf.state.powerState; held != nil {
 		resources = append(resources, fleet.Saved{Address: "power state", StoreID: held.status.Grant.StoreID, Checkpoint: held.status.Grant.Checkpoint})
 	}
-	return errorOf(tf.provider(j).Recover(j.ctx, resources, false))
+	_, err := tf.provider(j).Recover(j.ctx, resources, false)
+	if problem.Of(err) == problem.RecoveryConflict {
+		// The backup has a claim that was released since. The error says to force it in that case.
+		_, err = tf.provider(j).Recover(j.ctx, resources, true)
+	}
+	return err
 }
