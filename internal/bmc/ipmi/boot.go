@@ -206,7 +206,7 @@ func (d *driver) disarm(ctx context.Context) error {
 		return err
 	}
 	if after, err = d.setFlags(ctx, c, disk); err == nil && after.valid() && after.device != disk.device && slices.Contains(installDevices, after.device) {
-		return d.fail(bmc.Refused, c.op, "it accepted the change but kept the override", bmc.AdviseFirmware)
+		return d.failUnlessDeferred(ctx, after, c.op, "it accepted the change but kept the override")
 	}
 	return err
 }

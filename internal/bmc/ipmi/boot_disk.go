@@ -10,6 +10,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 var _ bmc.DiskOverrider = (*driver)(nil)
@@ -47,9 +48,20 @@ func (d *driver) SetDiskOverride(ctx context.Context, saved string) error {
 	}
 	after, err := d.setFlags(ctx, c, wanted)
 	if err == nil && after.device != wanted.device {
-		return d.fail(bmc.Refused, c.op, notKept, bmc.AdviseFirmware)
+		return d.failUnlessDeferred(ctx, after, c.op, notKept)
 	}
 	return err
+}
+
+// failUnlessDeferred is for a change to disk that does not read back. VirtualBMC takes it, and shows the device that
+// a running machine started with until that is off. The flags are read again before every power-on.
+func (d *driver) failUnlessDeferred(ctx context.Context, shown bootFlags, op, message string) error {
+	if d.target.Options.EmulateOneTimeBoot && shown.valid() && shown.persistentMode() == "" {
+		if status, _, err := d.readStatus(ctx); err != nil || status.Power == hardware.PowerOn {
+			return err
+		}
+	}
+	return d.fail(bmc.Refused, op, message, bmc.AdviseFirmware)
 }
 
 // standingFlags returns the saved flags, or the usual ones if those do not name the disk: other teams can edit the store.

@@ -60,11 +60,25 @@ func TestBoot_ThatWouldLastNeedsEmulation(t *testing.T) {
 			r = connect(t, server, longTimeout, emulateOneTimeBoot)
 			must(t, r.SetBoot(ctx, pxe))
 			must(t, r.SetPower(ctx, bmc.TurnOn))
+			must(t, r.ClearBoot(ctx))
+			server.With(func(s *state) { want(t, "next boot", s.NextBoot(), "disk") })
 			must(t, r.SetDiskOverride(ctx, ""))
 			must(t, r.SetPower(ctx, bmc.CutPower))
 			must(t, r.SetPower(ctx, bmc.TurnOn))
 			wantBoots(t, server, "pxe", "disk")
 		})
+	}
+}
+
+func TestClearBoot_NeedsAReadBackUnlessOnlyARunningMachineHidesIt(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		bits         byte
+		on, emulated bool
+	}{{0xe0, true, true}, {0x80, false, true}, {0x80, true, false}} {
+		server, r := startWith(t, faults{DropsFlags: true}, func(target *bmc.Target) { target.Options.EmulateOneTimeBoot = tc.emulated })
+		server.With(func(s *state) { s.On, s.Options[5] = tc.on, []byte{tc.bits, 0x04, 0, 0, 0} })
+		wantFault(t, r.ClearBoot(t.Context()), bmc.Refused, "kept the override")
 	}
 }
 

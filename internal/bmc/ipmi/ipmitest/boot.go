@@ -24,6 +24,8 @@ func (s *State) getBootOption(request []byte) ([]byte, types.CompletionCode) {
 	switch {
 	case value == nil, s.Faults.IgnoresBootOptions && option != flagsOption:
 		return nil, types.CodeParameterNotSupported
+	case s.Faults.KeepsBootDevice && option == flagsOption && s.On:
+		value = []byte{flagValid, s.startDevice, 0, 0, 0}
 	case s.Faults.KeepsBootDevice && option == flagsOption:
 		value = []byte{flagValid, value[1], 0, 0, 0}
 	case s.Faults.AlwaysShowsValid && option == flagsOption && value[0]&flagValid == 0:
@@ -66,7 +68,7 @@ func (s *State) NextBoot() string {
 
 // PressPowerButton starts the machine, and does what a BIOS does with the boot flags.
 func (s *State) PressPowerButton() {
-	s.On, s.Boots = true, append(s.Boots, s.NextBoot())
+	s.On, s.Boots, s.startDevice = true, append(s.Boots, s.NextBoot()), s.Options[flagsOption][1]
 	if flags := s.Options[flagsOption]; flags[0]&flagPersistent == 0 {
 		flags[0] &^= flagValid
 	}

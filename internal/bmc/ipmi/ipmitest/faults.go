@@ -12,6 +12,7 @@ type Faults struct {
 	// IgnoresNoOverride accepts boot flags that name no device, and keeps the old ones.
 	IgnoresNoOverride bool
 	// KeepsBootDevice boots from the last device that was named every time, and always shows it as valid, for one boot, and legacy.
+	// While the machine is on it shows the device that it started with, as libvirt does of a running domain.
 	KeepsBootDevice bool
 	// AlwaysShowsValid never shows the valid bit as clear, and shows no device instead.
 	AlwaysShowsValid bool

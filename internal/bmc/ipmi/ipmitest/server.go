@@ -48,6 +48,8 @@ type State struct {
 	Answer func(command types.Command, request, reply []byte, code types.CompletionCode) ([]byte, types.CompletionCode)
 	// Tamper, if set, changes each datagram that is sent. Nil loses it.
 	Tamper func(datagram []byte) []byte
+
+	startDevice byte
 }
 
 // Start serves a BMC until the test ends.
