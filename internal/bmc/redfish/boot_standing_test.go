@@ -37,7 +37,7 @@ func TestSetBoot_EmulatesAOneTimeBoot(t *testing.T) {
 
 func TestClearBoot_FallsBackToTheDisk(t *testing.T) {
 	t.Parallel()
-	sim, conn := connect(t, bmcsim.Machine{Faults: bmcsim.Faults{AlwaysContinuous: true}}, bmcsim.Override{Target: "Pxe"})
+	sim, conn := connect(t, bmcsim.Machine{Faults: bmcsim.Faults{AlwaysContinuous: true, ModeWriteStartsJob: true}}, bmcsim.Override{Target: "Pxe"})
 	wantFault(t, conn.ClearBoot(t.Context()), 0, "")
 	wantBootOf(t, sim, bmcsim.Disk, "")
 }

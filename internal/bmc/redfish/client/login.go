@@ -22,30 +22,31 @@ var errLoginChanged = errors.New("the login has changed")
 // Send is exchange with a login. Sending again after a refused login is safe for a write too,
 // and ends because the account bars logins after two failures in a row.
 func (c *Client) Send(ctx context.Context, req Request) (Reply, error) {
-	got, err := c.sendLocked(ctx, req, c.sending.RLocker())
+	got, err := c.sendLocked(ctx, req, c.sending.RLocker(), 1)
 	if err == nil && got.Status == http.StatusUnauthorized {
 		// The requests beside this one may have used up its new session too, so now it goes alone.
-		return c.sendLocked(ctx, req, &c.sending)
+		// One of its two new sessions may meet an occasional refusal.
+		return c.sendLocked(ctx, req, &c.sending, 2)
 	}
 	return got, err
 }
 
-// sendLocked logs in once more if the session has been dropped.
-func (c *Client) sendLocked(ctx context.Context, req Request, lock sync.Locker) (got Reply, err error) {
+// sendLocked logs in again if the session has been dropped, at most so many times.
+func (c *Client) sendLocked(ctx context.Context, req Request, lock sync.Locker, renewals int) (got Reply, err error) {
 	lock.Lock()
 	defer lock.Unlock()
-	for renewed := false; ; {
+	for {
 		if current := c.currentSession(); current.token != "" {
 			got, err = c.exchange(ctx, req, current.header())
 			if err == nil && got.needsNewPassword() {
 				return Reply{}, c.StatusError(req, got)
 			}
-			if err != nil || got.Status != http.StatusUnauthorized || renewed {
+			if err != nil || got.Status != http.StatusUnauthorized || renewals == 0 {
 				return got, err
 			}
 			// The BMC has dropped the session early; but if it has not, none may be left open.
 			_ = c.closeSession(ctx, current)
-			renewed = true
+			renewals--
 			continue
 		}
 		if account := c.transport.Account.State(); basicWorks(account) {
