@@ -25,7 +25,7 @@ var (
 	beyondRemedy = []string{
 		"dead", "hangs", "fails-writes", "html-login-page", "tasks-fail", "ignores-resets", "drops-override", "no-boot-override",
 		"truncated-json", "deep-nesting", "huge-replies", "gzip-bomb", "slow-drip", "endless-paging", "actions-elsewhere", "redirects-elsewhere",
-		"media-busy", "password-expired", "sleeping", "always-continuous",
+		"media-busy", "password-expired", "sleeping", "halted",
 		"reset-conflicts", "resets-not-ready", "resets-busy",
 	}
 	beyondRemedyFor = map[hardware.BootDevice][]string{
@@ -58,6 +58,7 @@ func TestQuirks_EachAloneBootsOnceOrFailsClearly(t *testing.T) {
 func TestQuirks_CombinedBootOnceOrFailClearly(t *testing.T) {
 	t.Parallel()
 	cases := map[string]quirkCase{
+		"not-emulated":    {faults: map[string]int{"always-continuous": 1}, device: hardware.BootCD, power: bmcsim.Off, lacksOption: true},
 		"unseen-shutdown": {faults: map[string]int{"stale-power": 1, "lacks-force-off": 1}, device: hardware.BootPXE, power: bmcsim.On, transition: time.Second},
 	}
 	for seed := *firstQuirkSeed; seed < *firstQuirkSeed+*quirkSeeds; seed++ {
@@ -76,6 +77,8 @@ type quirkCase struct {
 	transition time.Duration
 	// brokenFromTheStart has the faults that are beyond remedy on while the server is registered too.
 	brokenFromTheStart bool
+	// standing starts with an override to disk. lacksOption leaves out the option that always-continuous needs.
+	standing, lacksOption bool
 }
 
 func pickOne[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
@@ -84,6 +87,7 @@ func randomQuirks(random *rand.Rand) quirkCase {
 	c := quirkCase{
 		faults: map[string]int{}, device: pickOne(random, hardware.BootPXE, hardware.BootCD, hardware.BootHTTP),
 		power: pickOne(random, bmcsim.Off, bmcsim.On), brokenFromTheStart: random.IntN(4) == 0,
+		standing: random.IntN(3) == 0, lacksOption: random.IntN(4) == 0,
 	}
 	share := pickOne(random, 0.05, 0.15, 0.4)
 	for _, fault := range bmcsim.AllFaults() {
@@ -113,12 +117,18 @@ func (c quirkCase) isBeyondRemedy(name string) bool {
 	return slices.Contains(beyondRemedy, name) || slices.Contains(beyondRemedyFor[c.device], name)
 }
 
+// blocksItself: each of several writes needs the boot mode, and so blocks the next.
+func (c quirkCase) blocksItself() bool {
+	return c.has("mode-write-starts-job") && c.has("needs-boot-mode", "resets-omitted-mode") && (c.standing || c.has("always-continuous"))
+}
+
 func (c quirkCase) mayFail() bool {
 	cannotStop := c.has("lacks-force-off") && c.has("ignores-graceful-shutdown", "shutdown-never-ends")
 	// With its host on, a busy baseboard hides GPUs that are there.
 	hidesGPUs := c.has("baseboard-busy") && c.power == bmcsim.On
 	retriesUseUpSession := c.has("baseboard-busy") && c.has("session-requests") && c.has("refuses-basic-auth")
-	return cannotStop || hidesGPUs || retriesUseUpSession || c.has(beyondRemedy...) || c.has(beyondRemedyFor[c.device]...)
+	cannotStandAside := c.has("always-continuous") && c.has("cd-needs-attributes") && c.device == hardware.BootCD
+	return c.blocksItself() || cannotStandAside || c.has("always-continuous") && c.lacksOption || cannotStop || hidesGPUs || retriesUseUpSession || c.has(beyondRemedy...) || c.has(beyondRemedyFor[c.device]...)
 }
 
 func (c quirkCase) switches(all bool) (faults bmcsim.Faults) {
@@ -138,7 +148,7 @@ func (c quirkCase) switches(all bool) (faults bmcsim.Faults) {
 
 // requestTimeout is short only where it will be waited out, so that a slow test machine fails nothing.
 func (c quirkCase) requestTimeout() time.Duration {
-	if c.has("hangs", "slow-drip", "media-busy") || c.device == hardware.BootCD && c.has("drops-images") {
+	if c.has("hangs", "slow-drip", "media-busy") || c.device == hardware.BootCD && c.has("drops-images", "tasks-fail") || c.blocksItself() {
 		return 3 * time.Second
 	}
 	return time.Minute
@@ -155,6 +165,9 @@ func (c quirkCase) settings(name string) store.Settings {
 	settings := pxe(1, "")
 	settings.ServerName, settings.IfRunning = name, store.IfRunningPowerOff
 	settings.Boot = &store.Boot{Device: c.device, Image: c.image("{name}")}
+	if c.standing || c.has("always-continuous") {
+		settings.ReadyCheck = &store.ReadyCheck{Timeout: time.Minute}
+	}
 	if c.transition > 0 && !c.mayFail() {
 		settings.PowerTimeout = time.Minute
 	}

@@ -3,6 +3,7 @@
 package fleet_test
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"slices"
@@ -45,13 +46,20 @@ func runQuirkCases(t *testing.T, cases map[string]quirkCase) {
 			t.Run(name, func(t *testing.T) {
 				t.Logf("%+v", c)
 				dialer := drivers.NewDialer(c.requestTimeout(), 0)
+				sim := simtest.Add(t, sims, bmcsim.Machine{Power: c.power, Faults: c.switches(c.brokenFromTheStart)})
 				run := quirkRun{
 					quirkCase: c, T: t, name: name, db: store.NewDB(shared),
-					sim: simtest.Add(t, sims, bmcsim.Machine{Power: c.power, Faults: c.switches(c.brokenFromTheStart)}),
+					sim: sim,
 					fleet: fleet.New(fleet.Options{
 						OpenStore: func() (store.Store, error) { return shared, nil },
 						Dial:      func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
-						Timers:    timing.Default().ScaledTo(time.Minute),
+						Probe: func(context.Context, string, store.ReadyCheck) error {
+							if sim.Power() != bmcsim.On {
+								return errors.New("no answer")
+							}
+							return nil
+						},
+						Timers: timing.Default().ScaledTo(time.Minute),
 						Credentials: map[string]bmc.Credentials{
 							fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true, LegacyTLS: true},
 						},
@@ -72,7 +80,12 @@ func runQuirkCases(t *testing.T, cases map[string]quirkCase) {
 
 func (r quirkRun) live() {
 	ctx := r.Context()
-	if _, err := r.fleet.RegisterServer(ctx, r.name, store.Declared{Address: r.sim.Address(), Credentials: fleet.DefaultCredentials}); err != nil {
+	if r.standing {
+		r.sim.SetOverride(bmcsim.Override{Enabled: "Continuous", Target: "Hdd"})
+	}
+	declared := store.Declared{Address: r.sim.Address(), Credentials: fleet.DefaultCredentials, Host: r.sim.Host()}
+	declared.Options.EmulateOneTimeBoot = r.has("always-continuous") && !r.lacksOption
+	if _, err := r.fleet.RegisterServer(ctx, r.name, declared); err != nil {
 		r.checkFailure(err)
 		if _, err := r.db.Servers.Get(ctx, r.name); !errors.Is(err, store.ErrNotFound) || len(r.sim.Writes()) > 0 {
 			r.Errorf("a failed registration left a record (%v) or wrote to the BMC", err)
@@ -92,6 +105,9 @@ func (r quirkRun) live() {
 	}
 	if record := r.record(); len(r.sim.Boots()) != 1 || r.sim.Power() != bmcsim.On || r.armed() || record.Binding == nil || record.State != store.StateProvisioned {
 		r.Errorf("claimed, with boots %v, power %s, override %v and record %+v", r.sim.Boots(), r.sim.Power(), r.sim.Override(), record)
+	}
+	if r.has("halted", "sleeping") || r.standing && !r.mayFail() && !r.sim.Override().Armed() {
+		r.Errorf("claimed, though it is not running, or has lost its standing override: %v", r.sim.Override())
 	}
 	again := r.switches(true)
 	again.SlowMedia = 0 // The image has been mounted by now.

@@ -71,6 +71,7 @@ func (d *serversDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"bmc": schema.SingleNestedAttribute{MarkdownDescription: "How its BMC is reached.", Computed: true, Attributes: attributes{
 				"address":     computedString("The BMC's address."),
 				"credentials": computedString("The name of the credential set."),
+				"options":     bmcOptionsAttribute(true),
 			}},
 			"host":     computedString("Where its operating system answers."),
 			"labels":   computedMap("Its labels."),
@@ -105,7 +106,8 @@ func (d *serversDataSource) Read(ctx context.Context, req datasource.ReadRequest
 func listedServerOf(registration inventory.Registration) listedServerModel {
 	server, declared := registration.Record, registration.Record.Declared
 	return listedServerModel{
-		Name: server.Name, BMC: bmcModel{Address: text(declared.Address), Credentials: text(declared.Credentials)}, Host: optionalString(declared.Host),
+		Name: server.Name, Host: optionalString(declared.Host),
+		BMC:    bmcModel{Address: text(declared.Address), Credentials: text(declared.Credentials), Options: bmcOptionsOf(declared.Options)},
 		Labels: orEmpty(declared.Labels), Metadata: orEmpty(declared.Metadata), Cordoned: declared.Cordoned,
 		Taints: append([]taintModel{}, taintsOf(declared.Taints)...), Hardware: hardwareOf(server.Facts.Hardware), phaseModel: phaseOf(server),
 		Events: listOf(server.Events, func(e store.Event) eventModel {

@@ -122,7 +122,7 @@ func (m *serverModel) ref(ctx context.Context, private privateState) inventory.S
 func (m *serverModel) declared() store.Declared {
 	endpoint := m.BMC.endpoint()
 	return store.Declared{
-		Address: endpoint.Address, Credentials: endpoint.Credentials, Host: m.Host.ValueString(), Labels: m.Labels, Metadata: m.Metadata,
+		Address: endpoint.Address, Credentials: endpoint.Credentials, Options: endpoint.Options, Host: m.Host.ValueString(), Labels: m.Labels, Metadata: m.Metadata,
 		Cordoned: m.Cordoned.ValueBool(), Revision: m.Revision.ValueString(),
 		Taints: mapEach(m.Taints, func(t taintModel) store.Taint {
 			return store.Taint{Key: t.Key.ValueString(), Value: t.Value.ValueString()}
@@ -138,7 +138,11 @@ func taintsOf(taints []store.Taint) []taintModel {
 func (m *serverModel) fromAPI(r inventory.Registration) {
 	ours, stored := m.declared(), r.Record.Declared
 	m.Name, m.Cordoned = text(r.Ref.Name), types.BoolValue(stored.Cordoned)
-	m.BMC = &bmcModel{Address: text(stored.Address), Credentials: text(stored.Credentials)}
+	options := bmcOptionsOf(stored.Options)
+	if m.BMC != nil && ours.Options == stored.Options {
+		options = m.BMC.Options
+	}
+	m.BMC = &bmcModel{Address: text(stored.Address), Credentials: text(stored.Credentials), Options: options}
 	m.Host = optionalString(stored.Host)
 	if ours.Revision != stored.Revision {
 		m.Revision = optionalString(stored.Revision)

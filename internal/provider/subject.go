@@ -16,8 +16,9 @@ import (
 )
 
 type bmcModel struct {
-	Address     types.String `tfsdk:"address"`
-	Credentials types.String `tfsdk:"credentials"`
+	Address     types.String     `tfsdk:"address"`
+	Credentials types.String     `tfsdk:"credentials"`
+	Options     *bmcOptionsModel `tfsdk:"options"`
 }
 
 // The descriptions of what bmcModel and subjectModel hold, for the schemas of every kind.
@@ -44,6 +45,7 @@ func bmcFields(inResource bool) attributes {
 	return attributes{
 		"address":     schema.StringAttribute{MarkdownDescription: addressDescription, Required: true, Validators: checks("Invalid BMC address", checkAddress)},
 		"credentials": credentials,
+		"options":     bmcOptionsAttribute(false),
 	}
 }
 
@@ -51,7 +53,7 @@ func (m *bmcModel) endpoint() fleet.Endpoint {
 	if m == nil {
 		return fleet.Endpoint{}
 	}
-	return fleet.Endpoint{Address: m.Address.ValueString(), Credentials: cmp.Or(m.Credentials.ValueString(), fleet.DefaultCredentials)}
+	return fleet.Endpoint{Address: m.Address.ValueString(), Credentials: cmp.Or(m.Credentials.ValueString(), fleet.DefaultCredentials), Options: m.Options.options()}
 }
 
 // subjectModel names a machine in one of two ways.

@@ -42,6 +42,8 @@ type PendingBoot struct {
 	KubernetesVersion string    `json:"kubernetes_version,omitempty"`
 	// CheckUnreliable means that the ready check passed while the server was off, so another machine answers it.
 	CheckUnreliable bool `json:"check_unreliable,omitempty"`
+	// Continuous means that the override only emulates a one-time boot: it lasts until it is cleared.
+	Continuous bool `json:"continuous,omitempty"`
 }
 
 // BootStage is how far a one-time boot has come.

@@ -62,6 +62,8 @@ type Activity struct {
 	Step *Step `json:"step,omitempty"`
 	// MediaInserted means that an image of ours may be in the virtual drive. It outlasts a release that could not eject it.
 	MediaInserted bool `json:"media_inserted,omitempty"`
+	// DiskOverride is a standing "boot from disk" override that a one-time boot has replaced, in the driver's notation, until it is restored.
+	DiskOverride string `json:"disk_override,omitempty"`
 }
 
 // StepName names a step of the life cycle.
@@ -77,6 +79,7 @@ type Step struct {
 type Declared struct {
 	Address     string            `json:"address"`
 	Credentials string            `json:"credentials"` // a name, never the password
+	Options     hardware.Options  `json:"options,omitzero"`
 	Host        string            `json:"host,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Metadata    map[string]string `json:"metadata,omitempty"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
 
@@ -17,6 +18,7 @@ type bmcFlags struct {
 	logins
 	set     string
 	timeout time.Duration
+	options hardware.Options
 }
 
 func (b *bmcFlags) declare(flags *flag.FlagSet) {
@@ -25,6 +27,16 @@ func (b *bmcFlags) declare(flags *flag.FlagSet) {
 	b.set = fleet.DefaultCredentials
 	flags.Func("credentials", "the credential `SET` to log in with (else default)", notEmpty(&b.set))
 	declareRequestTimeout(flags, &b.timeout)
+}
+
+// declareOptions adds a flag for each of a server's bmc.options.
+func (b *bmcFlags) declareOptions(flags *flag.FlagSet) {
+	flags.Func("cd-boot-target", "the Redfish `TARGET` that boots virtual media, as with cd_boot_target", func(text string) error {
+		b.options.CDBootTarget = text
+		return bmc.CheckCDBootTarget(text)
+	})
+	flags.BoolVar(&b.options.KeepBootTimeout, "keep-boot-timeout", false, "leave IPMI's boot timeout on, as with keep_boot_timeout")
+	flags.BoolVar(&b.options.EmulateOneTimeBoot, "emulate-one-time-boot", false, "accept an override that lasts, as with emulate_one_time_boot")
 }
 
 func declareRequestTimeout(flags *flag.FlagSet, timeout *time.Duration) {
@@ -49,7 +61,7 @@ func (b *bmcFlags) open(c *console, address string) (*fleet.Fleet, fleet.Endpoin
 		return nil, fleet.Endpoint{}, bmc.Credentials{}, err
 	}
 	f := c.fleetWith(wiring.Config{Credentials: sets, RequestTimeout: b.timeout})
-	return f, fleet.Endpoint{Address: parsed.String(), Credentials: b.set}, sets[b.set], nil
+	return f, fleet.Endpoint{Address: parsed.String(), Credentials: b.set, Options: b.options}, sets[b.set], nil
 }
 
 // flagAdvice names the flag that stands for each of the provider's settings in an error. Commands differ in their flag for a pin.

@@ -24,6 +24,7 @@ var checkCommand = command{
 	setUp: func(flags *flag.FlagSet) action {
 		var b bmcFlags
 		b.declare(flags)
+		b.declareOptions(flags)
 		return b.check
 	},
 }
@@ -53,6 +54,8 @@ type Findings struct {
 	ForcedOff         string                         `json:"forced_off"`
 	Boot              map[hardware.BootDevice]string `json:"boot"`
 	TakesHTTPImage    bool                           `json:"takes_http_image"`
+	Options           hardware.Options               `json:"options"`
+	Exceptions        []bmc.Exception                `json:"exceptions"`
 	Claimable         bool                           `json:"claimable"`
 	Objection         string                         `json:"objection"`
 }
@@ -70,6 +73,7 @@ func (b *bmcFlags) check(ctx context.Context, c *console, args []string) error {
 	}
 	if found != nil {
 		view.Findings = viewFindings(found, describeTrust(endpoint, login))
+		view.Options = endpoint.Options
 		if found.HealthUnread != nil {
 			c.note("The baremetal_health data source would fail here: %v", b.withFlagAdvice(found.HealthUnread))
 		}
@@ -104,7 +108,8 @@ func viewFindings(a *inventory.Assessment, trust string) *Findings {
 		PowerState: a.Status.Power, Health: a.Status.Health, Problems: append([]string{}, a.Problems...),
 		Hardware: a.Facts.Hardware, NeverMatch: append([]string{}, a.NeverMatch...),
 		PowerOn: power[bmc.TurnOn], GracefulOff: power[bmc.ShutDown], ForcedOff: power[bmc.CutPower],
-		Boot: map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
+		Exceptions: append([]bmc.Exception{}, a.Methods.Exceptions...),
+		Boot:       map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
 	}
 	if a.HealthUnread != nil {
 		found.Problems = nil
@@ -120,6 +125,11 @@ func (v checkView) rows() [][]string {
 	hw, boot := v.Hardware, maps.Clone(v.Boot)
 	if boot[hardware.BootHTTP] != "" && !v.TakesHTTPImage {
 		boot[hardware.BootHTTP] += ", with the image from DHCP only"
+	}
+	for device, method := range boot {
+		if v.Options.EmulateOneTimeBoot {
+			boot[device] = method + ", set back to disk once a ready_check passes"
+		}
 	}
 	claim := "would take it"
 	if !v.Claimable {
@@ -138,6 +148,9 @@ func (v checkView) rows() [][]string {
 	}
 	for _, device := range []hardware.BootDevice{hardware.BootPXE, hardware.BootHTTP, hardware.BootCD} {
 		rows = append(rows, []string{"boot " + string(device), cmp.Or(boot[device], notOffered)})
+	}
+	for _, exception := range v.Exceptions {
+		rows = append(rows, []string{"exception " + exception.Name, exception.Effect + " (" + exception.Source + ")"})
 	}
 	rows = append(rows, []string{"power state", string(v.PowerState)}, []string{"health", string(v.Health)})
 	for _, problem := range v.Problems {

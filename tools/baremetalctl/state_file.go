@@ -35,11 +35,14 @@ type stateFile struct {
 // serverAttributes is those of a baremetal_server. The other resources have everything in their checkpoint.
 type serverAttributes struct {
 	Name, ID, Host, Revision string
-	BMC                      struct{ Address, Credentials string }
-	Labels, Metadata         map[string]string
-	Cordoned                 bool
-	Taints                   []store.Taint
-	Hardware                 hardware.Inventory
+	BMC                      struct {
+		Address, Credentials string
+		Options              hardware.Options
+	}
+	Labels, Metadata map[string]string
+	Cordoned         bool
+	Taints           []store.Taint
+	Hardware         hardware.Inventory
 }
 
 // readState returns the provider's resources that have a checkpoint. PowerShell's redirection writes UTF-16, so that is read too.
@@ -116,7 +119,8 @@ func savedResource(address string, attributes, private []byte) (*fleet.Saved, er
 	}
 	saved.Name, saved.ID, saved.Hardware = s.Name, s.ID, s.Hardware
 	saved.Declared = store.Declared{
-		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision,
+		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Options: s.BMC.Options,
+		Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision,
 	}
 	return saved, nil
 }

@@ -139,6 +139,9 @@ func TestDiskOverride_IsOnlyAStandingOneToDisk(t *testing.T) {
 	} {
 		server, r := startWith(t, faults{Supermicro: tc.supermicro})
 		server.With(func(s *state) { copy(s.Options[5], tc.flags[:]) })
+		methods, err := r.Explain(t.Context())
+		must(t, err)
+		want(t, "an exception is named", len(methods.Exceptions) == 1, tc.supermicro)
 		saved, err := r.DiskOverride(t.Context())
 		must(t, err)
 		must(t, r.ClearBoot(t.Context()))

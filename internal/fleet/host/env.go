@@ -27,6 +27,8 @@ type BMC interface {
 	SetBoot(context.Context, bmc.Boot) error
 	BootPending(context.Context) (bool, error)
 	ClearBoot(context.Context) error
+	DiskOverride(context.Context) (string, error)
+	SetDiskOverride(ctx context.Context, saved string) error
 	SetLocator(ctx context.Context, on bool) (evidence string, err error)
 	Close(context.Context) error
 }

@@ -50,6 +50,7 @@ type Writer struct {
 type Endpoint struct {
 	Address     string
 	Credentials string
+	Options     hardware.Options
 	// Login is the kind of login that worked there before, if that is known.
 	Login string
 }
@@ -60,7 +61,7 @@ func (e *Env) Host(server *store.Server) *Host { return &Host{env: e, server: se
 // HostAt returns a machine that has no record.
 func (e *Env) HostAt(endpoint Endpoint) *Host {
 	return e.Host(&store.Server{
-		Declared: store.Declared{Address: endpoint.Address, Credentials: endpoint.Credentials},
+		Declared: store.Declared{Address: endpoint.Address, Credentials: endpoint.Credentials, Options: endpoint.Options},
 		Facts:    store.Facts{Profile: hardware.Profile{Login: endpoint.Login}},
 	})
 }
@@ -113,7 +114,8 @@ func (h *Host) dial() error {
 		return err
 	}
 	h.conn = h.env.Dial(bmc.Target{
-		Address: address, Credentials: credentials, Profile: h.server.Facts.Profile, BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
+		Address: address, Credentials: credentials, Profile: h.server.Facts.Profile, Options: h.server.Declared.Options,
+		BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
 	})
 	return nil
 }

@@ -27,7 +27,7 @@ func (h *Host) Observed() lifecycle.Observed {
 	if h.pollErr != nil || h.status.Power == "" {
 		return lifecycle.Unobserved
 	}
-	return lifecycle.Observed{Power: h.status.Power, Health: h.status.Health, Reachable: true, OverrideGone: h.overrideGone}
+	return lifecycle.Observed{Power: h.status.Power, Halted: h.status.Halted, Health: h.status.Health, Reachable: true, OverrideGone: h.overrideGone}
 }
 
 // LastObserved is Observed, but a poll that was only interrupted does not count. It reports whether any did.
@@ -35,7 +35,7 @@ func (h *Host) LastObserved() (observed lifecycle.Observed, polled bool) {
 	if problem.IsMachineFault(h.pollErr) {
 		return lifecycle.Unobserved, true
 	}
-	return lifecycle.Observed{Power: h.status.Power, Health: h.status.Health, Reachable: true}, h.status.Power != ""
+	return lifecycle.Observed{Power: h.status.Power, Halted: h.status.Halted, Health: h.status.Health, Reachable: true}, h.status.Power != ""
 }
 
 // Provisioning returns what the record says of the holder's work, in the light of the latest poll.
@@ -127,6 +127,7 @@ func (h *Host) Refresh(ctx context.Context, wait time.Duration, warnings *proble
 	if h.pollErr != nil {
 		warnings.Unreachable(h.pollErr)
 	}
+	h.warnOfLastingOverride(warnings)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -59,7 +60,12 @@ func (h *Host) await(ctx context.Context, limit time.Duration, wanted string, do
 	}
 	return h.named(problem.Errorf(problem.PowerTimedOut, "waited %s for it to be %s, and %s still reports %s. "+
 		"Look at the machine's console and power supply, or raise `power_timeout`.",
-		h.writer.Waits.PowerTimeout, wanted, h.server.Declared.Address, h.status.Power))
+		h.writer.Waits.PowerTimeout, wanted, h.server.Declared.Address, cmp.Or(h.status.Halted, string(h.status.Power))))
+}
+
+// awaitRunning does not count a machine that has power and has halted.
+func (h *Host) awaitRunning(ctx context.Context, limit time.Duration) error {
+	return h.await(ctx, limit, "on", func(hardware.PowerState) bool { return h.Observed().Running() })
 }
 
 // awaitSteady returns once the machine is plainly on or off.

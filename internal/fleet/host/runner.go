@@ -143,6 +143,9 @@ func (r *runner) provision(ctx context.Context) error {
 		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. Choose another `boot.device`. "+
 			"If its BMC has gained the ability since it was registered, change the server's `revision`.", why.One))
 	}
+	if why := scheduler.CannotConfirm(r.server, r.goal.Boot, r.goal.ReadyCheck); why != nil && r.work.Boots() {
+		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. %s", why.One, why.Advice()))
+	}
 	storeOnly, withBMC := r.work.Split()
 	if err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks)); err != nil || r.server.Step == nil {
 		return err

@@ -30,6 +30,15 @@ func (r *runner) finishBoot(ctx context.Context) error {
 	if lifecycle.UnfinishedBoot(r.server) == nil {
 		return nil
 	}
+	if r.status.Halted != "" {
+		if err := r.Poll(ctx); err != nil {
+			return err
+		}
+	}
+	if r.status.Halted != "" {
+		return r.named(problem.Errorf(problem.NotReady, "its boot has started, but %s reports %s, so it is not running. Look at its console. "+
+			"Then restart it, or change `boot.revision` to boot it again.", r.server.Declared.Address, r.status.Halted))
+	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error {
 		s.Step = nil
 		return lifecycle.FinishBoot(s, r.env.Actor())

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,14 +18,22 @@ func init() {
 }
 
 func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
-	return store.PendingBoot{Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion, CheckUnreliable: r.checkUnreliable}
+	return store.PendingBoot{
+		Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion,
+		CheckUnreliable: r.checkUnreliable, Continuous: r.server.Declared.Options.EmulateOneTimeBoot,
+	}
 }
 
 // setOverride arms the one-time boot. The driver refuses unless the machine is off.
 func (r *runner) setOverride(ctx context.Context) error {
 	boot, earlier := r.goal.Boot, lifecycle.UnfinishedBoot(r.server)
 	wasSent := lifecycle.OverrideSent(r.server)
+	var standing string
+	if err := r.WithBMC(func(conn BMC) (err error) { standing, err = conn.DiskOverride(ctx); return err }); err != nil {
+		return err
+	}
 	r.intend(func(s *store.Server) error {
+		s.DiskOverride = cmp.Or(standing, s.DiskOverride)
 		return lifecycle.PrepareBoot(s, r.pendingBoot(store.BootArming), r.env.Actor())
 	})
 	override := bmc.Boot{Device: boot.Device}
@@ -44,12 +53,21 @@ func (r *runner) setOverride(ctx context.Context) error {
 	return errors.Join(err, r.restoreBoot(ctx, *earlier))
 }
 
-// clearOverride clears any override that would start an installer, ours or not.
+// clearOverride clears any override that would start an installer, ours or not, and restores a standing one to disk.
 func (r *runner) clearOverride(ctx context.Context) error {
+	if err := r.disarm(ctx); err != nil {
+		return err
+	}
+	return r.restoreDiskOverride(ctx)
+}
+
+func (r *runner) disarm(ctx context.Context) error {
 	earlier, wasSent := lifecycle.UnfinishedBoot(r.server), lifecycle.OverrideSent(r.server)
 	r.intend(lifecycle.Disarm)
 	err := r.WithBMC(func(conn BMC) error { return conn.ClearBoot(ctx) })
 	switch {
+	case !wasSent && err == nil && lifecycle.OverrideLasts(r.server):
+		return r.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.OverrideEnded(s); return nil })
 	case !wasSent:
 		return err
 	case err == nil:

@@ -8,7 +8,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -19,12 +18,12 @@ func (r *runner) powerOn(ctx context.Context) error {
 	began, limit := time.Now(), r.writer.Waits.PowerTimeout
 	if !r.off() {
 		r.endTurn()
-		return r.await(ctx, limit, "on", is(hardware.PowerOn))
+		return r.awaitRunning(ctx, limit)
 	}
 	if err := r.sendPowerOn(ctx); err != nil {
 		return err
 	}
-	err := r.await(ctx, limit-time.Since(began), "on", is(hardware.PowerOn))
+	err := r.awaitRunning(ctx, limit-time.Since(began))
 	if err == nil {
 		return r.UpdateRecord(ctx, r.started)
 	}

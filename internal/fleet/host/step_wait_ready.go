@@ -25,8 +25,17 @@ func (r *runner) waitReady(ctx context.Context) error {
 	if !errors.Is(err, bmc.ErrWaitOver) {
 		return err
 	}
-	err = r.named(problem.Errorf(problem.NotReady, "it is on, but its ready check did not pass within %s: %v. "+
-		"Look at its console, check the server's `host`, or raise `ready_check.timeout`.", check.Timeout, last))
+	// The latest poll is from before the wait. A BMC that fails now does not change the outcome.
+	state := "it is on, but"
+	if r.Poll(ctx) == nil && r.status.Halted != "" {
+		state = "its BMC reports " + r.status.Halted + ", and"
+	}
+	err = r.named(problem.Errorf(problem.NotReady, "%s its ready check did not pass within %s: %v. "+
+		"Look at its console, check the server's `host`, or raise `ready_check.timeout`.", state, check.Timeout, last))
+	if lifecycle.OverrideLasts(r.server) {
+		// Left set, it would start the installer again at every restart.
+		return errors.Join(err, r.clearOverride(ctx))
+	}
 	if r.goal.Joining || r.goal.Restart || r.work.Runs(lifecycle.Finish) {
 		return err
 	}

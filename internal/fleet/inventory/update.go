@@ -13,7 +13,9 @@ import (
 
 // RereadsHardware reports whether an update from before to after reads the machine again.
 func RereadsHardware(before, after store.Declared, hardwareChanged bool) bool {
-	return hardwareChanged || before.Revision != after.Revision || !sameAddress(before.Address, after.Address)
+	// The CD's target decides whether the server can boot from one.
+	return hardwareChanged || before.Revision != after.Revision || !sameAddress(before.Address, after.Address) ||
+		before.Options.CDBootTarget != after.Options.CDBootTarget
 }
 
 func sameAddress(a, b string) bool {

@@ -22,6 +22,19 @@ func OverrideSent(server *store.Server) bool {
 	return boot != nil && (boot.Stage == store.BootArming || boot.Stage == store.BootArmed)
 }
 
+// OverrideLasts reports whether an emulated one-time boot may still be set, so that every restart would start the installer.
+func OverrideLasts(server *store.Server) bool {
+	boot := UnfinishedBoot(server)
+	return boot != nil && boot.Continuous && boot.Stage != store.BootPrepared
+}
+
+// OverrideEnded records that the override of an emulated one-time boot has been cleared.
+func OverrideEnded(server *store.Server) {
+	if boot := UnfinishedBoot(server); boot != nil && boot.Stage == store.BootStarted {
+		boot.Continuous = false
+	}
+}
+
 // PowerOnSent reports whether a power-on may be on its way, whatever the BMC shows.
 func PowerOnSent(server *store.Server) bool { return server.Step != nil && server.Step.Name == PowerOn }
 

@@ -7,12 +7,17 @@ import (
 
 // Observed is what a BMC reported when it was last polled.
 type Observed struct {
-	Power     hardware.PowerState
+	Power hardware.PowerState
+	// Halted is what the BMC reads if the machine has power and is not running.
+	Halted    string
 	Health    hardware.Health
 	Reachable bool
 	// OverrideGone means that no one-time override is waiting. It is read only for a server that is off after a power-on.
 	OverrideGone bool
 }
+
+// Running reports whether the machine is on and has not halted.
+func (o Observed) Running() bool { return o.Power == hardware.PowerOn && o.Halted == "" }
 
 // Unobserved stands for a BMC that did not answer.
 var Unobserved = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}

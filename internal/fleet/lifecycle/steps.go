@@ -9,20 +9,21 @@ import (
 
 // The steps. Package host has a file for each.
 const (
-	KeepMember     store.StepName = "cancel_release"
-	AdoptServer    store.StepName = "adopt"
-	PowerOff       store.StepName = "power_off"
-	CheckHost      store.StepName = "check_host"
-	WaitTurn       store.StepName = "wait_turn"
-	InsertMedia    store.StepName = "insert_media"
-	SetOverride    store.StepName = "set_override"
-	EjectMedia     store.StepName = "eject_media"
-	ClearOverride  store.StepName = "clear_override"
-	PowerOn        store.StepName = "power_on"
-	WaitReady      store.StepName = "wait_ready"
-	EjectInstaller store.StepName = "eject_installer"
-	Finish         store.StepName = "finish_boot"
-	Free           store.StepName = "unbind"
+	KeepMember      store.StepName = "cancel_release"
+	AdoptServer     store.StepName = "adopt"
+	PowerOff        store.StepName = "power_off"
+	CheckHost       store.StepName = "check_host"
+	WaitTurn        store.StepName = "wait_turn"
+	InsertMedia     store.StepName = "insert_media"
+	SetOverride     store.StepName = "set_override"
+	EjectMedia      store.StepName = "eject_media"
+	ClearOverride   store.StepName = "clear_override"
+	PowerOn         store.StepName = "power_on"
+	WaitReady       store.StepName = "wait_ready"
+	RestoreOverride store.StepName = "restore_override"
+	EjectInstaller  store.StepName = "eject_installer"
+	Finish          store.StepName = "finish_boot"
+	Free            store.StepName = "unbind"
 )
 
 // step is one line of a step list. S is what it decides by.
@@ -60,6 +61,7 @@ var provisionSteps = []step[situation]{
 	{name: ClearOverride, due: situation.bootsFromDisk},
 	{name: PowerOn, due: situation.powersOn},
 	{name: WaitReady, due: situation.waitsUntilReady},
+	{name: RestoreOverride, due: situation.finishesBoot},
 	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.ReadyCheck != nil }},
 	{name: Finish, due: situation.finishesBoot, traits: Provisions},
 }

@@ -29,7 +29,7 @@ func TestDue_BootsOnlyWhenTheConfigurationAsks(t *testing.T) {
 		on, off, ignore  = store.PowerOn, store.PowerOff, store.PowerIgnore
 		up, down, dead   = hardware.PowerOn, hardware.PowerOff, hardware.PowerUnknown
 		fromDisk         = "wait_turn eject_media clear_override power_on"
-		install          = "wait_turn insert_media set_override power_on finish_boot"
+		install          = "wait_turn insert_media set_override power_on restore_override finish_boot"
 		reinstall        = "power_off " + install
 		cancel           = "undo:set_override undo:insert_media"
 		nothing, adopted = "", "adopt"
@@ -66,10 +66,10 @@ func TestDue_BootsOnlyWhenTheConfigurationAsks(t *testing.T) {
 		"boot added while off":           {plain(off), boots(on, "1"), down, never, install},
 		"dead BMC":                       {plain(on), plain(on), dead, never, nothing},
 		"dead BMC, power changed":        {plain(on), plain(off), dead, never, "power_off"},
-		"boot added, then unfinished":    {plain(on), boots(on, "1"), up, booting, "finish_boot"},
+		"boot added, then unfinished":    {plain(on), boots(on, "1"), up, booting, "restore_override finish_boot"},
 		"boot added, unfinished, new":    {plain(on), boots(on, "2"), up, booting, reinstall},
-		"unfinished boot":                {boots(on, "1"), boots(on, "1"), up, booting, "finish_boot"},
-		"unfinished boot, held off":      {boots(on, "1"), boots(off, "1"), up, booting, "power_off finish_boot"},
+		"unfinished boot":                {boots(on, "1"), boots(on, "1"), up, booting, "restore_override finish_boot"},
+		"unfinished boot, held off":      {boots(on, "1"), boots(off, "1"), up, booting, "power_off restore_override finish_boot"},
 		"armed and reverted":             {boots(on, "1"), boots(on, "1"), down, armed, cancel + " " + fromDisk},
 		"armed and reverted, ignored":    {boots(ignore, "1"), boots(ignore, "1"), down, armed, cancel},
 		"armed, and now held off":        {boots(on, "1"), boots(off, "2"), down, armed, cancel},

@@ -122,6 +122,8 @@ func whyNotReady(member Member) string {
 		return "is no longer held"
 	case !member.Reachable:
 		return "is unreachable"
+	case member.Halted != "":
+		return "is " + member.Halted
 	case member.Power != hardware.PowerOn:
 		return "is " + string(member.Power)
 	case member.Health == hardware.HealthCritical:

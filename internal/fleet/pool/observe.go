@@ -124,7 +124,7 @@ func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []stri
 		members[i] = plan.Member{
 			Name: server.Name, Host: server.Declared.Host, Labels: server.Declared.Labels, Metadata: server.Declared.Metadata, Hardware: server.Facts.Hardware,
 			Observed: observed, Provisioning: h.Provisioning(),
-			Ready: observed.Power == hardware.PowerOn && observed.Health != hardware.HealthCritical && (check == nil || h.Probe(ctx, check) == nil),
+			Ready: observed.Running() && observed.Health != hardware.HealthCritical && (check == nil || h.Probe(ctx, check) == nil),
 		}
 		return err
 	})

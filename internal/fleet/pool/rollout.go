@@ -14,7 +14,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -102,7 +101,7 @@ func knownDown(ctx context.Context, h *host.Host, check *store.ReadyCheck) bool 
 		return true
 	}
 	if observed := h.Observed(); observed.Reachable {
-		return observed.Power != hardware.PowerOn
+		return !observed.Running()
 	}
 	// It was off when its boot was set up, and has not been seen on since.
 	return h.Provisioning().Progress == lifecycle.ProgressArmed

@@ -55,6 +55,8 @@ func (c Criteria) Reject(server *store.Server) *Reason {
 		return being("excluded")
 	case CannotBoot(server, c.Boot) != nil:
 		return CannotBoot(server, c.Boot)
+	case CannotConfirm(server, c.Boot, c.ReadyCheck) != nil:
+		return CannotConfirm(server, c.Boot, c.ReadyCheck)
 	case c.ReadyCheck != nil && server.Declared.Host == "":
 		return having("no host for ready_check")
 	case server.Quarantine != nil:
@@ -74,6 +76,8 @@ func (c Criteria) RejectObserved(observed lifecycle.Observed, err error) *Reason
 		return being("unreachable")
 	case observed.Health == hardware.HealthCritical:
 		return being("in critical health")
+	case observed.Power == hardware.PowerUnknown && observed.Halted != "":
+		return having("the power state " + observed.Halted)
 	case observed.Power == hardware.PowerUnknown:
 		return having("an unknown power state")
 	case observed.Power != hardware.PowerOff && c.IfRunning == store.IfRunningSkip:
@@ -106,6 +110,15 @@ func CannotBoot(server *store.Server, boot *store.Boot) *Reason {
 		return being("unable to take an image's URL for an http boot")
 	}
 	return nil
+}
+
+// CannotConfirm returns why a server's boot would need a confirmation that nothing gives, or nil.
+func CannotConfirm(server *store.Server, boot *store.Boot, check *store.ReadyCheck) *Reason {
+	if boot == nil || check != nil || !server.Declared.Options.EmulateOneTimeBoot {
+		return nil
+	}
+	return having("emulate_one_time_boot and no ready_check").
+		withAdvice("Put `boot` in a claim that has a `ready_check`: its override can be set back to disk only once the boot is confirmed.")
 }
 
 // FirmwareMinimum is one of a claim's minimums beside what a server has.

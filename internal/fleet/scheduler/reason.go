@@ -19,6 +19,9 @@ func being(what string) *Reason { return &Reason{One: "is " + what, many: "are "
 
 func having(what string) *Reason { return &Reason{One: "has " + what, many: "have " + what} }
 
+// Advice says what the user can do about it, or is empty.
+func (r *Reason) Advice() string { return r.advice }
+
 func (r *Reason) withAdvice(advice string) *Reason {
 	r.advice = advice
 	return r
