@@ -34,6 +34,14 @@ func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings 
 	return nil
 }
 
+// PlanRelease returns the warnings for releasing a whole claim. next is the settings of the claim that replaces it, if any.
+func (f *Fleet) PlanRelease(prior plan.ClaimStatus, next *store.Settings) []problem.Warning {
+	if f != nil && next == nil {
+		f.released.Store(prior.Ref.Name, true)
+	}
+	return plan.Destroy(prior, next)
+}
+
 // NoteClaimBoot tells CheckPowerPlan what a claim of this plan boots.
 func (f *Fleet) NoteClaimBoot(ref plan.ClaimRef, settings store.Settings) {
 	if f != nil {

@@ -70,6 +70,8 @@ type Fleet struct {
 	// applying is set by the first write, which shows that this run is no mere plan.
 	applying atomic.Bool
 	boots    power.PlannedBoots
+	// released has the names of the claims that this plan destroys.
+	released sync.Map
 
 	upgrading sync.Mutex
 	upgraded  bool

@@ -79,3 +79,14 @@ func (f *Fleet) Servers(ctx context.Context, selector store.Selector, phase life
 	}
 	return found, err
 }
+
+// PlanUnregister returns the warnings for removing or renaming a server. A destroy plans a claim before
+// the servers that it depends on, and releases it first too, so those need no warning.
+func (f *Fleet) PlanUnregister(name, holder string, renamed bool) []problem.Warning {
+	if f != nil {
+		if _, released := f.released.Load(holder); released {
+			return nil
+		}
+	}
+	return inventory.PlanRemoval(name, holder, renamed)
+}

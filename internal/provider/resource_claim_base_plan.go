@@ -155,6 +155,6 @@ func (r *baseClaimResource) planRelease(ctx context.Context, req resource.Modify
 		next = new(after.settings())
 	}
 	if before != nil {
-		warn(&resp.Diagnostics, plan.Destroy(prior, next))
+		warn(&resp.Diagnostics, r.fleet.PlanRelease(prior, next))
 	}
 }

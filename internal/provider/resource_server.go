@@ -32,7 +32,7 @@ func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	planned, prior := openObject(req.Plan.Raw), openObject(req.State.Raw)
 	changed := prior.fields["hardware_changed"].Equal(tftypes.NewValue(tftypes.Bool, true))
 	if removed := req.Plan.Raw.IsNull(); removed || !planned.same(prior, "name") {
-		warn(&resp.Diagnostics, inventory.PlanRemoval(prior.text("name"), prior.text("claimed_by"), !removed))
+		warn(&resp.Diagnostics, r.fleet.PlanUnregister(prior.text("name"), prior.text("claimed_by"), !removed))
 		return
 	}
 	if req.Plan.Raw.Equal(req.State.Raw) && !changed {
