@@ -21,11 +21,16 @@ type DB struct {
 	tombstones Table[tombstone, *tombstone]
 	meta       Table[meta, *meta]
 	store      Store
+	// maxRecordBytes is 0 for no limit.
+	maxRecordBytes int
 }
 
 // NewDB reads and writes typed records in s.
 func NewDB(s Store) *DB {
 	db := &DB{store: retryingStore{Store: s, timeout: outageTimeout}}
+	if limited, ok := s.(SizeLimited); ok {
+		db.maxRecordBytes = limited.MaxRecordBytes()
+	}
 	db.Servers = Table[Server, *Server]{db, KindServer}
 	db.Claims = Table[Claim, *Claim]{db, KindClaim}
 	db.Locks = Table[Lock, *Lock]{db, KindIdentity}

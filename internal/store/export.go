@@ -139,6 +139,9 @@ func (e *Export) decode() (metaRecord, snapshot, error) {
 // Import fills an empty store from an export, whose identity it takes. It can be run again after any failure.
 func (db *DB) Import(ctx context.Context, export *Export) (Contents, error) {
 	source, records, err := export.decode()
+	if err == nil {
+		err = db.checkSizes(records)
+	}
 	if err != nil {
 		return Contents{}, err
 	}

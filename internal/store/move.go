@@ -53,6 +53,9 @@ func (db *DB) startMove(ctx context.Context, source metaRecord, to *DB, destinat
 	if err == nil {
 		_, err = records.unsealed()
 	}
+	if err == nil {
+		err = to.checkSizes(records)
+	}
 	if err != nil {
 		return metaRecord{}, err
 	}

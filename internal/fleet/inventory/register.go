@@ -107,7 +107,10 @@ func (inv Inventory) describe(ctx context.Context, fresh *store.Server, renews f
 	default:
 		fresh.Facts.Profile.CertificateSHA256 = known.Facts.Profile.CertificateSHA256
 	}
-	return h, h.Describe(ctx)
+	if err := h.Describe(ctx); err != nil {
+		return nil, err
+	}
+	return h, inv.DB.CheckSize(fresh)
 }
 
 // create adds a server's record, after its locks. It returns store.ErrExists, with the locks taken, if the name has one.

@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -39,8 +40,13 @@ func (inv Inventory) Update(ctx context.Context, ref ServerRef, before, after st
 
 func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared store.Declared, warnings *problem.Warnings) (Registration, error) {
 	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
+		// A record that is already too large can still be cordoned or tainted.
+		resized := !maps.Equal(s.Declared.Metadata, declared.Metadata) || !maps.Equal(s.Declared.Labels, declared.Labels)
 		s.Declared = declared
-		return inv.check(ref, s)
+		if err := inv.check(ref, s); err != nil || !resized {
+			return err
+		}
+		return inv.DB.CheckSize(s)
 	})
 	if err != nil {
 		return Registration{}, err

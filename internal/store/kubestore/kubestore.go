@@ -31,6 +31,9 @@ type Store struct {
 	closed         atomic.Bool
 }
 
+// MaxRecordBytes is what a ConfigMap holds.
+func (s *Store) MaxRecordBytes() int { return maxSize }
+
 // CheckNamespace fails unless Kubernetes would accept the name.
 func CheckNamespace(namespace string) error {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {

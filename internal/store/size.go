@@ -1,0 +1,43 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// SizeLimited is a Store whose records have a size limit that users can reach.
+type SizeLimited interface {
+	MaxRecordBytes() int
+}
+
+// reservedBytes is kept free in a server's record for its binding, its events, a quarantine and the store's index.
+const reservedBytes = 128 << 10
+
+// CheckSize refuses a server whose record could outgrow the store once it is held, and so could not be released.
+func (db *DB) CheckSize(server *Server) error {
+	if db.maxRecordBytes == 0 {
+		return nil
+	}
+	registered, err := json.Marshal([]any{server.Declared, server.Facts, server.index().Labels})
+	if limit := db.maxRecordBytes - reservedBytes; err == nil && len(registered) > limit {
+		return fmt.Errorf("server %s takes %d KiB as JSON, and %s has room for %d KiB a server, so it was not written. "+
+			"Shorten its `metadata` and `labels`, or use the PostgreSQL store", server.Name, len(registered)>>10, db, limit>>10)
+	}
+	return err
+}
+
+func (db *DB) checkSizes(records snapshot) error {
+	for _, record := range records {
+		if record.Kind != KindServer || db.maxRecordBytes == 0 {
+			continue
+		}
+		server, err := decodeEvenIfSealed[Server](record)
+		if err == nil {
+			err = db.CheckSize(server)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
