@@ -33,7 +33,8 @@ func upgradeProgress(t *testing.T, s store.Store) (format int, upgrading bool, r
 		must(t, json.Unmarshal(record.Data, &doc))
 		if record.Kind == store.KindMeta {
 			format, upgrading = doc.Format, doc.Upgrading
-		} else if record.Kind == store.KindServer || record.Kind == store.KindClaim {
+		}
+		if record.Kind == store.KindServer || record.Kind == store.KindClaim {
 			records[doc.Format]++
 		}
 	}

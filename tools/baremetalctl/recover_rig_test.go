@@ -68,7 +68,8 @@ func (r *rig) summary() map[string]string {
 		if record.Kind == store.KindClaim {
 			must(r.t, json.Unmarshal(record.Data, &c))
 			all[c.Name] = fmt.Sprint(c.Members)
-		} else if record.Kind == store.KindServer {
+		}
+		if record.Kind == store.KindServer {
 			must(r.t, json.Unmarshal(record.Data, &s))
 			all[s.Name] = string(s.State)
 			if b := s.Binding; b != nil {
