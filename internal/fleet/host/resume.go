@@ -17,6 +17,9 @@ func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
 	if lifecycle.PowerOnSent(h.server) {
 		return h.resumePowerOn(ctx)
 	}
+	if !h.off() && lifecycle.OverrideMayExpire(h.server) {
+		return false, h.recordUnprovenStart(ctx)
+	}
 	if !lifecycle.OverrideUsed(h.server, h.Observed()) {
 		return false, nil
 	}
@@ -30,6 +33,9 @@ func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
 		if _, err := h.watch(ctx, h.settleTime(), isNot(hardware.PowerOff)); err != nil {
 			return true, err
 		}
+	}
+	if !h.off() && lifecycle.OverrideMayExpire(h.server) {
+		return false, h.recordUnprovenStart(ctx)
 	}
 	if !h.off() {
 		return false, h.recordStarted(ctx)
@@ -45,6 +51,16 @@ func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
 
 func (h *Host) recordStarted(ctx context.Context) error {
 	return h.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.Started(s, h.env.Actor()) })
+}
+
+// recordUnprovenStart ends the power-on, and leaves the boot still to be done.
+func (h *Host) recordUnprovenStart(ctx context.Context) error {
+	h.writer.Warnings.Add("A server's one-time boot may have timed out", "Server %s was started after an earlier apply had set its boot override. "+
+		"With keep_boot_timeout that lasts only a minute, so the server does not count as booted with revision %q.", h.Name(), h.server.Binding.Boot.Revision)
+	if !lifecycle.PowerOnSent(h.server) {
+		return nil
+	}
+	return h.UpdateRecord(ctx, func(s *store.Server) error { s.Step = nil; return nil })
 }
 
 func (h *Host) recordNotStarted(ctx context.Context) error {

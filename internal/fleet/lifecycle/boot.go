@@ -43,10 +43,16 @@ func PowerOnSent(server *store.Server) bool { return server.Step != nil && serve
 // The override was set while the server was off, so if it is on now, it has used it. If it is off and the override is
 // gone, only our own power-on shows that it was used: someone may have cleared it to save the disk.
 func OverrideUsed(server *store.Server, observed Observed) bool {
-	if !OverrideSent(server) || observed.Power == hardware.PowerUnknown {
+	if !OverrideSent(server) || observed.Power == hardware.PowerUnknown || OverrideMayExpire(server) {
 		return false
 	}
 	return observed.Power != hardware.PowerOff || observed.OverrideGone && PowerOnSent(server)
+}
+
+// OverrideMayExpire reports whether the BMC may have dropped the override by itself. A start that no apply
+// saw then proves nothing: the server may be running its old system.
+func OverrideMayExpire(server *store.Server) bool {
+	return OverrideSent(server) && server.Declared.Options.KeepBootTimeout
 }
 
 // PrepareBoot records a one-time boot at a stage before its start.
