@@ -136,6 +136,7 @@ func replacesAndRepairs(t *testing.T, r *room) {
 	worker, db := r.machine(member(before, 0)), r.machine(r.heldBy("db")[0])
 	// The worker's BMC is dead. The database's answers, so only the cordon keeps the new claim off it.
 	worker.SetFaults(bmcsim.Faults{Dead: true})
+	r.workspace.File("brief_override.tf", `resource "baremetal_server_pool" "workers" { power_timeout = "2s" }`)
 	r.Sim.ResetRecord()
 
 	r.workspace.Apply("-var=broken="+r.json([]string{worker.Name(), db.Name()}), "-replace=baremetal_server_claim.db").

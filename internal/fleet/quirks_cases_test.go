@@ -26,7 +26,6 @@ var (
 		"dead", "hangs", "fails-writes", "html-login-page", "tasks-fail", "ignores-resets", "drops-override", "no-boot-override",
 		"truncated-json", "deep-nesting", "huge-replies", "gzip-bomb", "slow-drip", "endless-paging", "actions-elsewhere", "redirects-elsewhere",
 		"media-busy", "password-expired", "sleeping", "halted",
-		"reset-conflicts", "resets-not-ready", "resets-busy",
 	}
 	beyondRemedyFor = map[hardware.BootDevice][]string{
 		hardware.BootCD:   {"refuses-images", "drops-images", "media-unlicensed", "media-read-only", "cd-never-virtual", "media-detached"},
@@ -168,7 +167,11 @@ func (c quirkCase) settings(name string) store.Settings {
 	if c.standing || c.has("always-continuous") {
 		settings.ReadyCheck = &store.ReadyCheck{Timeout: time.Minute}
 	}
-	if c.transition > 0 && !c.mayFail() {
+	switch refusesResets := c.has("reset-conflicts", "resets-not-ready", "resets-busy"); {
+	case c.mayFail():
+	case refusesResets && c.has("lose-resets"):
+		settings.PowerTimeout = 6 * time.Second // Each lost reset is watched for half of it.
+	case refusesResets || c.transition > 0:
 		settings.PowerTimeout = time.Minute
 	}
 	return settings

@@ -60,11 +60,8 @@ func randomIPMICase(random *rand.Rand) ipmiCase {
 
 // mayFail lists the faults that have no remedy, or whose remedy is an option that is not set.
 func (c ipmiCase) mayFail() bool {
-	return c.faults.DropsFlags || c.needsEmulation() || c.faults.AbortsWithoutTimeout && !c.options.KeepBootTimeout || c.refusesPower()
+	return c.faults.DropsFlags || c.needsEmulation() || c.faults.AbortsWithoutTimeout && !c.options.KeepBootTimeout
 }
-
-// refusesPower reports the refusals that the driver leaves to its caller to wait out.
-func (c ipmiCase) refusesPower() bool { return c.faults.PowerNotNow+c.faults.PowerUpdating > 0 }
 
 func (c ipmiCase) needsEmulation() bool {
 	return (c.faults.KeepsBootDevice || c.faults.MakesFlagsPersistent) && !c.options.EmulateOneTimeBoot
@@ -162,11 +159,10 @@ func (r *ipmiRun) live() {
 		if !strings.Contains(text, r.name) || !strings.Contains(text, r.sim.Address()) || !nextStep.MatchString(text) {
 			r.Error("the error lacks the server, the address or the next step")
 		}
-		if r.needsEmulation() && !r.faults.DropsFlags && !r.refusesPower() && !strings.Contains(text, "emulate_one_time_boot") {
+		if r.needsEmulation() && !r.faults.DropsFlags && !strings.Contains(text, "emulate_one_time_boot") {
 			r.Error("the error does not name the option that would help")
 		}
-		// A rollback powers off only what the claim powered on, so one that could not be stopped runs on.
-		r.checkHandedBack(r.running && r.refusesPower() && r.sim.On())
+		r.checkHandedBack(false)
 		return
 	}
 	if r.checkMachine(true, "pxe"); r.record().State != store.StateProvisioned {

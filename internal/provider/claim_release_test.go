@@ -82,11 +82,12 @@ func TestClaim_SilentBMCBlocksNeitherPlanNorDestroy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r, n1 := newSingleServerRig(t)
-			r.configureClaim(bootPXE).Apply().Quiet()
+			const brief = `power_timeout = "1s"`
+			r.configureClaim(bootPXE, brief).Apply().Quiet()
 			n1.SetFaults(faults)
 			r.settings = []string{`request_timeout = "500ms"`}
 
-			r.configureClaim(bootPXE).Plan().Empty().Warns("unreachable", "n1", n1.Address())
+			r.configureClaim(bootPXE, brief).Plan().Empty().Warns("unreachable", "n1", n1.Address())
 			r.Destroy("-target="+dbClaim).OK().Warns("quarantined", "n1", "`revision`")
 			r.wantNoClaims()
 			r.wantQuarantined("n1", true)

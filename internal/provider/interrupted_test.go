@@ -125,9 +125,14 @@ func TestInterrupted_BootIsCancelledOrCountedIfItStarted(t *testing.T) {
 			} else {
 				for _, c := range cases {
 					c.SetPower(bmcsim.Off)
-					c.SetFaults(bmcsim.Faults{IgnoresResets: true})
+					// A BMC that still answered would have its override cleared when the apply fails.
+					c.AfterWrite(func(write bmcsim.Write) { c.SetFaults(bmcsim.Faults{Dead: write.Kind == bmcsim.OverrideSet}) })
 				}
 				configure(func(c interruptedBoot) string { return c.config("B", `power_timeout = "1s"`) }).Apply(crashParallelism).Fails("power_timeout")
+				for _, c := range cases {
+					c.AfterWrite(func(bmcsim.Write) {})
+					c.SetFaults(bmcsim.Faults{})
+				}
 			}
 
 			r.Apply(crashParallelism, "-refresh-only").OK()
@@ -136,7 +141,6 @@ func TestInterrupted_BootIsCancelledOrCountedIfItStarted(t *testing.T) {
 					t.Fatalf("%s was not stopped between its override and its power-on: %v", c.Name(), c.Writes())
 				}
 				c.wantMember(r, fields{"progress": "armed", "state": "provisioning"})
-				c.SetFaults(bmcsim.Faults{})
 				if c.started {
 					c.SetPower(bmcsim.On)
 				}

@@ -67,7 +67,7 @@ func TestPool_CountsOnlyWhatIsReadyAndMakesUpForALostMember(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 6, 1)
 	r.settings = []string{`request_timeout = "2s"`}
-	r.configurePool(5, bootPXE).Apply().Quiet()
+	r.configurePool(5, bootPXE, `power_timeout = "2s"`).Apply().Quiet()
 	m := r.members("web")
 	m[0].SetHealth(bmcsim.Critical)
 	m[1].SetPower(bmcsim.Off)

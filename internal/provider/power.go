@@ -48,7 +48,7 @@ func powerWaitsOf(waits store.PowerWaits) powerWaitsModel {
 
 func powerWaitsAttributes() attributes {
 	return attributes{
-		"power_timeout":             durationAttribute("The longest that one power change may take.", fleet.DefaultWaits.PowerTimeout, time.Millisecond),
+		"power_timeout":             durationAttribute("The longest that one power change may take, and that a BMC which is busy or silent is waited for.", fleet.DefaultWaits.PowerTimeout, time.Millisecond),
 		"graceful_shutdown_timeout": durationAttribute("How long the operating system gets to shut down before power is cut. `0s` cuts at once.", fleet.DefaultWaits.GracefulShutdownTimeout, 0),
 	}
 }

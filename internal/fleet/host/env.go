@@ -52,6 +52,8 @@ type Env struct {
 
 	// refreshed shares one poll of a BMC between a server's refresh and its claim's.
 	refreshed sync.Map
+	// outlasted has the addresses whose fault was waited for in vain, so that a rollback does not wait again.
+	outlasted sync.Map
 }
 
 // Actor returns who changes a record now.

@@ -33,6 +33,7 @@ type Host struct {
 	// intent is written to the record before the next BMC write.
 	intent func(*store.Server) error
 	observation
+	retryState
 }
 
 // Writer is who writes to a Host, and within what limits.

@@ -56,13 +56,13 @@ func (h *Host) off() bool { return h.status.Power == hardware.PowerOff }
 
 // Poll reads the power state and health, and fails if another machine answers.
 func (h *Host) Poll(ctx context.Context) error {
-	h.pollErr = h.WithBMC(func(conn BMC) error {
+	h.pollErr = h.callBMC(ctx, func(conn BMC) error {
 		status, err := conn.Status(ctx)
 		if err == nil {
 			err = h.checkIdentity(status.Identity)
 		}
 		if err == nil {
-			h.observation = observation{status: status, polledAt: time.Now()}
+			h.observation, h.addressUntested = observation{status: status, polledAt: time.Now()}, false
 		}
 		return err
 	})
@@ -74,7 +74,7 @@ func (h *Host) readOverride(ctx context.Context) error {
 	if !h.off() || !lifecycle.OverrideSent(h.server) || !lifecycle.PowerOnSent(h.server) {
 		return nil
 	}
-	h.pollErr = h.WithBMC(func(conn BMC) error {
+	h.pollErr = h.callBMC(ctx, func(conn BMC) error {
 		pending, err := conn.BootPending(ctx)
 		h.overrideGone = err == nil && !pending
 		return err
@@ -85,6 +85,7 @@ func (h *Host) readOverride(ctx context.Context) error {
 // Observe polls, and waits out a transition for at most wait. A BMC that
 // fails is an answer, which PollError has: it must not block the rest.
 func (h *Host) Observe(ctx context.Context, wait time.Duration) error {
+	defer h.withoutRetries()()
 	err := bmc.Poll(ctx, wait, func() (bool, error) {
 		err := h.Poll(ctx)
 		return !h.status.Power.InTransition(), err

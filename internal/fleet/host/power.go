@@ -16,7 +16,7 @@ import (
 const (
 	// maxSettleTime is how long a BMC may show the old state after a reset before we believe it.
 	maxSettleTime    = 30 * time.Second
-	maxResetAttempts = 3
+	minResetAttempts = 3
 )
 
 // DefaultWaits apply where no configuration says otherwise.
@@ -76,26 +76,52 @@ func (h *Host) awaitSteady(ctx context.Context) error {
 	return h.await(ctx, h.writer.Waits.PowerTimeout, "on or off", steady)
 }
 
+// powerTry is one try of a power action. delayed says that an earlier one has failed.
+type powerTry func(delayed bool) error
+
+func (h *Host) plainTry(ctx context.Context, action bmc.PowerAction) powerTry {
+	return func(bool) error {
+		h.env.Logf(ctx, "%s: sending power %s", h.Name(), action)
+		return h.WithBMC(func(conn BMC) error { return conn.SetPower(ctx, action) })
+	}
+}
+
+// sendPower repeats a power action while the BMC plainly does not carry it out, and it is still needed.
+func (h *Host) sendPower(ctx context.Context, action bmc.PowerAction, try powerTry) error {
+	began, delayed := time.Now(), false
+	notCarriedOut := func(err error) bool {
+		// A shutdown that is refused for all of its own timeout gives way to a power cut.
+		inTime := action != bmc.ShutDown || time.Since(began) < h.writer.Waits.GracefulShutdownTimeout
+		return bmc.FaultOf(err) == bmc.Unreachable || bmc.IsTemporary(err) && inTime
+	}
+	return h.retry(ctx, notCarriedOut, func() error {
+		defer func() { delayed = true }()
+		if delayed {
+			if err := h.Poll(ctx); err != nil || h.off() != (action == bmc.TurnOn) {
+				return err
+			}
+		}
+		return try(delayed)
+	})
+}
+
 // reset has the BMC take a power action. One whose reply was lost is sent again only
 // after the machine has had time to show that it was not carried out.
-func (h *Host) reset(ctx context.Context, action bmc.PowerAction) (inDoubt bool, err error) {
-	before := h.status.Power
+func (h *Host) reset(ctx context.Context, action bmc.PowerAction, try powerTry) error {
+	before, giveUpAt := h.status.Power, time.Now().Add(h.retryLimit(ctx))
 	for attempt := 1; ; attempt++ {
-		h.env.Logf(ctx, "%s: sending power %s", h.Name(), action)
-		err = h.WithBMC(func(conn BMC) error { return conn.SetPower(ctx, action) })
-		if bmc.FaultOf(err) != bmc.ReplyLost {
-			return inDoubt, err
+		lost := h.sendPower(ctx, action, try)
+		if bmc.FaultOf(lost) != bmc.ReplyLost {
+			return lost
 		}
-		inDoubt = true
-		changed, watchErr := h.watch(ctx, h.settleTime(), isNot(before))
-		if changed || watchErr != nil {
-			return true, watchErr
+		if changed, err := h.watch(ctx, h.settleTime(), isNot(before)); changed || err != nil {
+			return err
 		}
 		if err := h.readOverride(ctx); err != nil || lifecycle.OverrideUsed(h.server, h.Observed()) {
-			return true, err
+			return err
 		}
-		if attempt == maxResetAttempts {
-			return true, err
+		if attempt >= minResetAttempts && time.Now().After(giveUpAt) {
+			return lost
 		}
 	}
 }

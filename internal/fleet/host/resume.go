@@ -2,11 +2,15 @@ package host
 
 import (
 	"context"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
+
+// maxClockSkew is generous, since another machine may have recorded the time of a power-on.
+const maxClockSkew = time.Hour
 
 // Resume polls the BMC, and records what became of a power-on or an override that an earlier attempt did not see through.
 // It reports whether that power-on might still be on its way.
@@ -29,7 +33,9 @@ func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
 }
 
 func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
-	if h.off() {
+	since := h.server.Step.Since
+	inDoubt = since.IsZero() || time.Since(since) < h.writer.Waits.PowerTimeout+maxClockSkew
+	if h.off() && inDoubt {
 		if _, err := h.watch(ctx, h.settleTime(), isNot(hardware.PowerOff)); err != nil {
 			return true, err
 		}
@@ -44,9 +50,9 @@ func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
 		return true, err
 	}
 	if lifecycle.OverrideUsed(h.server, h.Observed()) {
-		return true, h.recordStarted(ctx)
+		return inDoubt, h.recordStarted(ctx)
 	}
-	return true, h.recordNotStarted(ctx)
+	return inDoubt, h.recordNotStarted(ctx)
 }
 
 func (h *Host) recordStarted(ctx context.Context) error {

@@ -72,6 +72,7 @@ func (r *runner) intend(edit func(*store.Server) error) {
 
 // Converge brings a server to its goal, for work that no plan has shown server by server.
 func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(store.StepName)) error {
+	h.addressUntested = h.server.Name == ""
 	r := &runner{Host: h, goal: goal, onStep: onStep}
 	if err := r.prepare(ctx, goal.Boot != nil); err != nil {
 		return err
@@ -94,6 +95,9 @@ func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle
 		return err
 	}
 	_, withBMC := planned.Split()
+	if withBMC.Empty() {
+		defer h.withoutRetries()()
+	}
 	err := (&runner{Host: h, goal: goal.Within(planned)}).applyWithin(ctx, planned)
 	if err != nil && problem.IsMachineFault(h.pollErr) && !withBMC.Has(lifecycle.Provisions) && (problem.IsUnreachable(h.pollErr) || withBMC.Empty()) {
 		h.writer.Warnings.Unreachable(h.pollErr)
@@ -147,10 +151,26 @@ func (r *runner) provision(ctx context.Context) error {
 		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. %s", why.One, why.Advice()))
 	}
 	storeOnly, withBMC := r.work.Split()
-	if err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks)); err != nil || r.server.Step == nil {
+	err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks))
+	if problem.IsMachineFault(err) && r.work.Boots() {
+		r.cancelFailedBoot(ctx)
+	}
+	if err != nil || r.server.Step == nil {
 		return err
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { s.Step = nil; return nil })
+}
+
+// cancelFailedBoot tries once to leave nothing armed. If it cannot, the record says so, and the next apply goes on from there.
+func (r *runner) cancelFailedBoot(ctx context.Context) {
+	defer r.withoutRetries()()
+	boot := lifecycle.UnfinishedBoot(r.server)
+	if boot == nil || boot.Stage == store.BootStarted || lifecycle.PowerOnSent(r.server) || r.Poll(ctx) != nil || !r.off() {
+		return
+	}
+	if err := r.run(ctx, lifecycle.CancelTasks()); err != nil {
+		r.env.Logf(ctx, "%s: its boot was not cancelled: %v", r.Name(), err)
+	}
 }
 
 func (h *Host) startedRunning() error {

@@ -38,10 +38,15 @@ func (r *runner) insertMedia(ctx context.Context) error {
 		s.MediaInserted = true
 		return lifecycle.PrepareBoot(s, r.pendingBoot(store.BootPrepared), r.env.Actor())
 	})
-	if err := r.WithBMC(func(conn BMC) error { return conn.InsertMedia(ctx, ImageFor(boot.Image, r.server.Name)) }); err != nil {
+	if err := r.sendImage(ctx); err != nil {
 		return err
 	}
+	r.mayHaveRestarted = false
 	return r.recordIntent(ctx)
+}
+
+func (r *runner) sendImage(ctx context.Context) error {
+	return r.callBMC(ctx, func(conn BMC) error { return conn.InsertMedia(ctx, ImageFor(r.goal.Boot.Image, r.server.Name)) })
 }
 
 // cancelBoot is the last of a boot's steps to be undone.
@@ -57,7 +62,7 @@ func (r *runner) ejectMedia(ctx context.Context) error {
 	if !r.server.MediaInserted {
 		return nil
 	}
-	if err := r.WithBMC(func(conn BMC) error { return conn.EjectMedia(ctx) }); err != nil {
+	if err := r.callBMC(ctx, func(conn BMC) error { return conn.EjectMedia(ctx) }); err != nil {
 		return err
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { s.MediaInserted = false; return nil })

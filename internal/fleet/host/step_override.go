@@ -8,6 +8,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -26,22 +27,20 @@ func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
 
 // setOverride arms the one-time boot. The driver refuses unless the machine is off.
 func (r *runner) setOverride(ctx context.Context) error {
-	boot, earlier := r.goal.Boot, lifecycle.UnfinishedBoot(r.server)
+	earlier := lifecycle.UnfinishedBoot(r.server)
 	wasSent := lifecycle.OverrideSent(r.server)
 	var standing string
-	if err := r.WithBMC(func(conn BMC) (err error) { standing, err = conn.DiskOverride(ctx); return err }); err != nil {
+	if err := r.callBMC(ctx, func(conn BMC) (err error) { standing, err = conn.DiskOverride(ctx); return err }); err != nil {
 		return err
 	}
 	r.intend(func(s *store.Server) error {
 		s.DiskOverride = cmp.Or(standing, s.DiskOverride)
 		return lifecycle.PrepareBoot(s, r.pendingBoot(store.BootArming), r.env.Actor())
 	})
-	override := bmc.Boot{Device: boot.Device}
-	if boot.Device == hardware.BootHTTP {
-		override.Image = ImageFor(boot.Image, r.server.Name)
-	}
-	err := r.WithBMC(func(conn BMC) error { return conn.SetBoot(ctx, override) })
+	err := r.sendOverride(ctx)
 	if err == nil {
+		// Only an image can have been lost before the override was taken.
+		r.mayHaveRestarted = r.mayHaveRestarted && r.goal.Boot.Device == hardware.BootCD
 		return r.recordIntent(ctx)
 	}
 	if r.intent != nil || !refused(err) {
@@ -51,6 +50,14 @@ func (r *runner) setOverride(ctx context.Context) error {
 		earlier = new(r.pendingBoot(store.BootPrepared))
 	}
 	return errors.Join(err, r.restoreBoot(ctx, *earlier))
+}
+
+func (r *runner) sendOverride(ctx context.Context) error {
+	override := bmc.Boot{Device: r.goal.Boot.Device}
+	if override.Device == hardware.BootHTTP {
+		override.Image = ImageFor(r.goal.Boot.Image, r.server.Name)
+	}
+	return r.callBMC(ctx, func(conn BMC) error { return conn.SetBoot(ctx, override) })
 }
 
 // clearOverride clears any override that would start an installer, ours or not, and restores a standing one to disk.
@@ -64,7 +71,7 @@ func (r *runner) clearOverride(ctx context.Context) error {
 func (r *runner) disarm(ctx context.Context) error {
 	earlier, wasSent := lifecycle.UnfinishedBoot(r.server), lifecycle.OverrideSent(r.server)
 	r.intend(lifecycle.Disarm)
-	err := r.WithBMC(func(conn BMC) error { return conn.ClearBoot(ctx) })
+	err := r.callBMC(ctx, func(conn BMC) error { return conn.ClearBoot(ctx) })
 	switch {
 	case !wasSent && err == nil && lifecycle.OverrideLasts(r.server):
 		return r.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.OverrideEnded(s); return nil })
@@ -72,10 +79,15 @@ func (r *runner) disarm(ctx context.Context) error {
 		return err
 	case err == nil:
 		return r.recordIntent(ctx)
-	case r.intent == nil && refused(err):
+	case r.intent == nil && (refused(err) || problem.IsMachineFault(err) && r.stillPending(ctx)):
 		return errors.Join(err, r.restoreBoot(ctx, *earlier))
 	}
 	return err
+}
+
+// stillPending reports whether the BMC shows an override now.
+func (r *runner) stillPending(ctx context.Context) (pending bool) {
+	return r.WithBMC(func(conn BMC) (err error) { pending, err = conn.BootPending(ctx); return err }) == nil && pending
 }
 
 // refused reports whether a write is known to have left the override as it was.

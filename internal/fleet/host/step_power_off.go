@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -19,8 +18,8 @@ func (h *Host) powerOff(ctx context.Context) error {
 	if done, err := h.shutDown(ctx); done || err != nil {
 		return err
 	}
-	start, waits := time.Now(), h.writer.Waits
-	_, err := h.reset(ctx, bmc.CutPower)
+	waits := h.writer.Waits
+	err := h.reset(ctx, bmc.CutPower, h.plainTry(ctx, bmc.CutPower))
 	if bmc.FaultOf(err) == bmc.Refused && waits.GracefulShutdownTimeout > 0 {
 		// The shutdown may be under way, on a BMC that shows the old state until it is over.
 		if off, watchErr := h.watch(ctx, h.settleTime(), is(hardware.PowerOff)); off || watchErr != nil {
@@ -30,7 +29,7 @@ func (h *Host) powerOff(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return h.await(ctx, waits.PowerTimeout-time.Since(start), "off", is(hardware.PowerOff))
+	return h.await(ctx, waits.PowerTimeout, "off", is(hardware.PowerOff))
 }
 
 func (h *Host) shutDown(ctx context.Context) (done bool, err error) {
@@ -44,8 +43,7 @@ func (h *Host) shutDown(ctx context.Context) (done bool, err error) {
 		}
 	}
 	if h.status.Power == hardware.PowerOn {
-		h.env.Logf(ctx, "%s: asking for a graceful shutdown", h.Name())
-		err := h.WithBMC(func(conn BMC) error { return conn.SetPower(ctx, bmc.ShutDown) })
+		err := h.sendPower(ctx, bmc.ShutDown, h.plainTry(ctx, bmc.ShutDown))
 		fault := bmc.FaultOf(err)
 		if fault == bmc.Unsupported || fault == bmc.Refused {
 			return false, nil

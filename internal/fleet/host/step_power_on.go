@@ -3,11 +3,11 @@ package host
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -15,7 +15,7 @@ func init() { steps[lifecycle.PowerOn] = step{run: (*runner).powerOn} }
 
 // powerOn starts a machine that was just seen off, and waits until the BMC reports it on.
 func (r *runner) powerOn(ctx context.Context) error {
-	began, limit := time.Now(), r.writer.Waits.PowerTimeout
+	limit := r.writer.Waits.PowerTimeout
 	if !r.off() {
 		r.endTurn()
 		return r.awaitRunning(ctx, limit)
@@ -23,7 +23,7 @@ func (r *runner) powerOn(ctx context.Context) error {
 	if err := r.sendPowerOn(ctx); err != nil {
 		return err
 	}
-	err := r.awaitRunning(ctx, limit-time.Since(began))
+	err := r.awaitRunning(ctx, limit)
 	if err == nil {
 		return r.UpdateRecord(ctx, r.started)
 	}
@@ -40,12 +40,37 @@ func (r *runner) sendPowerOn(ctx context.Context) error {
 	if r.work.Boots() {
 		revision = &r.goal.Boot.Revision
 	}
-	r.intend(func(s *store.Server) error { return lifecycle.SendPowerOn(s, revision) })
-	inDoubt, err := r.reset(ctx, bmc.TurnOn)
-	if !inDoubt && problem.IsMachineFault(err) && r.intent == nil {
-		return errors.Join(err, r.recordNotStarted(ctx))
+	send, inDoubt := r.plainTry(ctx, bmc.TurnOn), false
+	return r.reset(ctx, bmc.TurnOn, func(delayed bool) error {
+		r.intent = nil
+		if err := r.armAgain(ctx, delayed); err != nil || !r.off() {
+			return err
+		}
+		r.intend(func(s *store.Server) error { return lifecycle.SendPowerOn(s, revision) })
+		err := send(delayed)
+		// The record must not say "sent" during a wait: an override that a restart then loses would count as used.
+		if inDoubt = inDoubt || bmc.FaultOf(err) == bmc.ReplyLost; !inDoubt && problem.IsMachineFault(err) && r.intent == nil {
+			return errors.Join(err, r.recordNotStarted(ctx))
+		}
+		return err
+	})
+}
+
+// armAgain sets the boot up afresh if the BMC may have forgotten it. Otherwise the power-on would start the old disk.
+func (r *runner) armAgain(ctx context.Context, delayed bool) error {
+	if !r.work.Boots() || !r.mayHaveRestarted && (!delayed || !lifecycle.OverrideMayExpire(r.server)) {
+		return nil
 	}
-	return err
+	if err := r.Poll(ctx); err != nil || !r.off() {
+		return err
+	}
+	defer func() { r.mayHaveRestarted = false }()
+	if r.goal.Boot.Device == hardware.BootCD {
+		if err := r.sendImage(ctx); err != nil {
+			return err
+		}
+	}
+	return r.sendOverride(ctx)
 }
 
 // started also finishes a boot that has nothing to wait for, which saves a write.

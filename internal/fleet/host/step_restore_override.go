@@ -38,7 +38,7 @@ func (r *runner) restoreDiskOverride(ctx context.Context) error {
 	if saved == "" {
 		return nil
 	}
-	if err := r.WithBMC(func(conn BMC) error { return conn.SetDiskOverride(ctx, saved) }); err != nil {
+	if err := r.callBMC(ctx, func(conn BMC) error { return conn.SetDiskOverride(ctx, saved) }); err != nil {
 		return r.notRestored(err)
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { s.DiskOverride = ""; return nil })

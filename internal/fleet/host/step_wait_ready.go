@@ -27,7 +27,7 @@ func (r *runner) waitReady(ctx context.Context) error {
 	}
 	// The latest poll is from before the wait. A BMC that fails now does not change the outcome.
 	state := "it is on, but"
-	if r.Poll(ctx) == nil && r.status.Halted != "" {
+	if r.Observe(ctx, 0) == nil && r.pollErr == nil && r.status.Halted != "" {
 		state = "its BMC reports " + r.status.Halted + ", and"
 	}
 	err = r.named(problem.Errorf(problem.NotReady, "%s its ready check did not pass within %s: %v. "+

@@ -107,6 +107,11 @@ func Due(goal Goal, power hardware.PowerState, p Provisioning) Work {
 // DueToRelease returns the work that frees a server.
 func DueToRelease(outcome Outcome) Work { return Work{Tasks: dueTasks(releaseSteps, outcome)} }
 
+// CancelTasks undoes a one-time boot that has not started.
+func CancelTasks() []Task {
+	return []Task{{Step: SetOverride, Undo: true}, {Step: InsertMedia, Undo: true}}
+}
+
 func dueTasks[S any](steps []step[S], s S) []Task {
 	var undo, run []Task
 	for _, step := range steps {

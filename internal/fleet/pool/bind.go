@@ -8,7 +8,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -33,7 +32,7 @@ func (a *allocator) bindAndCheck(ctx context.Context, name string, index int) (*
 		return nil, err
 	}
 	h := a.op.host(server)
-	if err := h.Poll(ctx); err != nil && !problem.IsMachineFault(err) {
+	if err := h.Observe(ctx, 0); err != nil {
 		return h, err
 	}
 	why := a.criteria.RejectObserved(h.Observed(), h.PollError())

@@ -62,7 +62,7 @@ func (a *allocator) recheck(ctx context.Context, free []*store.Server) {
 		a.rejected.rechecks.Go(func() {
 			h := a.op.Env.Host(server)
 			defer h.Close(ctx)
-			if err := h.Poll(ctx); err != nil && !problem.IsMachineFault(err) {
+			if err := h.Observe(ctx, 0); err != nil {
 				a.rejected.put(server.Name, last)
 				return
 			}
