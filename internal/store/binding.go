@@ -7,6 +7,10 @@ type Binding struct {
 	Index     int    `json:"index"`
 	// Epoch fences out the claim's operations that are older than it.
 	Epoch int64 `json:"epoch"`
+	// FirstEpoch is that of the operation which took the server, so it orders the times that one claim has held it.
+	FirstEpoch int64 `json:"first_epoch,omitempty"`
+	// BootWrites counts the writes that changed Boot or the installed revision.
+	BootWrites int64 `json:"boot_writes,omitempty"`
 	// Generation starts at the record's, and counts the holder's writes from there.
 	Generation int64 `json:"generation,omitempty"`
 	// OnRelease is the claim's when it took the server. A rollback honours it, even by a later apply with other settings.

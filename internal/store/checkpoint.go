@@ -15,6 +15,9 @@ type Checkpoint struct {
 	Claim *Claim `json:"claim,omitempty"`
 	// Held is a claim's members, or the held server of a power state.
 	Held []HeldServer `json:"held,omitempty"`
+	// Revoked means that a power state has since lost its right to that server. Imports is then the claim's.
+	Revoked bool `json:"revoked,omitempty"`
+	Imports int  `json:"imports,omitempty"`
 	// Registration is set for a server.
 	Registration *Registration `json:"registration,omitempty"`
 }

@@ -128,6 +128,31 @@ func (w *workspace) apply(name string, want store.Settings) {
 	must(w.t, err)
 }
 
+func (w *workspace) claimIgnoringPower(name, server string) {
+	want := settings(server, store.ReleasePowerOff)
+	want.Power, want.Boot = store.PowerIgnore, nil
+	w.apply(name, want)
+}
+
+// importPool is a run of the provider of its own, since the power states of the same run would follow the import.
+func (w *workspace) importPool(name string) {
+	others := w.fleet
+	defer func() { w.fleet = others }()
+	w.fleet = w.workspace()
+	found, err := w.fleet.FindClaim(w.t.Context(), name, true)
+	must(w.t, err)
+	w.pools[name] = plan.ClaimStatus{Ref: found.Ref, Settings: found.Settings}
+	w.refresh()
+	w.apply(name, found.Settings)
+}
+
+// restart invokes the baremetal_power_cycle action on a claim's first member.
+func (w *workspace) restart(name string) {
+	claim := w.pools[name]
+	access := powerstate.Access{Subject: powerstate.Subject{ServerName: claim.Members[0].Name}, ClaimID: claim.Ref.ID}
+	must(w.t, w.fleet.PowerCycle(w.t.Context(), access, claim.Settings.PowerWaits, func(string) {}, &problem.Warnings{}))
+}
+
 func (w *workspace) destroy(name string) {
 	must(w.t, w.fleet.ReleaseClaim(w.t.Context(), w.pools[name], &problem.Warnings{}))
 	delete(w.pools, name)
@@ -175,12 +200,23 @@ func (w *workspace) plan() (changes []string, err error) {
 	return changes, err
 }
 
-// refresh brings what has happened to the workspace's servers into its state.
+// refresh brings what has happened to the workspace's resources into its state.
 func (w *workspace) refresh() {
 	for name, server := range w.servers {
 		var err error
 		w.servers[name], err = w.fleet.ObserveServer(w.t.Context(), server.Ref, 0, &problem.Warnings{})
 		must(w.t, err)
+	}
+	for name, prior := range w.pools {
+		var err error
+		w.pools[name], err = w.fleet.ObserveClaim(w.t.Context(), prior, 0, &problem.Warnings{})
+		must(w.t, err)
+	}
+	for name, want := range w.powers {
+		now, err := w.fleet.ObservePowerState(w.t.Context(), want, powerstate.Status{}, 0, &problem.Warnings{})
+		must(w.t, err)
+		want.Grant = now.Grant
+		w.powers[name] = want
 	}
 }
 

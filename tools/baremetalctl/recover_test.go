@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	powerstate "github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -188,14 +189,9 @@ var recoverCases = map[string]func(*restoreRig){
 		r.want(summary{"db": "[n1]", "n1": "quarantined"})
 	},
 	"a power state comes before its claim": func(r *restoreRig) {
-		ignoring := func(name, server string) {
-			want := settings(server, store.ReleasePowerOff)
-			want.Power, want.Boot = store.PowerIgnore, nil
-			r.a.apply(name, want)
-		}
-		ignoring("old", "n1")
+		r.a.claimIgnoringPower("old", "n1")
 		r.backUp()
-		ignoring("new", "n2")
+		r.a.claimIgnoringPower("new", "n2")
 		r.b.boot(r.a.pools["old"], "A")
 		r.b.boot(r.a.pools["new"], "B")
 		r.restore()
@@ -204,6 +200,108 @@ var recoverCases = map[string]func(*restoreRig){
 		r.b.wantBehind()
 		r.b.recover().ends(0)
 		r.want(summary{"old": "[n1]", "new": "[n2]", "n1": "old at A", "n2": "new at B"})
+	},
+	"restarts after the restore outnumber the lost writes": func(r *restoreRig) {
+		r.a.claimIgnoringPower("db", "n1")
+		r.backUp()
+		r.b.boot(r.a.pools["db"], "A")
+		lost := r.Record("n1").Binding.Generation
+		r.restore()
+		for r.Record("n1").Binding.Generation <= lost {
+			r.a.restart("db")
+		}
+		r.a.refresh()
+		r.b.wantBehind()
+		r.b.recover().ends(0)
+		r.want(summary{"db": "[n1]", "n1": "db at A"})
+	},
+	"a claim was imported, and its former owner comes first": func(r *restoreRig) {
+		r.a.pool("web", "A", "n1")
+		r.backUp()
+		r.b.importPool("web")
+		r.a.refresh()
+		r.b.pool("web", "B", "n1")
+		r.restore()
+		r.a.wantBehind()
+		if err := r.fleet.ReleaseClaim(r.t.Context(), r.a.pools["web"], &problem.Warnings{}); problem.Of(err) != problem.StoreBehind {
+			r.t.Fatalf("the former owner's destroy ends with %v, want the error of an older store", err)
+		}
+		r.a.recover().ends(0)
+		r.a.destroy("web")
+		r.b.wantBehind()
+		r.b.recover().ends(0)
+		r.want(summary{"web": "[n1]", "n1": "web at B"})
+	},
+	"a claim was imported, and its former owner applies after the restore": func(r *restoreRig) {
+		r.a.pool("web", "A", "n1")
+		r.backUp()
+		r.b.importPool("web")
+		r.restore()
+		for r.a.pools["web"].Ref.Checkpoint.Claim.Generation <= r.b.pools["web"].Ref.Checkpoint.Claim.Generation {
+			r.a.pool("web", "A", "n1")
+		}
+		r.b.wantBehind()
+		r.b.recover().ends(0)
+		r.a.destroy("web")
+		r.want(summary{"web": "[n1]", "n1": "web at A"})
+	},
+	"a power state lost its server to an import": func(r *restoreRig) {
+		r.a.claimIgnoringPower("db", "n1")
+		r.b.boot(r.a.pools["db"], "A")
+		r.backUp()
+		r.inv.importPool("db")
+		r.b.refresh()
+		r.restore()
+		r.b.wantBehind()
+		r.b.recover().ends(1, "Recover the workspace that has that claim first")
+		r.inv.recover().ends(0)
+		r.b.recover().ends(0, upToDate)
+		changes, err := r.b.plan()
+		must(r.t, err)
+		equal(r.t, "the revoked power states", changes, []string{"n1"})
+		delete(r.b.powers, "n1")
+	},
+	"a power state's claim came and went": func(r *restoreRig) {
+		r.backUp()
+		r.a.claimIgnoringPower("db", "n1")
+		r.b.boot(r.a.pools["db"], "A")
+		unaware := r.b.state()
+		r.a.destroy("db")
+		r.b.refresh()
+		r.restore()
+		r.WritesNothing(func() {
+			r.recoverFrom(unaware, "--force").ends(1, "lacks claim db", "terraform state rm")
+			r.b.recover().ends(0, upToDate)
+		})
+		r.b.refresh()
+		must(r.t, r.fleet.DestroyPowerState(r.t.Context(), r.b.powers["n1"], powerstate.Status{Revoked: true}, true, &problem.Warnings{}))
+		equal(r.t, "the writes to its server", len(r.bmcs[0].Writes()), 0)
+		delete(r.b.powers, "n1")
+	},
+	"a claim came and went, and the server's state has it as the holder": func(r *restoreRig) {
+		r.backUp()
+		r.inv.pool("web", "A", "n1")
+		r.inv.refresh()
+		r.inv.destroy("web")
+		r.restore()
+		r.inv.recover().ends(0)
+		r.want(summary{"n1": "quarantined"})
+		r.run("clear", "n1").ends(0, "or run `baremetalctl clear` if the claim was destroyed")
+	},
+	"a member left and joined again under a new registration": func(r *restoreRig) {
+		r.a.pool("web", "A", "n1")
+		r.a.pool("web", "B", "n1")
+		older := r.a.state()
+		r.backUp()
+		r.a.pool("web", "B")
+		r.inv.unregister("n1")
+		r.inv.register("n1", r.bmcs[0])
+		r.a.pool("web", "C", "n1")
+		r.WritesNothing(func() { r.recoverFrom(older).ends(0, upToDate) })
+		r.restore()
+		r.inv.recover().ends(0)
+		r.a.recover().ends(0)
+		r.want(summary{"web": "[n1]", "n1": "web at C"})
 	},
 	"the new owner of a server comes before the former": func(r *restoreRig) {
 		r.backUp()

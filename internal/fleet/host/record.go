@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -22,11 +23,8 @@ func (h *Host) updateRecord(ctx context.Context, edit func(*store.Server) error)
 		if err := h.writer.Authorize(ctx, s); err != nil {
 			return err
 		}
-		if s.Binding != nil {
-			s.Binding.Generation++
-		}
 		h.setLastSeen(s)
-		return edit(s)
+		return lifecycle.CountWrite(s, edit)
 	})
 	if err != nil {
 		return unregistered(err)

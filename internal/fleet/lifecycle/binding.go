@@ -9,7 +9,7 @@ import (
 // Bind gives an available server to a claim.
 func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
 	return transition(server, triggerBind, actor, reason, func() {
-		binding.Generation = server.Generation
+		binding.FirstEpoch, binding.Generation = binding.Epoch, server.Generation
 		server.Binding, server.Step = &binding, nil
 	})
 }

@@ -42,9 +42,9 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 		settings = prior.Settings
 	case ref.Token == "":
 		ref.ID = claim.ImportID()
-	default:
-		ref.Checkpoint = recovery.Checkpoint(claim, records(held.present()))
 	}
+	// Even a former owner keeps one, or a store from before the import would give it the claim back.
+	ref.Checkpoint = recovery.Checkpoint(claim, records(held.present()))
 	members, err := describeMembers(ctx, held.members, claim.Members, settings.ReadyCheck, observe)
 	if err != nil {
 		return plan.ClaimStatus{}, err

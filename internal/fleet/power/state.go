@@ -52,9 +52,10 @@ func statusOf(h *host.Host, grant Grant) Status {
 	return Status{Grant: grant, Observed: h.Observed(), Provisioning: h.Provisioning()}
 }
 
-func revoked(grant Grant, why error, warnings *problem.Warnings) Status {
+func (c Controller) revoked(ctx context.Context, grant Grant, why error, warnings *problem.Warnings) (_ Status, err error) {
 	warnings.Add("This resource no longer powers its server", "%v\n\nNothing is written to it from here. If that is as it should be, remove this resource.", why)
-	return Status{Grant: grant, Observed: lifecycle.Unobserved, Provisioning: lifecycle.Provisioning{Progress: lifecycle.ProgressSettled}, Revoked: true}
+	grant.Checkpoint, err = recovery.Revoke(ctx, c.DB, grant.Checkpoint)
+	return Status{Grant: grant, Observed: lifecycle.Unobserved, Provisioning: lifecycle.Provisioning{Progress: lifecycle.ProgressSettled}, Revoked: true}, err
 }
 
 // Observe polls one machine and changes nothing. It returns problem.ErrGone if the server is no longer registered.
@@ -75,9 +76,9 @@ func (c Controller) Observe(ctx context.Context, settings Settings, wasRevoked b
 		return Status{}, err
 	}
 	if err != nil {
-		status := revoked(settings.Grant, err, warnings)
+		status, err := c.revoked(ctx, settings.Grant, err, warnings)
 		status.Observed = h.Observed()
-		return status, nil
+		return status, err
 	}
 	// Only an apply ties the resource to an owner.
 	access.Grant.Owner = settings.Grant.Owner
@@ -111,7 +112,7 @@ func (c Controller) Update(ctx context.Context, before, after Settings, prior St
 	work, _ := PlanUpdate(before, after, prior)
 	status, err := c.apply(ctx, after, warnings, func(h *host.Host, goal lifecycle.Goal) error { return h.Apply(ctx, goal, work) })
 	if forbidden(err) {
-		return revoked(prior.Grant, err, warnings), nil
+		return c.revoked(ctx, prior.Grant, err, warnings)
 	}
 	return status, err
 }

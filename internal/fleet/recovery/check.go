@@ -33,9 +33,20 @@ func behind(db *store.DB, format string, args ...any) error {
 		"  terraform state pull | baremetalctl recover -", db, fmt.Sprintf(format, args...))
 }
 
+// olderClaim compares two copies of one claim. Imports come first, so that a former owner's writes to a restored store cannot hide one.
+func olderClaim(a, b *store.Claim) bool {
+	return cmp.Or(cmp.Compare(a.Imports, b.Imports), cmp.Compare(a.Generation, b.Generation)) < 0
+}
+
+// olderBinding compares two bindings of one server to one claim. The counts start again each time that the claim takes the
+// server. Boots come before other writes, so that restarts after a restore cannot make up for a boot that the store has lost.
+func olderBinding(a, b store.Binding) bool {
+	return cmp.Or(cmp.Compare(a.FirstEpoch, b.FirstEpoch), cmp.Compare(a.BootWrites, b.BootWrites), cmp.Compare(a.Generation, b.Generation)) < 0
+}
+
 // CheckClaim fails if a claim's record is older than the checkpoint.
 func CheckClaim(db *store.DB, checkpoint store.Checkpoint, claim *store.Claim) error {
-	if saved := checkpoint.Claim; saved != nil && claim.Generation < saved.Generation {
+	if saved := checkpoint.Claim; saved != nil && olderClaim(claim, saved) {
 		return behind(db, "lacks the latest changes to claim %s", claim.Name)
 	}
 	return nil
@@ -48,7 +59,7 @@ func CheckHeld(db *store.DB, checkpoint store.Checkpoint, servers []*store.Serve
 		saved[held.Name] = held.Binding
 	}
 	for _, server := range servers {
-		if was, now := saved[server.Name], server.Binding; now != nil && now.ClaimID == was.ClaimID && now.Generation < was.Generation {
+		if was, now := saved[server.Name], server.Binding; now != nil && now.ClaimID == was.ClaimID && olderBinding(*now, was) {
 			return behind(db, "lacks the latest work of claim %s on server %s", now.ClaimName, server.Name)
 		}
 	}
@@ -87,25 +98,49 @@ func MissingServer(ctx context.Context, db *store.DB, checkpoint store.Checkpoin
 	return behind(db, "has never had server %s", name)
 }
 
-// CheckHolder fails if the store has never had the claim that held a checkpoint's servers.
+// Revoke returns the checkpoint of a power state that has lost its right. An import may be why, and a restore must not undo that unnoticed.
+func Revoke(ctx context.Context, db *store.DB, checkpoint store.Checkpoint) (store.Checkpoint, error) {
+	checkpoint.Revoked = true
+	for _, held := range checkpoint.Held {
+		if claim, err := claimOf(ctx, db, held.Binding); err != nil {
+			return checkpoint, err
+		} else if claim != nil {
+			checkpoint.Imports = claim.Imports
+		}
+	}
+	return checkpoint, nil
+}
+
+// CheckHolder fails if the store has never had the claim that held a power state's server, or lacks an import of it.
 func CheckHolder(ctx context.Context, db *store.DB, checkpoint store.Checkpoint) error {
 	for _, held := range checkpoint.Held {
-		if b := held.Binding; b.Generation > 0 {
-			if known, err := knowsClaim(ctx, db, b.ClaimName, b.ClaimID); err != nil {
-				return err
-			} else if !known {
-				return behind(db, "has never had claim %s, which holds server %s", b.ClaimName, held.Name)
-			}
+		b := held.Binding
+		claim, err := claimOf(ctx, db, b)
+		switch {
+		case err != nil:
+			return err
+		case claim != nil && claim.Imports < checkpoint.Imports:
+			return behind(db, "lacks the latest import of claim %s, which holds server %s", b.ClaimName, held.Name)
+		case claim != nil, b.Generation == 0:
+			continue
+		case checkpoint.Revoked:
+			// The claim may be in no state any more, so that nothing could recover it. Without it, nothing is written.
+			continue
+		}
+		if released, err := db.Claims.HasTombstone(ctx, b.ClaimName, b.ClaimID); err != nil {
+			return err
+		} else if !released {
+			return behind(db, "has never had claim %s, which holds server %s", b.ClaimName, held.Name)
 		}
 	}
 	return nil
 }
 
-// knowsClaim reports whether the store has a claim, or has released it.
-func knowsClaim(ctx context.Context, db *store.DB, name, id string) (bool, error) {
-	claim, err := db.Claims.Get(ctx, name)
-	if errors.Is(err, store.ErrNotFound) || err == nil && claim.ID != id {
-		return db.Claims.HasTombstone(ctx, name, id)
+// claimOf returns a binding's claim, or nil if the store does not have it.
+func claimOf(ctx context.Context, db *store.DB, b store.Binding) (*store.Claim, error) {
+	claim, err := db.Claims.Get(ctx, b.ClaimName)
+	if errors.Is(err, store.ErrNotFound) || err == nil && claim.ID != b.ClaimID {
+		return nil, nil
 	}
-	return err == nil, err
+	return claim, err
 }

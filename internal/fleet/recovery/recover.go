@@ -66,6 +66,8 @@ func (r Recovery) Claim(ctx context.Context, checkpoint store.Checkpoint) (bool,
 		epoch = max(epoch, c.Epoch)
 		c.Overwrite(*saved)
 		c.Epoch, c.Operation = epoch+1, nil
+		// This does not count as a write: the state of another owner may have just one more.
+		c.Generation--
 		return nil
 	})
 }
@@ -73,7 +75,8 @@ func (r Recovery) Claim(ctx context.Context, checkpoint store.Checkpoint) (bool,
 // Held brings up to date the servers that the store still gives to the checkpoint's holder, and reports whether it had to.
 func (r Recovery) Held(ctx context.Context, checkpoint store.Checkpoint) (changed bool, err error) {
 	if err := CheckHolder(ctx, r.DB, checkpoint); problem.Of(err) == problem.StoreBehind {
-		return false, problem.Errorf(problem.RecoveryConflict, "the store lacks claim %s. Recover the workspace that has that claim first.", checkpoint.Held[0].Binding.ClaimName)
+		return false, problem.Errorf(problem.RecoveryConflict, "the store lacks claim %s, or its latest import. Recover the workspace that has that claim first. "+
+			"If the claim was destroyed, remove this resource with `terraform state rm`.", checkpoint.Held[0].Binding.ClaimName)
 	} else if err != nil {
 		return false, err
 	}
@@ -136,7 +139,7 @@ func (r Recovery) restoreMember(ctx context.Context, held store.HeldServer) erro
 		}
 		binding := held.Binding
 		if now := s.Binding; now != nil && now.ClaimID == binding.ClaimID {
-			if now.Generation >= binding.Generation {
+			if !olderBinding(*now, binding) {
 				return store.ErrSkipWrite
 			}
 			binding.Epoch = max(binding.Epoch, now.Epoch)
@@ -190,5 +193,7 @@ func QuarantineOf(ctx context.Context, db *store.DB, saved store.Registration, a
 	if released || err != nil {
 		return nil, err
 	}
-	return &store.Quarantine{Since: actor.Time, Reason: "claim " + saved.ClaimName + " took it after the backup was made: recover that claim's workspace"}, nil
+	// A server is refreshed before its claim is destroyed, so even the claim's own workspace cannot tell which it is.
+	reason := "claim " + saved.ClaimName + " took it after the backup was made: recover that claim's workspace, or run `baremetalctl clear` if the claim was destroyed"
+	return &store.Quarantine{Since: actor.Time, Reason: reason}, nil
 }
