@@ -226,3 +226,19 @@ func TestInterrupted_FailedRolloutKeepsItsMembersReachable(t *testing.T) {
 		"members.1.reachable": true, "members.1.power_state": "on", "members.1.boot_revision": "A",
 	})
 }
+
+func TestInterrupted_PowerStateLeavesItsClaimsReadyCheckToTheClaim(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newNamedRig(t, "db")
+	configure := func(revision, timeout string) *acctest.Workspace {
+		return r.configure(namedClaim("db", powerIgnore, bootFrom("cd", revision), r.readyCheck(timeout)))
+	}
+	configure("A", "20s").Apply().OK()
+	bmcs["db"].SetFaults(bmcsim.Faults{OSNeverUp: true})
+	configure("B", "100ms").Apply().Fails("did not pass")
+
+	other := r.newWorkspace(acctest.Resource("power_state", "db", `server_name = "db"`, fmt.Sprintf("claim_id = %q", r.State(dbClaim)["id"]), powerOn))
+	other.Apply().OK()
+	other.Plan().Empty()
+	r.Apply().Fails("did not pass")
+}

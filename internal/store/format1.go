@@ -45,7 +45,7 @@ func (s *Server) migrateFormat1(data []byte) error {
 		case flags.Stage == "reset_sent":
 			b.Boot = &PendingBoot{Stage: BootArmed, Revision: flags.StageRevision}
 		case flags.AwaitingReady:
-			b.Boot = &PendingBoot{Stage: BootStarted, Revision: flags.StageRevision}
+			b.Boot = &PendingBoot{Stage: BootStarted, Revision: flags.StageRevision, HasReadyCheck: true}
 		}
 		switch {
 		case old.Binding.Leaving != "":

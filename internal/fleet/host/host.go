@@ -44,7 +44,9 @@ type Writer struct {
 	Authorize func(context.Context, *store.Server) error
 	Waits     store.PowerWaits
 	Pacer     *Pacer
-	Warnings  *problem.Warnings
+	// BesideClaim means that the writer is not the claim, and so cannot finish a boot that waits for its ready check.
+	BesideClaim bool
+	Warnings    *problem.Warnings
 }
 
 // Endpoint is a BMC that is reached without the store.

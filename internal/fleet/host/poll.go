@@ -40,7 +40,16 @@ func (h *Host) LastObserved() (observed lifecycle.Observed, polled bool) {
 
 // Provisioning returns what the record says of the holder's work, in the light of the latest poll.
 func (h *Host) Provisioning() lifecycle.Provisioning {
-	return lifecycle.ProvisioningOf(h.server, h.Observed())
+	p := lifecycle.ProvisioningOf(h.server, h.Observed())
+	if p.Progress == lifecycle.ProgressBooting && h.leavesBootToClaim() {
+		p.Progress = lifecycle.ProgressSettled
+	}
+	return p
+}
+
+func (h *Host) leavesBootToClaim() bool {
+	boot := lifecycle.UnfinishedBoot(h.server)
+	return h.writer.BesideClaim && boot != nil && boot.HasReadyCheck
 }
 
 // Status returns the BMC's whole reply to the latest poll that succeeded.

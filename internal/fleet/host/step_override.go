@@ -21,7 +21,7 @@ func init() {
 func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
 	return store.PendingBoot{
 		Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion,
-		CheckUnreliable: r.checkUnreliable, Continuous: r.server.Declared.Options.EmulateOneTimeBoot,
+		HasReadyCheck: r.goal.ReadyCheck != nil, CheckUnreliable: r.checkUnreliable, Continuous: r.server.Declared.Options.EmulateOneTimeBoot,
 	}
 }
 

@@ -75,7 +75,7 @@ func (r *runner) armAgain(ctx context.Context, delayed bool) error {
 
 // started also finishes a boot that has nothing to wait for, which saves a write.
 func (r *runner) started(s *store.Server) error {
-	if err := lifecycle.Started(s, r.env.Actor()); err != nil || r.goal.ReadyCheck != nil {
+	if err := lifecycle.Started(s, r.env.Actor()); err != nil || r.goal.ReadyCheck != nil || r.leavesBootToClaim() {
 		return err
 	}
 	return lifecycle.FinishBoot(s, r.env.Actor())

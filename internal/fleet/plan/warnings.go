@@ -117,12 +117,12 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Runs(lifecycle.Finish) && !work.Boots():
-		say("An unfinished boot will be finished", "It has started, so nothing is reinstalled again. To do that, change boot.revision.")
+		say("An unfinished boot will be finished", "The boot has started, so it is not repeated. To reinstall, change boot.revision.")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
-		say("A boot is put off", "Their BMCs were not reachable at the last refresh. The first plan whose refresh reaches them will plan it.")
+		say("A boot is put off", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it will plan the boot.")
 	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
-		say("An unfinished boot cannot be cancelled yet", "Their BMCs were not reachable at the last refresh, and may still have a one-time boot set. "+
-			"Do not power them on until an apply has cleared it.")
+		say("An unfinished boot cannot be cancelled yet", "The BMC was not reachable at the last refresh, and may still have a one-time boot set. "+
+			"Do not power the server on until an apply has cleared it.")
 	}
 }
 
