@@ -62,23 +62,13 @@ func (c *Conn) SetPower(ctx context.Context, action PowerAction) error {
 }
 
 // SetBoot sets a one-time boot and reads it back. It is Refused unless the machine is off.
-// For a CD with an image it first inserts that.
 func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
-	switch boot.Device {
-	case hardware.BootCD:
-		if boot.Image == "" {
-			break
-		}
-		if err := c.InsertMedia(ctx, boot.Image); err != nil {
-			return err
-		}
-	case hardware.BootHTTP:
+	if boot.Device == hardware.BootHTTP {
 		booter, ok := c.driver.(ImageBooter)
 		if !ok {
 			return c.unsupported("boot from " + string(boot.Device))
 		}
 		booter.UseHTTPImage(boot.Image)
-	default:
 	}
 	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device))
 }

@@ -61,5 +61,6 @@ const (
 // Boot is a one-time boot.
 type Boot struct {
 	Device hardware.BootDevice
-	Image  string
+	// Image is for an HTTP boot.
+	Image string
 }

@@ -52,7 +52,7 @@ func foretells(t *testing.T, b *bmcsim.BMC, address string, view checkView) {
 	sent(view.Boot[hardware.BootPXE], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootPXE}))
 	sent(view.Boot[hardware.BootHTTP], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootHTTP}))
 	if _, slots, offered := strings.Cut(view.Boot[hardware.BootCD], " from "); offered {
-		sent(view.Boot[hardware.BootCD], conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD, Image: "http://images.invalid/os.iso"}))
+		sent(view.Boot[hardware.BootCD], cmp.Or(conn.InsertMedia(t.Context(), "http://images.invalid/os.iso"), conn.SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD})))
 		slot, _, _ := strings.Cut(slots, ",")
 		equal(t, "a write to "+slot, slices.ContainsFunc(b.Writes(), func(w bmcsim.Write) bool { return strings.HasPrefix(w.Path, slot) }), true)
 	}

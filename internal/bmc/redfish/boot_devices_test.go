@@ -98,7 +98,7 @@ func TestCaptures_BootTheImagesThatTheyOffer(t *testing.T) {
 				{bmc.Boot{Device: hardware.BootHTTP}, slices.Contains(found.BootDevices, hardware.BootHTTP), "UefiHttp"},
 			} {
 				sim.ResetRecord()
-				if err := open(target).SetBoot(ctx, try.boot); try.works {
+				if err := setUpBoot(ctx, open(target), try.boot); try.works {
 					wantFault(t, err, 0, "")
 					wantBootOf(t, sim, try.target, try.boot.Image)
 					sim.SetPower(bmcsim.Off)

@@ -49,7 +49,7 @@ func TestDiskOverride_IsRestoredAfterAOneTimeBoot(t *testing.T) {
 			t.Parallel()
 			sim, conn := connect(t, bmcsim.Machine{Faults: switchedOn(t, names)}, alwaysDisk)
 			saved := must(conn.DiskOverride(t.Context()))
-			wantFault(t, conn.SetBoot(t.Context(), fromCD), 0, "")
+			wantFault(t, setUpBoot(t.Context(), conn, fromCD), 0, "")
 			wantBootOf(t, sim, "Cd", signedImage)
 			must(conn.Status(t.Context()))
 			if erased := must(conn.DiskOverride(t.Context())); saved == "" || erased != "" {

@@ -15,7 +15,7 @@ func TestSetBoot_UsesTheAttributesOfAnOlderDell(t *testing.T) {
 	sim, target := simulate(t, bmcsim.Machine{Faults: bmcsim.Faults{CdNeedsAttributes: true}})
 	pending := func() bool { return must(open(target).BootPending(t.Context())) }
 	sim.SetOverride(oncePXE)
-	if wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, ""); !pending() {
+	if wantFault(t, setUpBoot(t.Context(), open(target), fromCD), 0, ""); !pending() {
 		t.Error("the boot is not pending")
 	}
 	if wantBootOf(t, sim, "Cd", signedImage); pending() || sim.Override().Armed() {
@@ -23,12 +23,12 @@ func TestSetBoot_UsesTheAttributesOfAnOlderDell(t *testing.T) {
 	}
 
 	sim.SetPower(bmcsim.Off)
-	wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, "")
+	wantFault(t, setUpBoot(t.Context(), open(target), fromCD), 0, "")
 	wantFault(t, open(target).ClearBoot(t.Context()), 0, "")
 	wantBootOf(t, sim, bmcsim.Disk, "")
 
 	sim.SetPower(bmcsim.Off)
-	wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, "")
+	wantFault(t, setUpBoot(t.Context(), open(target), fromCD), 0, "")
 	sim.ResetRecord()
 	wantFault(t, open(target).SetBoot(t.Context(), pxe), 0, "")
 	wantWrites(t, sim, "override cleared", "override set")
@@ -48,7 +48,7 @@ func TestSetBoot_RefusesACDThatWouldBootTheDisk(t *testing.T) {
 		t.Run(names, func(t *testing.T) {
 			t.Parallel()
 			sim, conn := connect(t, bmcsim.Machine{Faults: switchedOn(t, names)}, bmcsim.Override{})
-			wantFault(t, conn.SetBoot(t.Context(), fromCD), test.fault, test.mention)
+			wantFault(t, setUpBoot(t.Context(), conn, fromCD), test.fault, test.mention)
 			offered := slices.Contains(must(conn.Describe(t.Context())).BootDevices, hardware.BootCD)
 			if sim.Override().Armed() || offered == (test.fault == bmc.Unsupported) {
 				t.Errorf("the override is %v, and cd is offered: %t", sim.Override(), offered)
@@ -68,7 +68,7 @@ func TestSetBoot_GoesByTheDellsGeneration(t *testing.T) {
 	} {
 		sim, target := simulate(t, bmcsim.Machine{Manufacturer: "Dell Inc.", BMCVersion: test.firmware + " "})
 		sim.Set(bmcsim.ManagerPath, test.model, "Model")
-		if err := open(target).SetBoot(t.Context(), fromCD); (err == nil) != test.standard || sim.Override().Armed() != test.standard {
+		if err := setUpBoot(t.Context(), open(target), fromCD); (err == nil) != test.standard || sim.Override().Armed() != test.standard {
 			t.Errorf("%+v: got %v, with the override %v", test, err, sim.Override())
 		}
 	}
@@ -79,7 +79,7 @@ func TestSetBoot_TakesTheCDTargetFromTheOptions(t *testing.T) {
 	for names, want := range map[string]string{"cd-is-physical": "Cd", "usb-cd-is-physical": "UsbCd", "cd-never-virtual": "Cd", "": "Usb"} {
 		sim, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, names)})
 		target.Options.CDBootTarget = want
-		wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, "")
+		wantFault(t, setUpBoot(t.Context(), open(target), fromCD), 0, "")
 		wantWrites(t, sim, inserted, "override set "+want)
 		if wantFault(t, open(target).ClearBoot(t.Context()), 0, ""); sim.Override().Armed() {
 			t.Errorf("%s is still set", want)
@@ -87,7 +87,7 @@ func TestSetBoot_TakesTheCDTargetFromTheOptions(t *testing.T) {
 	}
 	sim, target := simulate(t, bmcsim.Machine{})
 	target.Options.CDBootTarget = "UsbCd"
-	wantFault(t, open(target).SetBoot(t.Context(), fromCD), bmc.Unsupported, "cd_boot_target")
+	wantFault(t, setUpBoot(t.Context(), open(target), fromCD), bmc.Unsupported, "cd_boot_target")
 	wantWrites(t, sim)
 }
 

@@ -51,7 +51,7 @@ func TestSetBoot_ReadsARefusedInsertInAnyWording(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			target := scripted(t, refusingInserts(test.status, test.message))
-			err := open(target).SetBoot(t.Context(), fromCD)
+			err := setUpBoot(t.Context(), open(target), fromCD)
 			wantFault(t, err, test.fault, "insert the boot image")
 			wantNoImageSecret(t, err)
 		})

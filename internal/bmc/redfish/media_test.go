@@ -31,6 +31,16 @@ const (
 
 var fromCD = bmc.Boot{Device: hardware.BootCD, Image: signedImage}
 
+// setUpBoot inserts a CD's image before it sets the override, as the fleet does.
+func setUpBoot(ctx context.Context, conn *bmc.Conn, boot bmc.Boot) error {
+	if boot.Device == hardware.BootCD {
+		if err := conn.InsertMedia(ctx, boot.Image); err != nil {
+			return err
+		}
+	}
+	return conn.SetBoot(ctx, boot)
+}
+
 func switchedOn(t *testing.T, names string) (faults bmcsim.Faults) {
 	t.Helper()
 	for name := range strings.FieldsSeq(names) {
@@ -82,8 +92,8 @@ func TestSetBoot_BootsTheCDThroughQuirks(t *testing.T) {
 				device = "UsbCd"
 			}
 			sim, target := simulate(t, bmcsim.Machine{Faults: faults})
-			wantFault(t, open(target).SetBoot(t.Context(), bmc.Boot{Device: hardware.BootCD, Image: olderImage}), 0, "")
-			wantFault(t, open(target).SetBoot(t.Context(), fromCD), 0, "")
+			wantFault(t, setUpBoot(t.Context(), open(target), bmc.Boot{Device: hardware.BootCD, Image: olderImage}), 0, "")
+			wantFault(t, setUpBoot(t.Context(), open(target), fromCD), 0, "")
 			wantBootOf(t, sim, device, signedImage)
 
 			sim.ResetRecord()
@@ -104,7 +114,7 @@ func TestSetBoot_EjectsInsertsThenOverrides(t *testing.T) {
 	sim.SetMedia(floppySlot, olderImage)
 	sim.SetMedia(firstCD, olderImage)
 	conn := open(target)
-	wantFault(t, conn.SetBoot(t.Context(), fromCD), 0, "")
+	wantFault(t, setUpBoot(t.Context(), conn, fromCD), 0, "")
 	wantFault(t, conn.ClearBoot(t.Context()), 0, "")
 	for range 2 {
 		wantFault(t, conn.EjectMedia(t.Context()), 0, "")
@@ -145,7 +155,7 @@ func TestSetBoot_TellsABadImageFromABadBMC(t *testing.T) {
 			if names == "drops-images" {
 				conn = drivers.NewDialer(5*time.Second, 0).Open(target)
 			}
-			err := conn.SetBoot(t.Context(), fromCD)
+			err := setUpBoot(t.Context(), conn, fromCD)
 			wantFault(t, err, test.fault, test.mention)
 			if wantNoImageSecret(t, err); sim.Override().Armed() {
 				t.Errorf("the override is %v", sim.Override())
@@ -158,7 +168,7 @@ func TestSetBoot_HidesTheImageOfWhoeverTookTheSlot(t *testing.T) {
 	t.Parallel()
 	sim, target := simulate(t, bmcsim.Machine{})
 	target.BeforeWrite = func(context.Context) error { sim.SetMedia(firstCD, olderImage); return nil }
-	err := open(target).SetBoot(t.Context(), fromCD)
+	err := setUpBoot(t.Context(), open(target), fromCD)
 	wantFault(t, err, bmc.Refused, "older.iso")
 	wantNoImageSecret(t, err)
 	wantWrites(t, sim, inserted)
@@ -169,9 +179,9 @@ func TestSetBoot_LeavesTheMediaOfARunningMachine(t *testing.T) {
 	sim, target := simulate(t, bmcsim.Machine{})
 	sim.SetMedia(firstCD, olderImage)
 	sim.AfterWrite(func(bmcsim.Write) { sim.SetPower(bmcsim.On) })
-	wantFault(t, open(target).SetBoot(t.Context(), fromCD), bmc.Refused, "not off")
+	wantFault(t, setUpBoot(t.Context(), open(target), fromCD), bmc.Refused, "not off")
 	sim.SetMedia(firstCD, olderImage)
-	wantFault(t, open(target).SetBoot(t.Context(), fromCD), bmc.Refused, "not off")
+	wantFault(t, setUpBoot(t.Context(), open(target), fromCD), bmc.Refused, "not off")
 	wantWrites(t, sim, ejected)
 }
 
@@ -188,7 +198,7 @@ func TestSetBoot_AsksBeforeEveryMediaWrite(t *testing.T) {
 			}
 			return nil
 		}
-		if err := open(target).SetBoot(t.Context(), fromCD); err != errLost { //nolint:errorlint // Nothing may wrap it.
+		if err := setUpBoot(t.Context(), open(target), fromCD); err != errLost { //nolint:errorlint // Nothing may wrap it.
 			t.Errorf("after %d writes: %v", allowed, err)
 		}
 		wantWrites(t, sim, writes[:allowed]...)
