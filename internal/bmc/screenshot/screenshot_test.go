@@ -118,7 +118,7 @@ func TestScreenshot_EndsClearlyWithNoSessionOpen(t *testing.T) {
 	}
 }
 
-func TestScreenshot_CountsEarlierFailedLogins(t *testing.T) {
+func TestScreenshot_StopsAfterTwoFailedLoginsInARow(t *testing.T) {
 	t.Parallel()
 	var refusedBasic atomic.Bool
 	state := handling(with(x11, func(s *mock.State) { s.NoWebLogin = true }), "/redfish/v1/Systems/1", func(w http.ResponseWriter, r *http.Request) {
@@ -129,8 +129,8 @@ func TestScreenshot_CountsEarlierFailedLogins(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, `{"@odata.id":"/redfish/v1/Systems/1","PowerState":"On"}`)
 	})
-	_, after, err := take(t.Context(), t, state, nil)
-	if bmc.FaultOf(err) != bmc.LoginRefused || !refusedBasic.Load() || after.FailedLogins != 1 || len(after.Sessions) > 0 {
+	_, after, err := take(t.Context(), t, state, func(to *bmc.Target) { to.Profile.SystemPath = "/redfish/v1/Systems/1" })
+	if bmc.FaultOf(err) != bmc.LoginRefused || !refusedBasic.Load() || after.FailedLogins != 2 || len(after.Sessions) > 0 {
 		t.Errorf("got %v after %d failed web logins, with the sessions %q", err, after.FailedLogins, after.Sessions)
 	}
 }
