@@ -30,6 +30,8 @@ func TestModel_KeepsThePromisesInKnownHardCases(t *testing.T) {
 		noBoot      = editMove(func(c *userConfig) { c.device = "" })
 		bootCD      = editMove(func(c *userConfig) { c.device = hardware.BootCD })
 		readyCheck  = editMove(func(c *userConfig) { c.readyCheck = true })
+		adopt       = editMove(func(c *userConfig) { c.ifRunning = store.IfRunningAdopt })
+		powerState  = editMove(func(c *userConfig) { c.viaPowerState = true })
 		keepRunning = editMove(func(c *userConfig) { c.onRelease = store.ReleaseKeepRunning })
 		quarantine  = editMove(func(c *userConfig) { c.onRelease = store.ReleaseQuarantine })
 	)
@@ -38,6 +40,11 @@ func TestModel_KeepsThePromisesInKnownHardCases(t *testing.T) {
 		"armed boot is used by hand":    {apply, revisionB, killWhenArmed, pressPower, apply},
 		"unrecorded boot is reverted":   {apply, revisionB, killWhenBooted, revert, apply},
 		"added boot fails and changes":  {noBoot, powerOff, apply, bootCD, powerOn, readyCheck, failReadyCheck, revisionB, apply},
+		"added boot fails and returns":  {noBoot, powerOff, apply, bootCD, powerOn, readyCheck, failReadyCheck, noBoot, apply, bootCD, revisionB, apply},
+		"boot moves to the claim":       {powerState, apply, editMove(func(c *userConfig) { c.viaPowerState = false }), revisionB, apply},
+		"state lacks the first boot":    {powerState, noBoot, powerOff, apply, bootCD, powerOn, apply, olderStateMove(1), revisionB, apply},
+		"running server is claimed":     {pressPower, powerButtonMove(1), powerButtonMove(2), adopt, apply},
+		"power state finds it running":  {powerState, adopt, powerOff, apply, pressPower, powerOn, apply},
 		"failed destroy is abandoned":   {apply, destroyMove(fault{effect: wrongPassword}), apply, (*changeRun).restartMember},
 		"store lacks a rollout":         {apply, export, revisionB, apply, restore},
 		"store lacks the claim":         {export, apply, restore},

@@ -158,12 +158,12 @@ func (o *oracle) begin(now intent) {
 	}
 }
 
-// allowAdoption follows the table in docs/resources/server_claim.md.
+// allowAdoption follows the table in docs/resources/server_claim.md. A revision that is not booted needs the plan's warning.
 func (o *oracle) allowAdoption(s *trackedServer, bootAdded bool) {
 	if o.now.plan.config.pool.IfRunning == store.IfRunningAdopt && s.running() && s.revision == "" {
 		s.foundRunning = true
 	}
-	if o.now.boot != nil && (s.foundRunning || bootAdded && (s.running() || s.dead())) {
+	if o.now.boot != nil && (s.foundRunning || bootAdded && (s.running() || s.dead())) && o.now.plan.warnsOfAdopting(s.Name(), s.foundRunning) {
 		s.adoptable = append(s.adoptable, o.now.boot.Revision)
 	}
 }

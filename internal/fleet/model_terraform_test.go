@@ -70,6 +70,13 @@ func (p savedPlan) warnsOf(server string) bool {
 	})
 }
 
+// warnsOfAdopting reports whether the plan says that a revision is only recorded. It cannot name a server that if_running finds.
+func (p savedPlan) warnsOfAdopting(server string, foundRunning bool) bool {
+	return slices.ContainsFunc(p.warnings, func(w problem.Warning) bool {
+		return strings.Contains(w.Summary+w.Detail, "only recorded") && (foundRunning || strings.Contains(w.Detail, server))
+	})
+}
+
 // provider starts a provider process, as each plan and each apply does.
 func (tf *terraform) provider(j *job) *fleet.Fleet {
 	return fleet.New(fleet.Options{
@@ -130,14 +137,15 @@ func (tf *terraform) plan(j *job, config configuration) (savedPlan, error) {
 	p.prior.powerState = nil
 	if state.pool == nil {
 		p.warnings = append(p.warnings, plan.Create(poolName, config.pool)...)
-		return p, nil
+		f.NoteClaimBoot(plan.ClaimRef{Name: poolName}, config.pool)
+		return p, p.planNewPowerState(f)
 	}
 	f.NoteClaimBoot(state.pool.status.Ref, config.pool)
 	update := plan.Update(state.pool.status, config.pool)
 	p.changesPool = !update.Empty() || !state.pool.status.Settings.Equal(config.pool)
 	p.warnings = append(p.warnings, update.Warnings...)
 	if config.powerState == nil || update.Changes[0].Action.NewServer() {
-		return p, nil
+		return p, p.planNewPowerState(f)
 	}
 
 	wanted, held := config.powerSettings(state.pool), state.powerState
@@ -154,6 +162,17 @@ func (tf *terraform) plan(j *job, config configuration) (savedPlan, error) {
 	p.prior.powerState, p.warnings = held, append(p.warnings, warnings...)
 	p.changesPowerState = !work.Empty() || !reflect.DeepEqual(held.settings, wanted)
 	return p, nil
+}
+
+// planNewPowerState plans the baremetal_power_state, if there is one, of a server that the pool has yet to take.
+func (p *savedPlan) planNewPowerState(f *fleet.Fleet) error {
+	if p.config.powerState == nil {
+		return nil
+	}
+	wanted := *p.config.powerState
+	wanted.ServerName = p.config.pool.ServerName
+	p.warnings = append(p.warnings, power.PlanCreate(wanted)...)
+	return f.CheckPowerPlan(wanted)
 }
 
 func (tf *terraform) planDestroy(j *job) (savedPlan, error) {

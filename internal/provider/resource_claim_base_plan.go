@@ -143,7 +143,8 @@ func warnOfUnknownPower(name string, diags *diag.Diagnostics) {
 func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics) {
 	if boot := planned.fields["boot"]; !boot.IsKnown() || !openObject(boot).known("revision") {
 		diags.AddWarning("Servers may be reinstalled ("+name+")", "The boot.revision of "+name+" is not known until apply. "+
-			"If it turns out to be new, each server is powered off and booted once from boot.device, which may erase its disks.")
+			"If it turns out to be new, each server is powered off and booted once from boot.device, which may erase its disks. "+
+			"If `boot` is being added while a server runs, the revision is only recorded.")
 	}
 }
 

@@ -12,7 +12,7 @@ func init() { steps[lifecycle.AdoptServer] = step{run: (*runner).adopt} }
 // adopt counts a server as provisioned as it is.
 func (r *runner) adopt(ctx context.Context) error {
 	boot, now := r.goal.Boot, r.Provisioning()
-	if now.Provisioned && (boot == nil || now.BootRevision != nil && *now.BootRevision == boot.Revision) {
+	if now.Provisioned && lifecycle.RevisionToRecord(now.BootRevision, boot) == nil {
 		return nil
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.Adopt(s, boot, r.env.Actor()) })

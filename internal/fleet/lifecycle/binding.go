@@ -14,7 +14,7 @@ func Bind(server *store.Server, binding store.Binding, actor Actor, reason strin
 	})
 }
 
-// Adopt counts a server as provisioned as it is, at the revision of boot if there is one.
+// Adopt counts a server as provisioned as it is, at the revision that RevisionToRecord gives.
 func Adopt(server *store.Server, boot *store.Boot, actor Actor) error {
 	b := server.Binding
 	if b.Install == nil {
@@ -23,10 +23,19 @@ func Adopt(server *store.Server, boot *store.Boot, actor Actor) error {
 			return err
 		}
 	}
-	if boot != nil {
-		b.Install.Revision = new(boot.Revision)
+	if revision := RevisionToRecord(b.Install.Revision, boot); revision != nil {
+		b.Install.Revision = revision
 	}
 	return nil
+}
+
+// RevisionToRecord returns what an adoption records in place of a server's revision, or nil if it keeps that.
+// A boot without a revision erases none: another resource may go by it, and would reinstall the server.
+func RevisionToRecord(recorded *string, boot *store.Boot) *string {
+	if boot == nil || recorded != nil && (boot.Revision == "" || boot.Revision == *recorded) {
+		return nil
+	}
+	return new(boot.Revision)
 }
 
 // BeginRelease records how a held server is to be freed.

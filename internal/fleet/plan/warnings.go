@@ -17,6 +17,8 @@ type notices struct {
 	claim   string
 	order   []problem.Warning
 	servers map[problem.Warning][]string
+	// ifRunningUnknown is set for a baremetal_power_state, whose plan cannot see its claim's if_running.
+	ifRunningUnknown bool
 }
 
 func (n *notices) add(server, summary, detail string) {
@@ -57,6 +59,10 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 	}
 	goal, pace := lifecycle.GoalOf(settings), rolloutPace(settings, reinstalls)
 	for i, member := range prior.Members {
+		if p.Changes[i].Action != Keep && !member.Lost() && prior.Settings.Boot == nil {
+			// One that is to leave is adopted too, in case the apply fails and it stays.
+			n.addAdoption(member, goal, Due(prior, settings, i))
+		}
 		switch change := p.Changes[i]; {
 		case change.Action == Add:
 			n.add(member.Name, "Missing members will be replaced", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
@@ -97,6 +103,11 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say("An unfinished boot will be cancelled", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
 			"If a server was powered on and off again by hand since then, it may have run that boot.")
 	}
+	n.addAdoption(member, goal, work)
+	unlessAdopted := ""
+	if goal.IfRunning == store.IfRunningAdopt || n.ifRunningUnknown {
+		unlessAdopted = AdoptionNote(goal.Boot)
+	}
 	switch {
 	case work.Blocked:
 		say(string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
@@ -107,9 +118,9 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 				"To leave it as it is, set boot.revision to that.", *member.BootRevision))
 		}
 	case work.Boots() && work.Has(lifecycle.Disrupts):
-		say(willProvision, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail)
+		say(willProvision, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
 	case work.Boots():
-		say(willProvision, "Each is "+bootDetail)
+		say(willProvision, "Each is "+bootDetail+unlessAdopted)
 	case work.Has(lifecycle.Disrupts):
 		say(willPowerOff, "The configuration says power = \"off\".")
 	case work.Runs(lifecycle.PowerOn):
@@ -124,6 +135,28 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say("An unfinished boot cannot be cancelled yet", "The BMC was not reachable at the last refresh, and may still have a one-time boot set. "+
 			"Do not power the server on until an apply has cleared it.")
 	}
+}
+
+// addAdoption warns of a revision that a member is given without a boot.
+func (n *notices) addAdoption(member Member, goal lifecycle.Goal, work lifecycle.Work) {
+	revision := lifecycle.RevisionToRecord(member.BootRevision, goal.Boot)
+	if !work.Runs(lifecycle.AdoptServer) || revision == nil || *revision == "" {
+		return
+	}
+	replaced := ""
+	if was := member.BootRevision; was != nil && *was != "" {
+		replaced = fmt.Sprintf(" in place of %q", *was)
+	}
+	n.add(member.Name, "A revision is only recorded", fmt.Sprintf("Each may be in use, so it is not booted: it keeps the system that it has, and gets boot_revision = %q%s. "+
+		"To reinstall it, change boot.revision after this apply.", *revision, replaced))
+}
+
+// AdoptionNote is a sentence to append where a plan cannot tell whether a server will be booted or adopted. It is empty if there is no revision.
+func AdoptionNote(boot *store.Boot) string {
+	if boot == nil || boot.Revision == "" {
+		return ""
+	}
+	return fmt.Sprintf(" A server that if_running adopts is not booted: revision %q is only recorded for it.", boot.Revision)
 }
 
 func rolloutPace(settings store.Settings, reinstalls int) string {
@@ -169,6 +202,9 @@ func warnOfTakingRunning(claim string, settings store.Settings, warnings *proble
 		}
 		warnings.Add("A running server may be powered off ("+claim+")", "With if_running = %q, %s powers off %s if that is running.", settings.IfRunning, claim, which)
 	}
+	if note := AdoptionNote(settings.Boot); settings.IfRunning == store.IfRunningAdopt && note != "" {
+		warnings.Add("A running server may be adopted ("+claim+")", "Claim %s may take a server that is running.%s", claim, note)
+	}
 }
 
 // Create returns the warnings for a new claim.
@@ -202,7 +238,7 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 
 // Server returns the warnings for the due steps of a server whose power has a resource of its own.
 func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.Warning {
-	n := notices{claim: member.Name}
+	n := notices{claim: member.Name, ifRunningUnknown: true}
 	n.addWork(member, goal, work, "")
 	var warnings problem.Warnings
 	for _, notice := range n.order {

@@ -21,12 +21,12 @@ func newClaim(before, after Settings) bool {
 // PlanCreate returns the warnings for a resource that has not seen its server yet.
 func PlanCreate(settings Settings) []problem.Warning {
 	var warnings problem.Warnings
-	switch name := settings.title(); {
+	switch name, note := settings.title(), plan.AdoptionNote(settings.Boot); {
 	case settings.Power == store.PowerOff:
-		warnings.Add("A running server may be powered off ("+name+")", "Server %s is powered off if it is running. The configuration says power = \"off\".", name)
-	case settings.Boot != nil && settings.ServerName != "":
+		warnings.Add("A running server may be powered off ("+name+")", "Server %s is powered off if it is running. The configuration says power = \"off\".%s", name, note)
+	case settings.Boot != nil && settings.BMC.Address == "":
 		warnings.Add("Servers will be provisioned ("+name+")", "Server %s, unless this claim has already provisioned it. "+
-			"It is booted once from boot.device, which may erase its disks.", name)
+			"It is booted once from boot.device, which may erase its disks.%s", name, note)
 	}
 	return warnings.List()
 }

@@ -1,0 +1,74 @@
+package fleet_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
+)
+
+// singleServer applies configurations that the model's user cannot write, to a world of one server.
+type singleServer struct {
+	*world
+	*node
+	tf terraform
+}
+
+func newSingleServer(t *testing.T) *singleServer {
+	w := newWorld(t, teststores.SQLite(t), 1)
+	return &singleServer{world: w, node: w.nodes[0], tf: terraform{password: bmcsim.DefaultPassword}}
+}
+
+func (w *singleServer) apply(config configuration) error {
+	j := w.job("user")
+	p, err := w.tf.plan(j, config)
+	if err == nil {
+		err = w.tf.applyPool(j, p)
+	}
+	if err == nil {
+		err = w.tf.applyPowerState(j, p)
+	}
+	return err
+}
+
+func (w *singleServer) wantInstalls(want int) {
+	w.t.Helper()
+	if got := slices.DeleteFunc(w.Boots(), func(boot bmcsim.Boot) bool { return boot.Device == bmcsim.Disk }); len(got) != want {
+		w.t.Errorf("got the one-time boots %+v, want %d", got, want)
+	}
+}
+
+func pxeBoot(revision string) *store.Boot { return pxe(1, revision).Boot }
+
+// claimAlone is a claim that leaves the power as it is.
+func claimAlone(boot *store.Boot) configuration {
+	settings := pxe(1, "")
+	settings.Power, settings.Boot = store.PowerIgnore, boot
+	return configuration{pool: settings}
+}
+
+func claimAndPowerState(claimBoot, powerBoot *store.Boot) configuration {
+	config := claimAlone(claimBoot)
+	config.powerState = &power.Settings{Power: store.PowerOn, Boot: powerBoot, PowerWaits: config.pool.PowerWaits}
+	return config
+}
+
+func TestBoot_AddedWithoutARevisionKeepsTheOtherResourcesRevision(t *testing.T) {
+	t.Parallel()
+	for name, configure := range map[string]func(added *store.Boot) configuration{
+		"to the claim":       func(added *store.Boot) configuration { return claimAndPowerState(added, pxeBoot("A")) },
+		"to the power state": func(added *store.Boot) configuration { return claimAndPowerState(pxeBoot("A"), added) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newSingleServer(t)
+			for _, added := range []*store.Boot{nil, pxeBoot(""), pxeBoot("")} {
+				w.must(w.apply(configure(added)))
+			}
+			w.wantInstalls(1)
+		})
+	}
+}
