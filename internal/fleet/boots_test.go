@@ -6,6 +6,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -69,6 +70,26 @@ func TestBoot_AddedWithoutARevisionKeepsTheOtherResourcesRevision(t *testing.T) 
 				w.must(w.apply(configure(added)))
 			}
 			w.wantInstalls(1)
+		})
+	}
+}
+
+func TestBoot_APowerStateDoesNotRepeatTheBootOfAClaimWithoutARevision(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		serverName string
+		installs   int
+	}{"chosen at apply": {"", 1}, "named in the plan": {"n1", 0}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, config := newSingleServer(t), claimAndPowerState(pxeBoot(""), pxeBoot("A"))
+			config.pool.ServerName = c.serverName
+			for range 2 {
+				if err := w.apply(config); problem.Of(err) != problem.TwoBoots {
+					t.Errorf("got %v", err)
+				}
+			}
+			w.wantInstalls(c.installs)
 		})
 	}
 }

@@ -54,7 +54,9 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw)}
 	name, settings := model.shared().Name.ValueString(), update.checkable(model)
 	r.preflight(ctx, plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings, &resp.Diagnostics)
-	r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
+	if update.planned.known("boot") {
+		r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
+	}
 	warn(&resp.Diagnostics, plan.Create(name, settings))
 	model.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()

@@ -19,6 +19,9 @@ type Settings struct {
 	Power store.Power
 	store.PowerWaits
 	Boot *store.Boot
+
+	// firstBoot is set for an apply whose plan expected to give the server its first one-time boot.
+	firstBoot bool
 }
 
 // Status is one machine's power as it was last seen.
@@ -88,7 +91,7 @@ func (c Controller) Observe(ctx context.Context, settings Settings, wasRevoked b
 // Create brings one machine to its power state for the first time. It never reinstalls, since no plan could have said so.
 // A revision that differs shows in the next plan.
 func (c Controller) Create(ctx context.Context, settings Settings, warnings *problem.Warnings) (Status, error) {
-	settings.Grant = Grant{}
+	settings.Grant, settings.firstBoot = Grant{}, true
 	return c.apply(ctx, settings, warnings, func(h *host.Host, goal lifecycle.Goal) error {
 		if settings.Power == store.PowerOn {
 			warnings.PoweredOn(h.Server())
@@ -110,6 +113,7 @@ func (c Controller) Update(ctx context.Context, before, after Settings, prior St
 		return c.Observe(ctx, after, true, 0, warnings)
 	}
 	work, _ := PlanUpdate(before, after, prior)
+	after.firstBoot = work.Boots() && !work.Reinstall
 	status, err := c.apply(ctx, after, warnings, func(h *host.Host, goal lifecycle.Goal) error { return h.Apply(ctx, goal, work) })
 	if forbidden(err) {
 		return c.revoked(ctx, prior.Grant, err, warnings)
@@ -147,7 +151,7 @@ func (c Controller) apply(ctx context.Context, settings Settings, warnings *prob
 	defer h.Close(ctx)
 	goal := settings.goal()
 	if claim != nil {
-		if err := conflict(settings.ServerName, "claim "+claim.Name, claim.Settings.Boot, settings.Boot); err != nil {
+		if err := checkClaimBoot(settings, claim, h.Provisioning().BootRevision); err != nil {
 			return Status{}, err
 		}
 		goal.IfRunning = claim.Settings.IfRunning
