@@ -7,6 +7,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
@@ -92,4 +93,47 @@ func TestBoot_APowerStateDoesNotRepeatTheBootOfAClaimWithoutARevision(t *testing
 			w.wantInstalls(c.installs)
 		})
 	}
+}
+
+func TestBoot_TheNextHolderDoesNotInheritOneThatIsArmed(t *testing.T) {
+	t.Parallel()
+	for _, boot := range []*store.Boot{pxeBoot("A"), {Device: hardware.BootCD, Revision: "A", Image: imageURL("A")}} {
+		t.Run(string(boot.Device), func(t *testing.T) {
+			t.Parallel()
+			w := newSingleServer(t)
+			w.must(w.apply(claimAlone(nil)))
+			w.failWhileArmed(claimAlone(boot))
+
+			j := w.job("user")
+			p, err := w.tf.planDestroy(j)
+			w.must(err)
+			j.meddle = func(s step) mishap {
+				if targetOf(s) == atBMC {
+					return failure
+				}
+				return nothing
+			}
+			w.must(w.tf.destroy(j, p))
+			w.must(w.tf.clearQuarantine(w.job("operator"), "n1"))
+			if !w.Override().Armed() {
+				t.Fatal("the release cleared the override")
+			}
+
+			w.must(w.apply(claimAlone(nil)))
+			if image, inserted := w.Media(); inserted || w.Override().Armed() {
+				t.Errorf("got the override %+v and the image %q", w.Override(), image)
+			}
+		})
+	}
+}
+
+// failWhileArmed leaves the server off, with its override set.
+func (w *singleServer) failWhileArmed(config configuration) {
+	w.t.Helper()
+	w.SetPower(bmcsim.Off)
+	w.SetFaults(bmcsim.Faults{IgnoresResets: true})
+	if err := w.apply(config); err == nil || !w.Override().Armed() {
+		w.t.Fatalf("got %v and the override %+v", err, w.Override())
+	}
+	w.SetFaults(bmcsim.Faults{})
 }

@@ -62,6 +62,8 @@ type Activity struct {
 	Step *Step `json:"step,omitempty"`
 	// MediaInserted means that an image of ours may be in the virtual drive. It outlasts a release that could not eject it.
 	MediaInserted bool `json:"media_inserted,omitempty"`
+	// BootLeft means that a former holder's override or image may still be there, until the next holder has cleared it.
+	BootLeft bool `json:"boot_left,omitempty"`
 	// DiskOverride is a standing "boot from disk" override that a one-time boot has replaced, in the driver's notation, until it is restored.
 	DiskOverride string `json:"disk_override,omitempty"`
 }

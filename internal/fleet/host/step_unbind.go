@@ -18,8 +18,12 @@ func (r *runner) free(ctx context.Context) error {
 	if err := r.unbind(ctx, nil, r.releaseFailure.Error()); err != nil {
 		return err
 	}
-	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. "+
-		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, r.Name())
+	left := ""
+	if r.server.BootLeft || r.server.MediaInserted {
+		left = "It may also have a boot override set or an image inserted, so starting it by hand may run an installer. The next claim clears both. "
+	}
+	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. %s"+
+		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, left, r.Name())
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
 	return transition(server, triggerBind, actor, reason, func() {
 		binding.FirstEpoch, binding.Generation = binding.Epoch, server.Generation
-		server.Binding, server.Step = &binding, nil
+		server.Binding, server.Step, server.BootLeft = &binding, nil, server.BootLeft || server.MediaInserted
 	})
 }
 
@@ -75,6 +75,8 @@ func Unbind(server *store.Server, actor Actor, failure string) error {
 		if !outcome.Untouched {
 			server.LastHolder = b.ClaimID
 		}
+		// Only a release that failed can leave an unfinished boot's override set.
+		server.BootLeft = server.BootLeft || failure != "" && b.Boot != nil
 		server.Binding, server.Step, server.Quarantine = nil, nil, quarantine
 	})
 }

@@ -22,7 +22,7 @@ func (o Observed) Running() bool { return o.Power == hardware.PowerOn && o.Halte
 // Unobserved stands for a BMC that did not answer.
 var Unobserved = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 
-// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn.
+// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn and BootLeft.
 type Provisioning struct {
 	State       store.State
 	Provisioned bool
@@ -30,6 +30,7 @@ type Provisioning struct {
 	BootRevision *string
 	Progress     Progress
 	PoweredOn    bool
+	BootLeft     bool
 }
 
 // Progress is whether a member has a boot outstanding.
@@ -49,7 +50,7 @@ func ProvisioningOf(server *store.Server, observed Observed) Provisioning {
 	if b == nil {
 		return p
 	}
-	p.PoweredOn = b.PoweredOn
+	p.PoweredOn, p.BootLeft = b.PoweredOn, server.BootLeft
 	if b.Install != nil {
 		p.Provisioned, p.BootRevision = true, b.Install.Revision
 	}

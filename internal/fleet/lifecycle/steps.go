@@ -12,6 +12,7 @@ const (
 	KeepMember      store.StepName = "cancel_release"
 	AdoptServer     store.StepName = "adopt"
 	PowerOff        store.StepName = "power_off"
+	ClearLeftovers  store.StepName = "clear_leftovers"
 	CheckHost       store.StepName = "check_host"
 	WaitTurn        store.StepName = "wait_turn"
 	InsertMedia     store.StepName = "insert_media"
@@ -53,6 +54,7 @@ var provisionSteps = []step[situation]{
 	{name: KeepMember, due: func(s situation) bool { return s.State == deprovisioning }, traits: Provisions | StoreOnly},
 	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
 	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
+	{name: ClearLeftovers, due: func(s situation) bool { return s.Joining && s.BootLeft }},
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
 	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},
