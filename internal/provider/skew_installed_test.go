@@ -68,11 +68,11 @@ func TestSkew_WorkersWaitForAControlPlaneThatWasNotReinstalled(t *testing.T) {
 
 func TestSkew_WarnsOfANewVersionWithoutANewRevision(t *testing.T) {
 	t.Parallel()
-	r, bmcs := newNamedRig(t, "in-place-claim", "in-place-pool", "new-image", "unmanaged")
+	r, bmcs := newNamedRig(t, "in-place-claim", "in-place-pool", "new-image", "unmanaged", "booted-apart")
 	configure := func(version string) *acctest.Workspace {
 		kubernetes := worker(version, "1.34")
 		return r.configure(namedClaim("in-place-claim", bootRevision("A"), kubernetes), namedPool("in-place-pool", bootPXE, kubernetes),
-			namedClaim("new-image", bootRevision(version), kubernetes), namedClaim("unmanaged", kubernetes))
+			namedClaim("new-image", bootRevision(version), kubernetes), namedClaim("unmanaged", kubernetes), namedClaim("booted-apart", powerIgnore, kubernetes))
 	}
 	configure("1.33").Apply().Quiet()
 
@@ -81,7 +81,8 @@ func TestSkew_WarnsOfANewVersionWithoutANewRevision(t *testing.T) {
 	apply.WantWarning(warning, "in-place-claim")
 	apply.WantWarning(warning, "in-place-pool")
 	apply.WantNoWarning(warning, "new-image")
-	apply.WantNoWarning(warning, "unmanaged")
+	apply.WantNoWarning("version of unmanaged")
+	apply.WantWarning("booted-apart changes before any reinstall", "baremetal_power_state")
 	r.wantNoWrites(bmcs["in-place-claim"], bmcs["in-place-pool"], bmcs["unmanaged"])
 	r.Plan().Empty().Quiet()
 }

@@ -29,6 +29,11 @@ func Preflight(prior ClaimStatus, settings store.Settings, cluster *Cluster, war
 		warnings.Add("The version of "+name+" changes without a reinstall", "Nothing is reinstalled for this change, since boot.revision has not changed. "+
 			"The version checks assume from now on that you have upgraded its servers to %s in place. To reinstall them, change boot.revision too.", settings.Kubernetes.Version)
 	}
+	if moves && prior.Ref.ID != "" && settings.Boot == nil && settings.Power == store.PowerIgnore {
+		warnings.Add("The version of "+name+" changes before any reinstall", "It has no `boot`, so the version checks assume from now on that its servers run %s. "+
+			"They do not see a reinstall by a baremetal_power_state that is put off or fails. Make sure that it has finished before you upgrade the rest of the cluster.",
+			settings.Kubernetes.Version)
+	}
 	return enforce(prior, settings, r.skew, warnings)
 }
 
