@@ -137,3 +137,33 @@ func (w *singleServer) failWhileArmed(config configuration) {
 	}
 	w.SetFaults(bmcsim.Faults{})
 }
+
+func TestBoot_AStartThatOnlyARefreshSawCountsForThatBootAlone(t *testing.T) {
+	t.Parallel()
+	for name, configure := range map[string]func(revision string) configuration{
+		"claim":       func(revision string) configuration { return claimAlone(pxeBoot(revision)) },
+		"power state": func(revision string) configuration { return claimAndPowerState(nil, pxeBoot(revision)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newSingleServer(t)
+			w.must(w.apply(configure("A")))
+			w.failWhileArmed(configure("B"))
+			w.SetPower(bmcsim.On)
+			j := w.job("user")
+			refreshed, _, err := w.tf.refresh(j, w.tf.provider(j))
+			w.must(err)
+			w.tf.state = refreshed
+			w.SetPower(bmcsim.Off)
+			w.must(w.apply(configure("B")))
+			w.must(w.apply(configure("B")))
+			w.wantInstalls(2)
+
+			w.must(w.apply(configure("A")))
+			w.failWhileArmed(configure("B"))
+			w.tf.state = refreshed
+			w.must(w.apply(configure("B")))
+			w.wantInstalls(4)
+		})
+	}
+}

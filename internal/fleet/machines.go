@@ -87,7 +87,7 @@ func (f *Fleet) ObservePowerState(ctx context.Context, settings power.Settings, 
 	if err != nil {
 		return power.Status{}, err
 	}
-	return c.Observe(ctx, settings, prior.Revoked, wait, warnings)
+	return c.Observe(ctx, settings, prior, wait, warnings)
 }
 
 // UpdatePowerState carries out power.PlanUpdate(before, after, prior).

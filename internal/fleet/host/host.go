@@ -29,6 +29,9 @@ type Host struct {
 	// mayPin lets trust on first use accept a certificate that no record names.
 	mayPin bool
 
+	// seenBooting is the binding as the last refresh found it, if its boot had started by then.
+	seenBooting *store.Binding
+
 	conn BMC
 	// intent is written to the record before the next BMC write.
 	intent func(*store.Server) error

@@ -40,7 +40,7 @@ func (h *Host) LastObserved() (observed lifecycle.Observed, polled bool) {
 
 // Provisioning returns what the record says of the holder's work, in the light of the latest poll.
 func (h *Host) Provisioning() lifecycle.Provisioning {
-	p := lifecycle.ProvisioningOf(h.server, h.Observed())
+	p := lifecycle.ProvisioningOf(h.server, h.Observed(), h.seenBooting)
 	if p.Progress == lifecycle.ProgressBooting && h.leavesBootToClaim() {
 		p.Progress = lifecycle.ProgressSettled
 	}

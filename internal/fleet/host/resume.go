@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -18,6 +19,9 @@ func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
 	if err := h.Poll(ctx); err != nil {
 		return false, err
 	}
+	if h.off() && lifecycle.StartSeen(h.server, h.seenBooting) {
+		return false, h.recordStarted(ctx)
+	}
 	if lifecycle.PowerOnSent(h.server) {
 		return h.resumePowerOn(ctx)
 	}
@@ -30,6 +34,17 @@ func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
 	h.writer.Warnings.Add("A server was started while its one-time boot was set", "Server %s was powered on after an earlier apply had set its boot override, "+
 		"so it counts as booted with revision %q. If its console shows otherwise, change boot.revision to reinstall it.", h.Name(), h.server.Binding.Boot.Revision)
 	return false, h.recordStarted(ctx)
+}
+
+// Recall gives the host what Terraform's state has of it. A refresh writes nothing, so only the state
+// knows of a start that a refresh saw, once the server is off again.
+func (h *Host) Recall(checkpoint store.Checkpoint, progress lifecycle.Progress) {
+	if progress != lifecycle.ProgressBooting {
+		return
+	}
+	if i := slices.IndexFunc(checkpoint.Held, func(held store.HeldServer) bool { return held.Name == h.server.Name }); i >= 0 {
+		h.seenBooting = &checkpoint.Held[i].Binding
+	}
 }
 
 func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {

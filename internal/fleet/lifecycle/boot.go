@@ -49,6 +49,11 @@ func OverrideUsed(server *store.Server, observed Observed) bool {
 	return observed.Power != hardware.PowerOff || observed.OverrideGone && PowerOnSent(server)
 }
 
+// StartSeen reports whether the server's armed boot is the one that an earlier refresh saw start. seen is the binding as it was then.
+func StartSeen(server *store.Server, seen *store.Binding) bool {
+	return seen != nil && seen.Boot != nil && OverrideSent(server) && seen.ClaimID == server.Binding.ClaimID && *seen.Boot == *server.Binding.Boot
+}
+
 // OverrideMayExpire reports whether the BMC may have dropped the override by itself. A start that no apply
 // saw then proves nothing: the server may be running its old system.
 func OverrideMayExpire(server *store.Server) bool {
@@ -60,6 +65,7 @@ func PrepareBoot(server *store.Server, boot store.PendingBoot, actor Actor) erro
 	if PowerOnSent(server) {
 		return errBootChanged
 	}
+	boot.Attempt = server.Binding.Generation
 	return transition(server, triggerPrepareBoot, actor, "", func() { server.Binding.Boot = &boot })
 }
 

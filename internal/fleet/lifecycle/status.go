@@ -45,7 +45,8 @@ const (
 )
 
 // ProvisioningOf reads a record. It counts a boot that the BMC shows to have started, which a refresh may not write down.
-func ProvisioningOf(server *store.Server, observed Observed) Provisioning {
+// The same goes for one that an earlier refresh saw start: see StartSeen.
+func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding) Provisioning {
 	p, b := Provisioning{State: server.State, Progress: ProgressSettled}, server.Binding
 	if b == nil {
 		return p
@@ -56,7 +57,7 @@ func ProvisioningOf(server *store.Server, observed Observed) Provisioning {
 	}
 	switch {
 	case b.Boot == nil:
-	case OverrideUsed(server, observed):
+	case OverrideUsed(server, observed), StartSeen(server, seen):
 		p.Provisioned, p.BootRevision, p.Progress = true, new(b.Boot.Revision), ProgressBooting
 	case b.Boot.Stage == store.BootStarted:
 		p.Progress = ProgressBooting

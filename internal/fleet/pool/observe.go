@@ -35,6 +35,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	held.recall(prior)
 	settings := claim.Settings
 	switch {
 	case ref.Superseded(claim):
@@ -128,4 +129,13 @@ func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []stri
 		}
 		return err
 	})
+}
+
+// recall gives each member what Terraform's state has of it.
+func (m membership) recall(prior plan.ClaimStatus) {
+	for i, member := range prior.Members {
+		if h := m.member(i); h != nil && h.Name() == member.Name {
+			h.Recall(prior.Ref.Checkpoint, member.Progress)
+		}
+	}
 }

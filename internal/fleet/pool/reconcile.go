@@ -21,6 +21,7 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	held.recall(prior)
 	if err := op.checkPlan(p, prior, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}

@@ -62,7 +62,7 @@ func (c Controller) revoked(ctx context.Context, grant Grant, why error, warning
 }
 
 // Observe polls one machine and changes nothing. It returns problem.ErrGone if the server is no longer registered.
-func (c Controller) Observe(ctx context.Context, settings Settings, wasRevoked bool, wait time.Duration, warnings *problem.Warnings) (Status, error) {
+func (c Controller) Observe(ctx context.Context, settings Settings, prior Status, wait time.Duration, warnings *problem.Warnings) (Status, error) {
 	access := settings.access()
 	h, _, err := c.open(ctx, access, store.PowerWaits{}, warnings)
 	if problem.Of(err) == problem.NoSuchServer {
@@ -71,10 +71,11 @@ func (c Controller) Observe(ctx context.Context, settings Settings, wasRevoked b
 	if err != nil && !forbidden(err) {
 		return Status{}, err
 	}
-	if err == nil && wasRevoked && settings.ClaimID == "" && settings.Grant.LastHolder == nil {
+	if err == nil && prior.Revoked && settings.ClaimID == "" && settings.Grant.LastHolder == nil {
 		// The first release pinned nothing, so only the state knows of the loss.
 		err = lostToClaim(settings.ServerName)
 	}
+	h.Recall(prior.Grant.Checkpoint, prior.Progress)
 	if err := h.Refresh(ctx, wait, warnings); err != nil {
 		return Status{}, err
 	}
@@ -110,11 +111,14 @@ func (c Controller) Update(ctx context.Context, before, after Settings, prior St
 	if before.ClaimID != after.ClaimID {
 		after.Grant.Owner = ""
 	} else if prior.Revoked {
-		return c.Observe(ctx, after, true, 0, warnings)
+		return c.Observe(ctx, after, prior, 0, warnings)
 	}
 	work, _ := PlanUpdate(before, after, prior)
 	after.firstBoot = work.Boots() && !work.Reinstall
-	status, err := c.apply(ctx, after, warnings, func(h *host.Host, goal lifecycle.Goal) error { return h.Apply(ctx, goal, work) })
+	status, err := c.apply(ctx, after, warnings, func(h *host.Host, goal lifecycle.Goal) error {
+		h.Recall(prior.Grant.Checkpoint, prior.Progress)
+		return h.Apply(ctx, goal, work)
+	})
 	if forbidden(err) {
 		return c.revoked(ctx, prior.Grant, err, warnings)
 	}
