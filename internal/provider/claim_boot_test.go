@@ -94,7 +94,7 @@ func TestClaim_IfRunning(t *testing.T) {
 		r.Add(name, bmcsim.Machine{Power: bmcsim.On})
 		claims = append(claims, r.claimByName(name, test.config...))
 	}
-	r.configureWithServers(claims...).Apply().QuietExcept("may be powered off (power-off").Warns("powers off server power-off-boot")
+	r.configureWithServers(claims...).Apply().QuietExcept("may be powered off (power-off", "may be adopted (adopt-boot)").Warns("powers off server power-off-boot")
 	r.Plan().Empty()
 	for _, b := range r.Sim.BMCs() {
 		test := tests[b.Name()]
