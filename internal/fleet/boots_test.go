@@ -17,6 +17,8 @@ type singleServer struct {
 	*world
 	*node
 	tf terraform
+	// meddle is given to each apply's job.
+	meddle func(step) mishap
 }
 
 func newSingleServer(t *testing.T) *singleServer {
@@ -26,6 +28,7 @@ func newSingleServer(t *testing.T) *singleServer {
 
 func (w *singleServer) apply(config configuration) error {
 	j := w.job("user")
+	j.meddle = w.meddle
 	p, err := w.tf.plan(j, config)
 	if err == nil {
 		err = w.tf.applyPool(j, p)
@@ -102,7 +105,7 @@ func TestBoot_TheNextHolderDoesNotInheritOneThatIsArmed(t *testing.T) {
 			t.Parallel()
 			w := newSingleServer(t)
 			w.must(w.apply(claimAlone(nil)))
-			w.failWhileArmed(claimAlone(boot))
+			w.killWhenArmed(claimAlone(boot))
 
 			j := w.job("user")
 			p, err := w.tf.planDestroy(j)
@@ -127,15 +130,20 @@ func TestBoot_TheNextHolderDoesNotInheritOneThatIsArmed(t *testing.T) {
 	}
 }
 
-// failWhileArmed leaves the server off, with its override set.
-func (w *singleServer) failWhileArmed(config configuration) {
+// killWhenArmed leaves the server off, with its override set.
+func (w *singleServer) killWhenArmed(config configuration) {
 	w.t.Helper()
 	w.SetPower(bmcsim.Off)
-	w.SetFaults(bmcsim.Faults{IgnoresResets: true})
+	w.meddle = func(s step) mishap {
+		if s.when == after && s.call == "SetBoot" {
+			return kill
+		}
+		return nothing
+	}
 	if err := w.apply(config); err == nil || !w.Override().Armed() {
 		w.t.Fatalf("got %v and the override %+v", err, w.Override())
 	}
-	w.SetFaults(bmcsim.Faults{})
+	w.meddle = nil
 }
 
 func TestBoot_AStartThatOnlyARefreshSawCountsForThatBootAlone(t *testing.T) {
@@ -148,7 +156,7 @@ func TestBoot_AStartThatOnlyARefreshSawCountsForThatBootAlone(t *testing.T) {
 			t.Parallel()
 			w := newSingleServer(t)
 			w.must(w.apply(configure("A")))
-			w.failWhileArmed(configure("B"))
+			w.killWhenArmed(configure("B"))
 			w.SetPower(bmcsim.On)
 			j := w.job("user")
 			refreshed, _, err := w.tf.refresh(j, w.tf.provider(j))
@@ -160,7 +168,7 @@ func TestBoot_AStartThatOnlyARefreshSawCountsForThatBootAlone(t *testing.T) {
 			w.wantInstalls(2)
 
 			w.must(w.apply(configure("A")))
-			w.failWhileArmed(configure("B"))
+			w.killWhenArmed(configure("B"))
 			w.tf.state = refreshed
 			w.must(w.apply(configure("B")))
 			w.wantInstalls(4)
