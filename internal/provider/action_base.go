@@ -54,7 +54,7 @@ func machineActionSchema(description string, own attributes) actionschema.Schema
 		Validators:          append(notEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("bmc"))),
 	}
 	s := actionschema.Schema{MarkdownDescription: description, Attributes: map[string]actionschema.Attribute{"claim_id": claimID}}
-	for name, attribute := range merged(subjectAttributes(false), own) {
+	for name, attribute := range mergeAttributes(subjectAttributes(false), own) {
 		if text, ok := attribute.(schema.StringAttribute); ok {
 			text.Computed, text.Default = false, nil
 			attribute = text

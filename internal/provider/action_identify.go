@@ -25,7 +25,7 @@ func (a *identifyAction) Metadata(_ context.Context, req action.MetadataRequest,
 
 func (a *identifyAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = machineActionSchema("Switches one machine's locator light on or off. It never changes power. Needs Terraform 1.14.",
-		attributes{"state": choice("`on` or `off`.", lightOn, lightOff)})
+		attributes{"state": enumAttribute("`on` or `off`.", lightOn, lightOff)})
 }
 
 func (a *identifyAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {

@@ -16,7 +16,7 @@ import (
 // attributes is part of a schema. A resource's attribute types serve data sources as well.
 type attributes = map[string]schema.Attribute
 
-func merged(parts ...attributes) attributes {
+func mergeAttributes(parts ...attributes) attributes {
 	all := attributes{}
 	for _, part := range parts {
 		maps.Copy(all, part)
@@ -48,8 +48,8 @@ func computedList(description string, of attributes) schema.Attribute {
 	return schema.ListNestedAttribute{MarkdownDescription: description, Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: of}}
 }
 
-// choice is one of some values, of which the first is the default.
-func choice[T ~string](description string, values ...T) schema.Attribute {
+// enumAttribute is one of some values, of which the first is the default.
+func enumAttribute[T ~string](description string, values ...T) schema.Attribute {
 	return schema.StringAttribute{
 		MarkdownDescription: description + " Defaults to `" + string(values[0]) + "`.",
 		Optional:            true,
@@ -59,7 +59,7 @@ func choice[T ~string](description string, values ...T) schema.Attribute {
 	}
 }
 
-func flag(description string) schema.Attribute {
+func boolAttribute(description string) schema.Attribute {
 	return schema.BoolAttribute{MarkdownDescription: description + " Defaults to false.", Optional: true, Computed: true, Default: booldefault.StaticBool(false)}
 }
 

@@ -21,7 +21,7 @@ func bmcOptionsAttribute(computed bool) schema.SingleNestedAttribute {
 		Optional:            !computed, Computed: computed,
 	}
 	if !computed {
-		target.Validators = checks("Invalid boot target", bmc.CheckCDBootTarget)
+		target.Validators = stringValidators("Invalid boot target", bmc.CheckCDBootTarget)
 	}
 	option := func(description string) schema.BoolAttribute {
 		return schema.BoolAttribute{MarkdownDescription: description, Optional: !computed, Computed: computed}

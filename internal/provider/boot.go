@@ -35,7 +35,7 @@ func bootAttribute() schema.SingleNestedAttribute {
 			"image": schema.StringAttribute{
 				MarkdownDescription: "The URL to boot, in which `{name}` stands for the server's name. `cd` needs it; without it, `http` boots what DHCP names. " +
 					"Changing it reinstalls nothing. It is kept in state and the store, with any token in it.",
-				Optional: true, Validators: checks("Invalid image", checkImage),
+				Optional: true, Validators: stringValidators("Invalid image", checkImage),
 			},
 			"revision": schema.StringAttribute{
 				MarkdownDescription: "Any text. A server whose last one-time boot was for another revision is **reinstalled**: powered off and booted once more.",

@@ -44,7 +44,7 @@ func credentialsAttribute() schema.Attribute {
 				"ca_cert_pem": schema.StringAttribute{
 					MarkdownDescription: "The certificates to trust instead of the system's, in PEM.",
 					Optional:            true,
-					Validators:          checks("Invalid certificate", checkPEM),
+					Validators:          stringValidators("Invalid certificate", checkPEM),
 				},
 				"trust_on_first_use": schema.BoolAttribute{
 					MarkdownDescription: "Accepts only the certificate that the BMC had when its server was registered, or last given a new `revision`.",
@@ -62,7 +62,7 @@ func credentialsAttribute() schema.Attribute {
 					MarkdownDescription: "The only BMCs that this set logs in to: CIDR ranges, IP addresses, host names and `*.domain` patterns. Defaults to any.",
 					Optional:            true,
 					ElementType:         types.StringType,
-					Validators:          append(eachOf(checks("Invalid allowed address", checkAllowedAddress)), listvalidator.SizeAtLeast(1)),
+					Validators:          append(eachOf(stringValidators("Invalid allowed address", checkAllowedAddress)), listvalidator.SizeAtLeast(1)),
 				},
 				"insecure_skip_verify": schema.BoolAttribute{
 					MarkdownDescription: "Accepts any certificate, so that whoever answers at the address gets the password.",

@@ -66,7 +66,7 @@ func (d *serversDataSource) Metadata(_ context.Context, req datasource.MetadataR
 func (d *serversDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = dataSourceSchema("Lists registered servers from the store alone. It asks no BMC.", serverFilterAttributes(), attributes{
 		"names": computedStrings("The servers' names, sorted."),
-		"servers": computedList("The servers, sorted by name.", merged(phaseAttributes(), attributes{
+		"servers": computedList("The servers, sorted by name.", mergeAttributes(phaseAttributes(), attributes{
 			"name": computedString("Its name."),
 			"bmc": schema.SingleNestedAttribute{MarkdownDescription: "How its BMC is reached.", Computed: true, Attributes: attributes{
 				"address":     computedString("The BMC's address."),

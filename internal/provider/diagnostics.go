@@ -55,7 +55,7 @@ func report(diags *diag.Diagnostics, warnings *problem.Warnings, err error) bool
 	if warnings != nil {
 		warn(diags, warnings.List())
 	}
-	failures := split(err)
+	failures := splitErrors(err)
 	for i, failure := range failures {
 		if i == maxErrors {
 			diags.AddError("More servers failed", detail(errors.Join(failures[i:]...)))
@@ -77,8 +77,8 @@ func warn(diags *diag.Diagnostics, warnings []problem.Warning) {
 	}
 }
 
-// split takes errors.Join apart, but not a message that wraps several errors in words of its own. It drops repeats.
-func split(err error) []error {
+// splitErrors takes errors.Join apart, but not a message that wraps several errors in words of its own. It drops repeats.
+func splitErrors(err error) []error {
 	var leaves []error
 	seen := map[string]bool{}
 	var walk func(error)

@@ -18,9 +18,9 @@ func (*namedResource) IdentitySchema(_ context.Context, _ resource.IdentitySchem
 	}}
 }
 
-// identify copies a resource's name to its identity. Read and Update do so first: their request has no identity under
+// setIdentity copies a resource's name to its identity. Read and Update do so first: their request has no identity under
 // Terraform before 1.12, or from state that one wrote, and the framework fails a reply without it, even for what is gone.
-func identify(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
+func setIdentity(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
 	named := openObject(identity.Raw)
 	named.keep(openObject(state), "name")
 	identity.Raw = named.value()

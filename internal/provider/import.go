@@ -21,7 +21,7 @@ func (r *fleetResource) importInto(ctx context.Context, resp *resource.ImportSta
 	if readState(ctx, resp.State, model, &resp.Diagnostics) && report(&resp.Diagnostics, nil, fill()) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
 		if resp.Identity != nil {
-			identify(resp.Identity, resp.State.Raw)
+			setIdentity(resp.Identity, resp.State.Raw)
 		}
 	}
 }

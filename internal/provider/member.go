@@ -30,7 +30,7 @@ var (
 )
 
 func memberAttributes() attributes {
-	return merged(observedAttributes(), provisioningAttributes(), attributes{
+	return mergeAttributes(observedAttributes(), provisioningAttributes(), attributes{
 		"server_name": computedString("The server's name."),
 		"host":        computedString("The server's `host`."),
 		"labels":      computedMap("The server's `labels`."),

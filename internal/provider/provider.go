@@ -72,7 +72,7 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 					"Defaults to `BAREMETAL_STORE`, else `baremetal.db` in the working directory.",
 				Optional:   true,
 				Sensitive:  true,
-				Validators: checks("Invalid store", storeurl.Check),
+				Validators: stringValidators("Invalid store", storeurl.Check),
 			},
 			"credentials": credentialsAttribute(),
 			"kubeconfig": schema.StringAttribute{

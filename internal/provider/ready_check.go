@@ -39,9 +39,9 @@ func readyCheckAttribute() schema.Attribute {
 		Validators:          []validator.Object{objectRule(pathNeedsHTTP)},
 		Attributes: attributes{
 			"port": schema.Int64Attribute{MarkdownDescription: "The TCP port.", Required: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}},
-			"scheme": choice("`tcp` passes when the port accepts; `http` and `https` on a status from 200 to 399. The certificate is not checked.",
+			"scheme": enumAttribute("`tcp` passes when the port accepts; `http` and `https` on a status from 200 to 399. The certificate is not checked.",
 				"tcp", "http", "https"),
-			"path":    schema.StringAttribute{MarkdownDescription: "The path to get, for `http` and `https`.", Optional: true, Validators: checks("Invalid path", checkPath)},
+			"path":    schema.StringAttribute{MarkdownDescription: "The path to get, for `http` and `https`.", Optional: true, Validators: stringValidators("Invalid path", checkPath)},
 			"timeout": durationAttribute("How long to wait for it to pass.", 20*time.Minute, time.Millisecond),
 		},
 	}

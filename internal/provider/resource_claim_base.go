@@ -61,19 +61,19 @@ func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateReque
 	if !readPlan(ctx, req.Plan, resp.State.Raw, model, &resp.Diagnostics) {
 		return
 	}
-	bounded, cancel := limited(ctx, model.shared().Timeouts.Create)
+	bounded, cancel := withTimeout(ctx, model.shared().Timeouts.Create)
 	defer cancel()
 	var warnings problem.Warnings
 	status, err := r.fleet.CreateClaim(bounded, model.shared().Name.ValueString(), model.isPool(), model.settings(), &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		refreshModel(ctx, model, status, resp.Private, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, model, &resp.State, &resp.Diagnostics)
-		identify(resp.Identity, resp.State.Raw)
+		setIdentity(resp.Identity, resp.State.Raw)
 	}
 }
 
 func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	identify(resp.Identity, req.State.Raw)
+	setIdentity(resp.Identity, req.State.Raw)
 	model, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
 	if model == nil || !r.canRefresh(&resp.Diagnostics) {
 		return
@@ -92,14 +92,14 @@ func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, 
 }
 
 func (r *baseClaimResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	identify(resp.Identity, req.State.Raw)
+	setIdentity(resp.Identity, req.State.Raw)
 	before, prior := r.priorStatus(ctx, req.State, req.Private, &resp.Diagnostics)
 	after := r.newModel()
 	if before == nil || !readPlan(ctx, req.Plan, req.State.Raw, after, &resp.Diagnostics) {
 		return
 	}
 	after.configured(openObject(req.Config.Raw))
-	bounded, cancel := limited(ctx, after.shared().Timeouts.Update)
+	bounded, cancel := withTimeout(ctx, after.shared().Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings
 	status, err := r.fleet.UpdateClaim(bounded, prior, after.settings(), &warnings)
@@ -118,7 +118,7 @@ func (r *baseClaimResource) Delete(ctx context.Context, req resource.DeleteReque
 	if model == nil || !r.canDestroy(&resp.Diagnostics) {
 		return
 	}
-	ctx, cancel := limited(ctx, model.shared().Timeouts.Delete)
+	ctx, cancel := withTimeout(ctx, model.shared().Timeouts.Delete)
 	defer cancel()
 	var warnings problem.Warnings
 	err := r.fleet.ReleaseClaim(ctx, prior, &warnings)

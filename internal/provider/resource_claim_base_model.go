@@ -45,19 +45,19 @@ type conditionModel struct {
 func baseClaimAttributes(ctx context.Context) attributes {
 	token := computedString("Shows that this workspace owns the claim. An import takes a new one.")
 	token.Sensitive = true
-	return merged(powerWaitsAttributes(), attributes{
+	return mergeAttributes(powerWaitsAttributes(), attributes{
 		"name":     nameAttribute("Unique among the claims and pools of the store."),
 		"selector": selectorAttribute("Selects the servers that can be claimed. It governs only the choice of new servers: a held one stays."),
 		"tolerations": schema.ListAttribute{
 			MarkdownDescription: "The keys of the taints that it accepts.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
 		},
 		"wait_for_capacity": durationAttribute("How long to keep looking while servers are added, relabelled or released.", time.Minute, 0),
-		"power":             choice("The state to hold: `on`, `off`, or `ignore` (left alone, apart from `boot`).", store.PowerOn, store.PowerOff, store.PowerIgnore),
+		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from `boot`).", store.PowerOn, store.PowerOff, store.PowerIgnore),
 		"boot":              bootAttribute(),
-		"if_running": choice("For a free server that is found running: `skip` (take another), `power_off`, "+
+		"if_running": enumAttribute("For a free server that is found running: `skip` (take another), `power_off`, "+
 			"or `adopt` (leave it running and count it as provisioned).", store.IfRunningSkip, store.IfRunningPowerOff, store.IfRunningAdopt),
 		"ready_check": readyCheckAttribute(),
-		"on_release": choice("How a server is left, whatever `power` is: `power_off`, `keep_running`, "+
+		"on_release": enumAttribute("How a server is left, whatever `power` is: `power_off`, `keep_running`, "+
 			"or `quarantine` (powered off, and withheld until someone clears it).", store.ReleasePowerOff, store.ReleaseKeepRunning, store.ReleaseQuarantine),
 		"kubernetes": kubernetesAttribute(),
 		"firmware":   firmwareAttribute(),

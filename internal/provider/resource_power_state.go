@@ -77,7 +77,7 @@ func (r *powerStateResource) Create(ctx context.Context, req resource.CreateRequ
 	if !readPlan(ctx, req.Plan, resp.State.Raw, &model, &resp.Diagnostics) {
 		return
 	}
-	bounded, cancel := limited(ctx, model.Timeouts.Create)
+	bounded, cancel := withTimeout(ctx, model.Timeouts.Create)
 	defer cancel()
 	var warnings problem.Warnings
 	status, err := r.fleet.CreatePowerState(bounded, model.settings(), &warnings)
@@ -110,7 +110,7 @@ func (r *powerStateResource) Update(ctx context.Context, req resource.UpdateRequ
 	if !readState(ctx, req.State, &before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
 		return
 	}
-	bounded, cancel := limited(ctx, after.Timeouts.Update)
+	bounded, cancel := withTimeout(ctx, after.Timeouts.Update)
 	defer cancel()
 	applied, prior := before.withPrivate(ctx, req.Private)
 	wanted, _ := after.withPrivate(ctx, req.Private)
@@ -133,7 +133,7 @@ func (r *powerStateResource) Delete(ctx context.Context, req resource.DeleteRequ
 	if work, _ := power.PlanDestroy(settings, prior, powerOff); !powerOff && !work.Undoes() || !r.canDestroy(&resp.Diagnostics) {
 		return
 	}
-	ctx, cancel := limited(ctx, model.Timeouts.Delete)
+	ctx, cancel := withTimeout(ctx, model.Timeouts.Delete)
 	defer cancel()
 	var warnings problem.Warnings
 	err := r.fleet.DestroyPowerState(ctx, settings, prior, powerOff, &warnings)

@@ -44,7 +44,7 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 	boot.Validators = append(boot.Validators, objectvalidator.AlsoRequires(path.MatchRoot("claim_id")))
 	return schema.Schema{
 		MarkdownDescription: "Holds one machine's power state. With `claim_id` it can also boot a claimed server once, after other resources have prepared for it.",
-		Attributes: merged(subjectAttributes(true), powerWaitsAttributes(), observedAttributes(), provisioningAttributes(), attributes{
+		Attributes: mergeAttributes(subjectAttributes(true), powerWaitsAttributes(), observedAttributes(), provisioningAttributes(), attributes{
 			"claim_id": schema.StringAttribute{
 				MarkdownDescription: claimIDDescription,
 				Optional:            true,
@@ -52,7 +52,7 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 			},
 			"power":      schema.StringAttribute{MarkdownDescription: "`on` or `off`.", Required: true, Validators: oneOf(store.PowerOn, store.PowerOff)},
 			"boot":       boot,
-			"on_destroy": choice("`keep` or `power_off`.", destroyKeep, destroyPowerOff),
+			"on_destroy": enumAttribute("`keep` or `power_off`.", destroyKeep, destroyPowerOff),
 			"timeouts":   timeoutsAttribute(ctx),
 
 			"id":          computedString("The server's name, or the BMC's address."),

@@ -59,19 +59,19 @@ func (r *serverResource) Create(ctx context.Context, req resource.CreateRequest,
 	if !readPlan(ctx, req.Plan, resp.State.Raw, &model, &resp.Diagnostics) {
 		return
 	}
-	bounded, cancel := limited(ctx, model.Timeouts.Create)
+	bounded, cancel := withTimeout(ctx, model.Timeouts.Create)
 	defer cancel()
 	registration, err := r.fleet.RegisterServer(bounded, model.Name.ValueString(), model.declared())
 	if report(&resp.Diagnostics, nil, err) {
 		model.fromAPI(registration)
 		setPrivate(ctx, resp.Private, store.CheckpointKey, registration.Ref.Checkpoint, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, &model, &resp.State, &resp.Diagnostics)
-		identify(resp.Identity, resp.State.Raw)
+		setIdentity(resp.Identity, resp.State.Raw)
 	}
 }
 
 func (r *serverResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	identify(resp.Identity, req.State.Raw)
+	setIdentity(resp.Identity, req.State.Raw)
 	var model serverModel
 	if !r.canRefresh(&resp.Diagnostics) || !readState(ctx, req.State, &model, &resp.Diagnostics) {
 		return
@@ -88,12 +88,12 @@ func (r *serverResource) Read(ctx context.Context, req resource.ReadRequest, res
 }
 
 func (r *serverResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	identify(resp.Identity, req.State.Raw)
+	setIdentity(resp.Identity, req.State.Raw)
 	var before, after serverModel
 	if !readState(ctx, req.State, &before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
 		return
 	}
-	bounded, cancel := limited(ctx, after.Timeouts.Update)
+	bounded, cancel := withTimeout(ctx, after.Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings
 	registration, err := r.fleet.UpdateServer(bounded, before.ref(ctx, req.Private), before.declared(), after.declared(), before.HardwareChanged.ValueBool(), &warnings)
@@ -109,7 +109,7 @@ func (r *serverResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	if !r.canDestroy(&resp.Diagnostics) || !readState(ctx, req.State, &model, &resp.Diagnostics) {
 		return
 	}
-	ctx, cancel := limited(ctx, model.Timeouts.Delete)
+	ctx, cancel := withTimeout(ctx, model.Timeouts.Delete)
 	defer cancel()
 	report(&resp.Diagnostics, nil, r.fleet.UnregisterServer(ctx, model.ref(ctx, req.Private)))
 }

@@ -26,7 +26,7 @@ func (r *serverClaimResource) Metadata(_ context.Context, req resource.MetadataR
 func (r *serverClaimResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Claims one registered server by label and hardware, boots it once, holds its power state, and releases it on destroy.",
-		Attributes: merged(baseClaimAttributes(ctx), memberAttributes(), attributes{
+		Attributes: mergeAttributes(baseClaimAttributes(ctx), memberAttributes(), attributes{
 			"server_name": schema.StringAttribute{
 				MarkdownDescription: "Asks for one server; asking for another replaces the claim. If omitted, it is the one that was bound.",
 				Optional:            true,

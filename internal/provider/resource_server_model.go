@@ -73,7 +73,7 @@ func phaseOf(server *store.Server) phaseModel {
 func serverSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Registers a physical server in the store, so that claims can take it. It reads the hardware and never changes power.",
-		Attributes: merged(observedAttributes(), phaseAttributes(), attributes{
+		Attributes: mergeAttributes(observedAttributes(), phaseAttributes(), attributes{
 			"name": nameAttribute("The server's name in the store."),
 			"bmc": schema.SingleNestedAttribute{
 				MarkdownDescription: "How to reach its BMC. A new address must lead to the same machine.", Required: true, Attributes: bmcFields(true),
@@ -88,7 +88,7 @@ func serverSchema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Free text for whoever claims it: gateway, boot MAC, install disk. At most 256 values of 2,048 bytes.",
 				Optional:            true, ElementType: types.StringType, Validators: validMetadata(),
 			},
-			"cordoned": flag("Keeps new claims away. A holder keeps the server."),
+			"cordoned": boolAttribute("Keeps new claims away. A holder keeps the server."),
 			"taints": schema.ListNestedAttribute{
 				MarkdownDescription: "Keeps away new claims that do not list each key in their `tolerations`.",
 				Optional:            true,

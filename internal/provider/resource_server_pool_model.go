@@ -42,7 +42,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 	positive := []validator.Int64{int64validator.Between(1, maxReplicas)}
 	return schema.Schema{
 		MarkdownDescription: "Claims a number of servers at once, all or nothing, spreads them over racks, and rolls a new image through them.",
-		Attributes: merged(baseClaimAttributes(ctx), attributes{
+		Attributes: mergeAttributes(baseClaimAttributes(ctx), attributes{
 			"replicas": schema.Int64Attribute{
 				MarkdownDescription: "How many servers, from 0 to 4,000. No BMC is written to until the whole set is bound. Scaling down drops the highest indexes.",
 				Required:            true, Validators: []validator.Int64{int64validator.Between(0, maxReplicas)},
@@ -61,7 +61,7 @@ func poolSchema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "How many members a rollout or replacement may have down at once. Defaults to 1.",
 				Optional:            true, Computed: true, Default: int64default.StaticInt64(1), Validators: positive,
 			},
-			"replace_unhealthy": flag("Swaps members whose BMC reports critical health: the new one is brought up before the old is quarantined. " +
+			"replace_unhealthy": boolAttribute("Swaps members whose BMC reports critical health: the new one is brought up before the old is quarantined. " +
 				"Never for a BMC that is only unreachable, nor when over half are critical."),
 			"exclude": schema.ListAttribute{
 				MarkdownDescription: "The names of servers that it must not hold. A member named here is swapped at its index.",

@@ -41,7 +41,7 @@ func selectorAttribute(description string) schema.Attribute {
 			"label_query": schema.StringAttribute{
 				MarkdownDescription: "A label selector as in Kubernetes, such as `rack in (r1,r2),!gpu`.",
 				Optional:            true,
-				Validators: checks("Invalid label query", func(query string) error {
+				Validators: stringValidators("Invalid label query", func(query string) error {
 					_, err := scheduler.NewMatcher(store.Selector{LabelQuery: query})
 					return err
 				}),

@@ -43,7 +43,7 @@ func bmcFields(inResource bool) attributes {
 		credentials.Computed, credentials.Default = true, stringdefault.StaticString(fleet.DefaultCredentials)
 	}
 	return attributes{
-		"address":     schema.StringAttribute{MarkdownDescription: addressDescription, Required: true, Validators: checks("Invalid BMC address", checkAddress)},
+		"address":     schema.StringAttribute{MarkdownDescription: addressDescription, Required: true, Validators: stringValidators("Invalid BMC address", checkAddress)},
 		"credentials": credentials,
 		"options":     bmcOptionsAttribute(false),
 	}
@@ -74,7 +74,7 @@ func subjectAttributes(inResource bool) attributes {
 }
 
 // oneSubject is the library's ExactlyOneOf, whose message leaves out the attribute that it is set on.
-type oneSubject struct{ undescribed }
+type oneSubject struct{ noDescription }
 
 func (oneSubject) ValidateString(ctx context.Context, req validator.StringRequest, resp *validator.StringResponse) {
 	var direct types.Object

@@ -35,8 +35,8 @@ func timeoutsAttribute(ctx context.Context) schema.Attribute {
 // timeoutGetter is one of the methods of timeouts.Value.
 type timeoutGetter func(context.Context, time.Duration) (time.Duration, diag.Diagnostics)
 
-// limited bounds ctx by a timeout, if one is set. Validation has already checked its form.
-func limited(ctx context.Context, get timeoutGetter) (context.Context, context.CancelFunc) {
+// withTimeout bounds ctx by a timeout, if one is set. Validation has already checked its form.
+func withTimeout(ctx context.Context, get timeoutGetter) (context.Context, context.CancelFunc) {
 	limit, _ := get(ctx, 0)
 	if limit == 0 {
 		return context.WithCancel(ctx)

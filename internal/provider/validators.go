@@ -15,20 +15,20 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fieldrules"
 )
 
-// undescribed serves validators whose rule is in the attribute's own description.
-type undescribed struct{}
+// noDescription serves validators whose rule is in the attribute's own description.
+type noDescription struct{}
 
-func (undescribed) Description(context.Context) string         { return "" }
-func (undescribed) MarkdownDescription(context.Context) string { return "" }
+func (noDescription) Description(context.Context) string         { return "" }
+func (noDescription) MarkdownDescription(context.Context) string { return "" }
 
 // stringCheck never repeats the value itself, which may hold a password.
 type stringCheck struct {
-	undescribed
+	noDescription
 	heading string
 	check   func(string) error
 }
 
-func checks(heading string, check func(string) error) []validator.String {
+func stringValidators(heading string, check func(string) error) []validator.String {
 	return []validator.String{stringCheck{heading: heading, check: check}}
 }
 
@@ -57,7 +57,7 @@ func (rule objectRule) ValidateObject(_ context.Context, req validator.ObjectReq
 }
 
 // notNull is for an element. The library's check of the whole collection would hide the errors in the others.
-type notNull struct{ undescribed }
+type notNull struct{ noDescription }
 
 func (notNull) ValidateObject(_ context.Context, req validator.ObjectRequest, resp *validator.ObjectResponse) {
 	if req.ConfigValue.IsNull() {
@@ -85,7 +85,7 @@ func notEmpty() []validator.String {
 
 // durationOfAtLeast leaves the form to the attribute's type.
 func durationOfAtLeast(least time.Duration) []validator.String {
-	return checks("Invalid duration", func(text string) error {
+	return stringValidators("Invalid duration", func(text string) error {
 		if d, err := time.ParseDuration(text); err == nil && d < least {
 			return fmt.Errorf("%q is too short: the least is %s", text, least)
 		}
@@ -93,9 +93,9 @@ func durationOfAtLeast(least time.Duration) []validator.String {
 	})
 }
 
-// follows puts the value before a rule's error.
-func follows(heading string, rule func(string) error) []validator.String {
-	return checks(heading, func(value string) error {
+// ruleValidators puts the value before a rule's error.
+func ruleValidators(heading string, rule func(string) error) []validator.String {
+	return stringValidators(heading, func(value string) error {
 		if err := rule(value); err != nil {
 			return fmt.Errorf("%q %w", value, err)
 		}
@@ -103,14 +103,16 @@ func follows(heading string, rule func(string) error) []validator.String {
 	})
 }
 
-func validName() []validator.String     { return follows("Invalid name", fieldrules.Name) }
-func validHost() []validator.String     { return follows("Invalid host", fieldrules.Host) }
-func validLabelKey() []validator.String { return follows("Invalid label key", fieldrules.LabelKey) }
+func validName() []validator.String { return ruleValidators("Invalid name", fieldrules.Name) }
+func validHost() []validator.String { return ruleValidators("Invalid host", fieldrules.Host) }
+func validLabelKey() []validator.String {
+	return ruleValidators("Invalid label key", fieldrules.LabelKey)
+}
 
 const maxLabels = fieldrules.MaxEntries
 
 func validLabels() []validator.Map {
-	values := follows("Invalid label value", fieldrules.LabelValue)
+	values := ruleValidators("Invalid label value", fieldrules.LabelValue)
 	return []validator.Map{
 		mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(maxLabels),
 		mapvalidator.KeysAre(validLabelKey()...), mapvalidator.ValueStringsAre(values...),

@@ -22,7 +22,7 @@ type kubernetesModel struct {
 }
 
 func kubernetesAttribute() schema.Attribute {
-	validVersion := checks("Invalid Kubernetes version", func(text string) error { _, err := preflight.ParseVersion(text); return err })
+	validVersion := stringValidators("Invalid Kubernetes version", func(text string) error { _, err := preflight.ParseVersion(text); return err })
 	return schema.SingleNestedAttribute{
 		MarkdownDescription: "The Kubernetes version that the servers run, to be checked for [skew](../guides/version-skew.md) before any is booted. " +
 			"It only declares the version: changing it installs and upgrades nothing.",
@@ -39,12 +39,12 @@ func kubernetesAttribute() schema.Attribute {
 				MarkdownDescription: "What joins the nodes, in lower case. `kubeadm` adds a check; others, such as `talos` or `k3s`, add none.",
 				Optional:            true, Validators: validName(),
 			},
-			"role": choice("`worker` or `control_plane`.", store.RoleWorker, store.RoleControlPlane),
+			"role": enumAttribute("`worker` or `control_plane`.", store.RoleWorker, store.RoleControlPlane),
 			"cluster": schema.StringAttribute{
 				MarkdownDescription: "A name that a cluster's claims and pools share, so that they guard each other across workspaces.",
 				Optional:            true, Validators: validName(),
 			},
-			"mode": choice("`enforce`, or `warn` to report a failed check and go on.", store.ModeEnforce, store.ModeWarn),
+			"mode": enumAttribute("`enforce`, or `warn` to report a failed check and go on.", store.ModeEnforce, store.ModeWarn),
 			"skip_checks": schema.ListAttribute{
 				MarkdownDescription: "The names of checks to leave out, or `All`.", Optional: true, ElementType: types.StringType,
 				Validators: eachOf(oneOf(append([]preflight.Check{plan.SkipAllChecks}, preflight.Checks...)...)),
@@ -80,7 +80,7 @@ type firmwareModel struct {
 
 func firmwareAttribute() schema.Attribute {
 	minimum := func(description string) schema.Attribute {
-		readable := checks("Invalid firmware version", func(text string) error { _, err := preflight.ParseFirmware(text); return err })
+		readable := stringValidators("Invalid firmware version", func(text string) error { _, err := preflight.ParseFirmware(text); return err })
 		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: append(readable, stringvalidator.LengthAtMost(256))}
 	}
 	return schema.SingleNestedAttribute{
