@@ -38,6 +38,8 @@ type Target struct {
 	Credentials Credentials
 	Profile     hardware.Profile
 	Options     hardware.Options
+	// LoginWorkedInPlan means that the plan cost no failed login, so that the apply can afford a second try.
+	LoginWorkedInPlan bool
 	// BeforeWrite, if set, runs before every request that changes the machine,
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error

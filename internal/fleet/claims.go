@@ -73,6 +73,7 @@ func (f *Fleet) UpdateClaim(ctx context.Context, prior plan.ClaimStatus, setting
 	if err != nil {
 		return prior, err
 	}
+	f.notePlanned(prior)
 	return pool.Manager(s).Update(ctx, prior, settings, warnings)
 }
 
@@ -82,7 +83,14 @@ func (f *Fleet) ReleaseClaim(ctx context.Context, prior plan.ClaimStatus, warnin
 	if err != nil {
 		return err
 	}
+	f.notePlanned(prior)
 	return pool.Manager(s).Release(ctx, prior.Ref, prior.Settings.OnRelease, warnings)
+}
+
+func (f *Fleet) notePlanned(prior plan.ClaimStatus) {
+	for _, member := range prior.Members {
+		f.env.NotePlanned(member.Name, member.Observed)
+	}
 }
 
 // FindClaim looks a claim or a pool up for an import.

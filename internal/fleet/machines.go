@@ -96,6 +96,7 @@ func (f *Fleet) UpdatePowerState(ctx context.Context, before, after power.Settin
 	if err != nil {
 		return power.Status{}, err
 	}
+	f.env.NotePlanned(after.ServerName, prior.Observed)
 	return c.Update(ctx, before, after, prior, warnings)
 }
 
@@ -105,6 +106,7 @@ func (f *Fleet) DestroyPowerState(ctx context.Context, settings power.Settings, 
 	if err != nil {
 		return err
 	}
+	f.env.NotePlanned(settings.ServerName, prior.Observed)
 	return c.Destroy(ctx, settings, prior, powerOff, warnings)
 }
 

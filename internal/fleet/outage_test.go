@@ -33,7 +33,8 @@ type outageRig struct {
 	db    *store.DB
 	fleet *fleet.Fleet
 	// onRetry runs when the fleet decides to try a call again.
-	onRetry func()
+	onRetry         func()
+	restartProvider func()
 }
 
 // runOutageCases runs them all at once, since they mostly wait.
@@ -44,18 +45,21 @@ func runOutageCases(t *testing.T, cases map[string]func(*outageRig)) {
 		group.Go(func() {
 			t.Run(name, func(t *testing.T) {
 				r := &outageRig{T: t, name: name, sim: simtest.Add(t, sims, bmcsim.Machine{}), db: store.NewDB(shared), onRetry: func() {}}
-				dialer := drivers.NewDialer(time.Minute, 0)
-				r.fleet = fleet.New(fleet.Options{
-					OpenStore: func() (store.Store, error) { return shared, nil },
-					Dial:      func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
-					Timers:    timing.Default().ScaledTo(time.Minute),
-					Log: func(_ context.Context, message string) {
-						if strings.Contains(message, "trying again") {
-							r.onRetry()
-						}
-					},
-					Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true}},
-				})
+				r.restartProvider = func() {
+					dialer := drivers.NewDialer(time.Minute, 0)
+					r.fleet = fleet.New(fleet.Options{
+						OpenStore: func() (store.Store, error) { return shared, nil },
+						Dial:      func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
+						Timers:    timing.Default().ScaledTo(time.Minute),
+						Log: func(_ context.Context, message string) {
+							if strings.Contains(message, "trying again") {
+								r.onRetry()
+							}
+						},
+						Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true}},
+					})
+				}
+				r.restartProvider()
 				r.must(errorOf(r.fleet.RegisterServer(t.Context(), name, store.Declared{Address: r.sim.Address(), Credentials: fleet.DefaultCredentials})))
 				run(r)
 			})
@@ -220,6 +224,30 @@ func TestOutage_ThatLastsEndsSafely(t *testing.T) {
 			r.must(errorOf(r.fleet.UpdateClaim(r.Context(), status, r.settings("A", short), &problem.Warnings{})))
 			r.wantBoots("A", "disk")
 			r.wantNothingArmed()
+		}
+	}
+	runOutageCases(t, cases)
+}
+
+func TestOutage_RefusalOfAnApplysFirstLoginFailsNothing(t *testing.T) {
+	t.Parallel()
+	cases := map[string]func(*outageRig){}
+	for _, login := range []string{"basic", "session"} {
+		// Every tenth login is refused, so one of these counts of refreshes makes it the apply's first.
+		for refreshes := range 10 {
+			cases[fmt.Sprint(login, "-", refreshes)] = func(r *outageRig) {
+				r.sim.SetFaults(bmcsim.Faults{RefusesBasicAuth: login == "session"})
+				r.must(errorOf(r.db.Servers.Change(r.Context(), r.name, func(s *store.Server) error { s.Facts.Profile.Login = login; return nil })))
+				r.restartProvider()
+				status := r.create(time.Minute)
+				r.sim.SetFaults(bmcsim.Faults{RefusesBasicAuth: login == "session", Occasional401: true})
+				for range refreshes {
+					r.restartProvider()
+					r.must(errorOf(r.fleet.ObserveClaim(r.Context(), status, 0, &problem.Warnings{})))
+				}
+				r.restartProvider()
+				r.must(r.fleet.ReleaseClaim(r.Context(), status, &problem.Warnings{}))
+			}
 		}
 	}
 	runOutageCases(t, cases)

@@ -54,6 +54,15 @@ type Env struct {
 	refreshed sync.Map
 	// outlasted has the addresses whose fault was waited for in vain, so that a rollback does not wait again.
 	outlasted sync.Map
+	// reachedInPlan has the names of the servers whose BMCs answered the plan's refresh.
+	reachedInPlan sync.Map
+}
+
+// NotePlanned takes note of how the plan found a server.
+func (e *Env) NotePlanned(serverName string, observed lifecycle.Observed) {
+	if observed.Reachable && serverName != "" {
+		e.reachedInPlan.Store(serverName, true)
+	}
 }
 
 // Actor returns who changes a record now.

@@ -119,9 +119,10 @@ func (h *Host) dial() error {
 	if err := h.requirePin(address, credentials); err != nil {
 		return err
 	}
+	_, reached := h.env.reachedInPlan.Load(h.server.Name)
 	h.conn = h.env.Dial(bmc.Target{
 		Address: address, Credentials: credentials, Profile: h.server.Facts.Profile, Options: h.server.Declared.Options,
-		BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
+		LoginWorkedInPlan: reached, BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
 	})
 	return nil
 }

@@ -110,10 +110,14 @@ func (c *Client) sendBasic(ctx context.Context, req Request, account bmc.Account
 	return got, nil
 }
 
+func (c *Client) loginHasWorked(account bmc.AccountState) bool {
+	return account.HasWorked || c.target.LoginWorkedInPlan && c.target.Profile.Login != ""
+}
+
 // loginAfterBasic returns the login that is worth a try once Basic was refused, if any.
 func (c *Client) loginAfterBasic(got Reply, account bmc.AccountState) string {
 	switch {
-	case account.HasWorked:
+	case c.loginHasWorked(account):
 		return basicLogin // It worked a moment ago: a BMC under load refuses good logins too.
 	case !got.offersBasic():
 		return sessionLogin

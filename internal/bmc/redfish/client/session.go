@@ -80,7 +80,7 @@ func (c *Client) storeSession(req Request, got Reply) error {
 		c.transport.Account.RecordFailure("it answered the login without a session token", "")
 	case got.NotFound():
 		c.transport.Account.RecordFailure(cmp.Or(c.transport.Account.State().Refusal, c.Message(got)), "")
-	case got.Status == http.StatusUnauthorized && c.transport.Account.State().HasWorked:
+	case got.Status == http.StatusUnauthorized && c.loginHasWorked(c.transport.Account.State()):
 		c.transport.Account.RecordFailure(c.Message(got), sessionLogin)
 	default:
 		c.transport.Account.RecordFailure(c.Message(got), "")
