@@ -41,6 +41,9 @@ func (c *Conn) Describe(ctx context.Context) (Description, error) {
 	found, err := describer.Describe(ctx)
 	if err == nil {
 		found.Profile.CertificateSHA256 = c.transport.pinner.pinned()
+		if _, ok := c.driver.(Seeder); !ok {
+			found.SeedSlot = hardware.SeedSlotNone
+		}
 	}
 	return found, err
 }
@@ -86,7 +89,7 @@ func (c *Conn) InsertMedia(ctx context.Context, image string) error {
 	return c.setMedia(ctx, image)
 }
 
-// EjectMedia empties the first of the drives that InsertMedia may use that holds an image, in any
+// EjectMedia empties the first of the drives that InsertMedia may use that holds a CD, in any
 // power state. It writes nothing if there is none.
 func (c *Conn) EjectMedia(ctx context.Context) error {
 	if _, ok := c.driver.(ImageBooter); !ok {

@@ -12,6 +12,9 @@ type Methods struct {
 	Power map[PowerAction]string
 	// Boot holds the target or the slot of each device in the Description.
 	Boot map[hardware.BootDevice]string
+	// SeedSlot says whether a seed fits, and Seed in which slot. A driver with no virtual media leaves both empty.
+	SeedSlot hardware.SeedSlot
+	Seed     string
 	// Expand is the query that fetches a collection whole, if the BMC offers one.
 	Expand string
 	// Exceptions are those that apply to this machine.

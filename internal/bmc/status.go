@@ -23,4 +23,7 @@ type Description struct {
 	BootDevices []hardware.BootDevice
 	// TakesHTTPImage says that an HTTP boot can be given its image. Otherwise only DHCP can name it.
 	TakesHTTPImage bool
+	// SeedSlot is unknown if the machine has no boot target for a CD, since its virtual media is then
+	// not read. Conn.SeedSlot tells.
+	SeedSlot hardware.SeedSlot
 }

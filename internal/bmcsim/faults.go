@@ -86,6 +86,8 @@ type Faults struct {
 	NeedsShareLogin     bool `fault:"needs-share-login" help:"refuses an image that comes without UserName and Password"`
 	ConsoleSlotsFirst   bool `fault:"console-slots-first" help:"keeps all CD slots but the last for its console, and answers an image for them with 400"`
 	FailsInserts        int  `fault:"fails-inserts" help:"the next N images get 500, as just after an eject"`
+	OneMedium           bool `fault:"one-medium" help:"holds one image at a time, and refuses a second"`
+	SwapsMedia          bool `fault:"swaps-media" help:"holds one image at a time, and ejects it to take a second"`
 	CdNeedsAttributes   bool `fault:"cd-needs-attributes" help:"is an older Dell, which boots virtual media only by its manager's attributes"`
 	CdNeverVirtual      bool `fault:"cd-never-virtual" help:"is an older Dell without those attributes, so virtual media cannot be booted"`
 	MediaDetached       bool `fault:"media-detached" help:"is a Dell that shows an image as inserted, and keeps it from the host"`

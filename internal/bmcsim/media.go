@@ -20,12 +20,13 @@ const (
 
 // slot is a virtual drive. No image is ever fetched.
 type slot struct {
-	system   *System
-	path     string
-	takesCD  bool
-	image    string
-	inserted bool
-	version  int
+	system    *System
+	path      string
+	takesCD   bool
+	takesDisk bool // A USB stick or a floppy.
+	image     string
+	inserted  bool
+	version   int
 }
 
 func (t tree) addMedia() {
@@ -57,7 +58,8 @@ func (s *System) findSlots() {
 				types := texts(body, "MediaTypes")
 				b.slots = append(b.slots, &slot{
 					system: s, path: at, takesCD: slices.Contains(types, "CD") || slices.Contains(types, "DVD"),
-					image: text(body, "Image"), inserted: body["Inserted"] == true,
+					takesDisk: slices.Contains(types, "USBStick") || slices.Contains(types, "Floppy"),
+					image:     text(body, "Image"), inserted: body["Inserted"] == true,
 				})
 			}
 		}
@@ -80,13 +82,31 @@ func (s *System) Media() (image string, inserted bool) {
 	return s.mountedCD()
 }
 
+// Inserted returns the image in each full slot, by the slot's path.
+func (b *BMC) Inserted() map[string]string {
+	b.mu.Lock()
+	defer b.unlock()
+	images := map[string]string{}
+	for _, slot := range b.slots {
+		if slot.inserted {
+			images[slot.path] = slot.image
+		}
+	}
+	return images
+}
+
 func (s *System) mountedCD() (image string, inserted bool) {
 	for _, slot := range s.bmc.slots {
-		if slot.system == s && slot.takesCD && slot.inserted {
+		if slot.system == s && slot.holdsCD() {
 			return slot.image, true
 		}
 	}
 	return "", false
+}
+
+// holdsCD goes by the image's name in a slot that takes other media too, as BMCs do.
+func (s *slot) holdsCD() bool {
+	return s.inserted && s.takesCD && (!s.takesDisk || !strings.HasSuffix(s.image, ".img"))
 }
 
 // SetMedia puts an image in the slot at a path without a write, or empties it with "".
@@ -103,6 +123,13 @@ func (s *slot) mount(image string) {
 		s.image = image
 	}
 	s.version++
+}
+
+// others returns the system's other full slots.
+func (s *slot) others() []*slot {
+	return slices.DeleteFunc(slices.Clone(s.system.bmc.slots), func(other *slot) bool {
+		return other == s || other.system != s.system || !other.inserted
+	})
 }
 
 func (s *slot) etag() string { return fmt.Sprintf(`W/"M%04X"`, s.version) }

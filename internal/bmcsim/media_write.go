@@ -98,12 +98,21 @@ func (s *slot) checkInsert(r *request) (effect, *reply) {
 		return nil, errorReply(http.StatusInternalServerError, "InternalError", "The request failed because of an internal error.")
 	case s.inserted:
 		return nil, errorReply(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
+	case faults.OneMedium && len(s.others()) > 0:
+		return nil, errorReply(http.StatusBadRequest, "MaximumSessionsReached", "Only one image can be attached, and %s is.", s.others()[0].image)
 	case faults.RefusesImages:
 		return nil, imageErrorReply(image)
 	case faults.DropsImages:
 		return nil, nil
 	}
-	return func() { s.mount(image) }, nil
+	return func() {
+		if faults.SwapsMedia {
+			for _, other := range s.others() {
+				other.mount("")
+			}
+		}
+		s.mount(image)
+	}, nil
 }
 
 // imageErrorReply is the one refusal that a BMC with tasks gives only at a task's end.

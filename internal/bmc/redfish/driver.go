@@ -24,6 +24,7 @@ var _ interface {
 	bmc.HealthReader
 	bmc.Booter
 	bmc.ImageBooter
+	bmc.Seeder
 	bmc.DiskOverrider
 	bmc.Locator
 	bmc.Explainer
@@ -57,11 +58,12 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	devices, httpImage, err := d.BootDevices(ctx, system)
+	found, err := d.DescribeBoot(ctx, system)
 	if err != nil {
 		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	return bmc.Description{Status: inspect.Status(system), Hardware: hw, Profile: d.Profile(), BootDevices: devices, TakesHTTPImage: httpImage}, nil
+	found.Status, found.Hardware, found.Profile = inspect.Status(system), hw, d.Profile()
+	return found, nil
 }
 
 // Health reads the system, its parts' health, its sensors and its log.
@@ -89,6 +91,9 @@ func (d *driver) Explain(ctx context.Context) (methods bmc.Methods, err error) {
 	}
 	if err == nil {
 		methods.Boot, err = d.ExplainBoot(ctx, system)
+	}
+	if err == nil {
+		methods.SeedSlot, methods.Seed, err = d.ExplainSeed(ctx, system)
 	}
 	if err == nil {
 		methods.Exceptions, err = d.Exceptions(ctx, system)

@@ -95,8 +95,8 @@ func TestExplain_NamesTheExceptionsThatApply(t *testing.T) {
 	t.Parallel()
 	for names, want := range map[string][]string{
 		"":                    nil,
-		"media-detached":      {"dell-locator", "dell-attributes"},
-		"cd-needs-attributes": {"dell-locator", "dell-attributes", "dell-virtual-cd"},
+		"media-detached":      {"dell-locator", "dell-attributes", "dell-one-image"},
+		"cd-needs-attributes": {"dell-locator", "dell-attributes", "dell-virtual-cd", "dell-one-image"},
 		"usb-cd-is-physical":  {"supermicro-cd"},
 	} {
 		_, target := simulate(t, bmcsim.Machine{Faults: switchedOn(t, names)})

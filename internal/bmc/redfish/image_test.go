@@ -20,7 +20,7 @@ func refusingInserts(status int, message string) http.HandlerFunc {
 		case r.URL.Path == "/media":
 			_, _ = w.Write([]byte(`{"Members":[{"@odata.id":"/cd"}]}`))
 		case r.URL.Path == "/cd":
-			_, _ = w.Write([]byte(`{"@odata.id":"/cd","MediaTypes":["CD"],"Inserted":false,"Actions":{"#VirtualMedia.InsertMedia":{"target":"/insert"}}}`))
+			_, _ = w.Write([]byte(`{"@odata.id":"/cd","MediaTypes":["CD","USBStick"],"Inserted":false,"Actions":{"#VirtualMedia.InsertMedia":{"target":"/insert"}}}`))
 		default:
 			_, _ = w.Write([]byte(`{"PowerState":"Off","Boot":{"BootSourceOverrideTarget":"None"},"VirtualMedia":{"@odata.id":"/media"}}`))
 		}

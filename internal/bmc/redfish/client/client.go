@@ -34,6 +34,8 @@ type Client struct {
 	origin    *url.URL
 	// imageSecrets are the parts of the boot image's URL that no error may repeat.
 	imageSecrets []string
+	// seedSecrets are the same for seeds, whose paths are secret too.
+	seedSecrets []string
 
 	// sending is shared by requests, but for one that must have its session to itself.
 	sending sync.RWMutex

@@ -16,14 +16,35 @@ import (
 // minSecretLength keeps a value such as "1" from being hidden wherever it stands.
 const minSecretLength = 4
 
+// Hidden stands for a secret in a BMC's text.
+const Hidden = "***"
+
 var (
 	anyURL      = regexp.MustCompile(`\S*(://|%3A%2F%2F)\S*`)
 	urlUserInfo = regexp.MustCompile(`://[^\s/]*@`)
 	urlQuery    = regexp.MustCompile(`(://[^\s?]*)\?\S+`)
+	seedPath    = regexp.MustCompile(`(?i)(://[^\s/]*/|%3A%2F%2F\S*?%2F)\S*` + regexp.QuoteMeta(bmc.SeedExtension) + `\b`)
 )
 
 // HideImageSecrets keeps the user info and query of an image's URL out of later errors.
 func (c *Client) HideImageSecrets(image string) { c.imageSecrets = secretsOf(image) }
+
+// HideSeedSecrets keeps the path of a seed's URL out of later errors, whole and in parts.
+func (c *Client) HideSeedSecrets(seed string) {
+	at, err := url.Parse(seed)
+	if err != nil {
+		return
+	}
+	path := strings.TrimPrefix(at.EscapedPath(), "/")
+	parts := append(strings.Split(strings.TrimSuffix(path, bmc.SeedExtension), "/"), path)
+	secrets := slices.Concat(c.seedSecrets, secretsOf(seed))
+	for _, part := range parts {
+		if len(part) >= minSecretLength {
+			secrets = append(secrets, spellings(part)...)
+		}
+	}
+	c.seedSecrets = longestFirst(secrets)
+}
 
 // Redaction returns what a capture of this BMC must not contain.
 func (c *Client) Redaction() redact.Known {
@@ -36,9 +57,9 @@ func (c *Client) Redaction() redact.Known {
 func (c *Client) Sanitize(text string) string {
 	login := c.target.Credentials
 	var pairs []string
-	for _, secret := range slices.Concat(c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password), jsonEscape(login.Password)}) {
+	for _, secret := range slices.Concat(c.seedSecrets, c.imageSecrets, []string{basicToken(login), c.currentSession().token, login.Password, url.QueryEscape(login.Password), jsonEscape(login.Password)}) {
 		if secret != "" {
-			pairs = append(pairs, secret, "***")
+			pairs = append(pairs, secret, Hidden)
 		}
 	}
 	hide := strings.NewReplacer(pairs...).Replace
@@ -69,17 +90,27 @@ func secretsOf(image string) []string {
 	var secrets []string
 	for _, part := range parts {
 		if len(part) >= minSecretLength || part == password {
-			decoded, _ := url.PathUnescape(part)
-			secrets = append(secrets, part, decoded, url.QueryEscape(part), jsonEscape(decoded))
+			secrets = append(secrets, spellings(part)...)
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return secrets
+	return longestFirst(secrets)
 }
 
-// withoutURLSecrets drops the user info and query of every URL in a BMC's text: it may name an earlier image.
+func spellings(part string) []string {
+	decoded, _ := url.PathUnescape(part)
+	return []string{part, decoded, url.QueryEscape(part), jsonEscape(decoded)}
+}
+
+func longestFirst(secrets []string) []string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+// withoutURLSecrets drops the user info and query of every URL in a BMC's text, and the path of
+// every seed's: it may name an earlier image.
 func withoutURLSecrets(text string) string {
-	return urlQuery.ReplaceAllString(urlUserInfo.ReplaceAllString(text, "://"), "$1")
+	text = urlQuery.ReplaceAllString(urlUserInfo.ReplaceAllString(text, "://"), "$1")
+	return seedPath.ReplaceAllString(text, "${1}"+Hidden)
 }
 
 // MatchesOutsideURLs keeps the words in an image's name from being taken for the BMC's.

@@ -91,36 +91,40 @@ func (c *Controller) cdTarget(ctx context.Context, system, current resource.Obje
 	return firstBootKey + "=" + virtualCD, nil
 }
 
-// cdBoot returns how the virtual CD is booted, and from which slots. There are none if it cannot be.
-func (c *Controller) cdBoot(ctx context.Context, system, current resource.Object) (target string, slots []string, err error) {
+// cdBoot returns how the virtual CD is booted, and the slots. If nothing boots it, they are not read.
+func (c *Controller) cdBoot(ctx context.Context, system, current resource.Object) (target string, slots mediaSlots, err error) {
 	target, err = c.cdTarget(ctx, system, current)
 	if bmc.FaultOf(err) == bmc.Unsupported {
-		return "", nil, nil
+		return "", slots, nil
 	}
 	if err == nil {
-		slots, err = c.cdSlots(ctx, system)
+		slots, err = c.findSlots(ctx, system)
 	}
 	return target, slots, err
 }
 
-// BootDevices returns what the system can boot from once, sorted, and whether an HTTP boot takes an image.
-func (c *Controller) BootDevices(ctx context.Context, system resource.Object) (devices []hardware.BootDevice, httpImage bool, err error) {
+// DescribeBoot returns the part of a description that says how the system can boot. Its devices are sorted.
+func (c *Controller) DescribeBoot(ctx context.Context, system resource.Object) (found bmc.Description, err error) {
 	current, err := c.overrideResource(ctx, system)
 	if err != nil {
-		return nil, false, err
+		return found, err
 	}
-	_, slots, err := c.cdBoot(ctx, system, current)
+	target, slots, err := c.cdBoot(ctx, system, current)
 	if err != nil {
-		return nil, false, err
+		return found, err
 	}
-	devices = []hardware.BootDevice{}
-	if len(slots) > 0 {
-		devices = append(devices, hardware.BootCD)
+	if target != "" {
+		found.SeedSlot = slots.seedSlot()
+	}
+	found.BootDevices = []hardware.BootDevice{}
+	if len(slots.cd) > 0 {
+		found.BootDevices = append(found.BootDevices, hardware.BootCD)
 	}
 	for _, device := range []hardware.BootDevice{hardware.BootHTTP, hardware.BootPXE} {
 		if c.targetFor(system, current, device) != "" {
-			devices = append(devices, device)
+			found.BootDevices = append(found.BootDevices, device)
 		}
 	}
-	return devices, slices.Contains(devices, hardware.BootHTTP) && takesHTTPImage(current), nil
+	found.TakesHTTPImage = slices.Contains(found.BootDevices, hardware.BootHTTP) && takesHTTPImage(current)
+	return found, nil
 }

@@ -69,14 +69,14 @@ func (c *Controller) noAttributes() error {
 }
 
 // checkMediaAttached fails if the host would not see an image.
-func (c *Controller) checkMediaAttached(ctx context.Context, system resource.Object) error {
+func (c *Controller) checkMediaAttached(ctx context.Context, op string, system resource.Object) error {
 	attributes, err := c.readAttributes(ctx, system)
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
 	for _, blocker := range mediaBlockers {
 		if strings.EqualFold(attributes.Doc.Text("Attributes", blocker.key), blocker.value) {
-			return c.NewError(bmc.Refused, opInsert, fmt.Sprintf("the iDRAC's setting %s is %s, so the host would not see it", blocker.key, blocker.value),
+			return c.NewError(bmc.Refused, op, fmt.Sprintf("the iDRAC's setting %s is %s, so the host would not see it", blocker.key, blocker.value),
 				fmt.Sprintf("Set it to %s on the iDRAC.", blocker.remedy))
 		}
 	}

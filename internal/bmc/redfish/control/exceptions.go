@@ -17,6 +17,8 @@ type exception struct {
 	manufacturer, model string
 	// manager, if set, narrows it to some generations of the BMC.
 	manager func(resource.Object) bool
+	// slots, if set, narrows it to some kinds of virtual media.
+	slots func(mediaSlots) bool
 }
 
 var (
@@ -35,13 +37,18 @@ var (
 		Effect: "Cd means the physical drive, so cd is booted through " + firstBootKey + ", or not offered.",
 		Source: "dell/iDRAC-Redfish-Scripting#90; OpenStack Ironic, drac/boot.py",
 	}}
+	dellOneImage = exception{manufacturer: "Dell", slots: func(s mediaSlots) bool { return s.oneAtATime }, Exception: bmc.Exception{
+		Name:   "dell-one-image",
+		Effect: "The manager's CD and RemovableDisk slots hold one image at a time, so a seed cannot go with cd.",
+		Source: "dell/iDRAC-Redfish-Scripting#290, #241",
+	}}
 	supermicroCD = exception{manufacturer: "Supermicro", model: "ARS-111GL-NHR", Exception: bmc.Exception{
 		Name:   "supermicro-cd",
 		Effect: "Virtual media is booted by Cd, though UsbCd is listed too.",
 		Source: "OpenStack sushy, system.py",
 	}}
 
-	exceptions = []exception{dellLocator, dellAttributes, dellVirtualCD, supermicroCD}
+	exceptions = []exception{dellLocator, dellAttributes, dellVirtualCD, dellOneImage, supermicroCD}
 )
 
 // cdIsPhysicalOnIDRAC holds for all but iDRAC 9 from firmware 6. The manager's model starts with
@@ -64,8 +71,12 @@ func (e exception) matches(system resource.Object) bool {
 		strings.Contains(strings.ToLower(system.Text("Model")), strings.ToLower(e.model))
 }
 
-// applies reads the manager only if the system matches.
+// applies reads the manager or the slots only if the system matches.
 func (c *Controller) applies(ctx context.Context, e exception, system resource.Object) (bool, error) {
+	if e.matches(system) && e.slots != nil {
+		slots, err := c.findSlots(ctx, system)
+		return err == nil && e.slots(slots), err
+	}
 	if !e.matches(system) || e.manager == nil {
 		return e.matches(system), nil
 	}

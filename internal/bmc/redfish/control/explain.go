@@ -35,11 +35,17 @@ func (c *Controller) ExplainBoot(ctx context.Context, system resource.Object) (m
 	}
 	target, slots, err := c.cdBoot(ctx, system, current)
 	if target != "" {
-		target += " from " + bmc.CleanText(strings.Join(slots, ", else "))
+		target += " from " + bmc.CleanText(strings.Join(slots.cd, ", else "))
 	}
 	return map[hardware.BootDevice]string{
 		hardware.BootCD:   target,
 		hardware.BootHTTP: c.targetFor(system, current, hardware.BootHTTP),
 		hardware.BootPXE:  c.targetFor(system, current, hardware.BootPXE),
 	}, err
+}
+
+// ExplainSeed returns whether a seed fits, and the slot that it would go in.
+func (c *Controller) ExplainSeed(ctx context.Context, system resource.Object) (hardware.SeedSlot, string, error) {
+	slots, err := c.findSlots(ctx, system)
+	return slots.seedSlot(), bmc.CleanText(slots.seed), err
 }

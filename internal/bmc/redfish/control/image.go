@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -28,6 +29,9 @@ func (c *Controller) classifyImageError(image string, err error) error {
 	}
 	aboutImage := namesImage(failure.Message, image) || failure.Fault != bmc.LoginRefused && client.MatchesOutsideURLs(blamesImage, failure.Message)
 	if aboutImage && !client.MatchesOutsideURLs(bmcErrorWords, failure.Message) {
+		if failure.Op == opInsertSeed {
+			return c.NewError(bmc.ImageRefused, failure.Op, failure.Message, adviseSeed)
+		}
 		return c.NewError(bmc.ImageRefused, failure.Op, failure.Message, adviseImage)
 	}
 	return err
@@ -38,6 +42,8 @@ func namesImage(message, image string) bool {
 	if err != nil || at.Host == "" {
 		return false
 	}
-	address := at.Host + at.EscapedPath()
-	return strings.Contains(message, address) || strings.Contains(message, url.QueryEscape(address))
+	host, path := at.Host+"/", strings.TrimPrefix(at.EscapedPath(), "/")
+	// A seed's path has been hidden by now.
+	return slices.ContainsFunc([]string{host + path, url.QueryEscape(host + path), host + client.Hidden, url.QueryEscape(host) + client.Hidden},
+		func(address string) bool { return strings.Contains(message, address) })
 }

@@ -22,28 +22,30 @@ func (c *Controller) SetVirtualMedia(ctx context.Context, _, image string) (bool
 	} else {
 		err = c.replaceMedia(ctx, image)
 	}
-	if errors.As(err, new(notAppliedError)) {
-		err = c.PublicError(ctx, err)
-	}
-	return err == nil, err
+	return err == nil, c.withoutMarker(ctx, err)
 }
 
-// ejectMedia empties the first slot that holds an image which may be ours.
+// withoutMarker unwraps a notAppliedError, and leaves any other error as it is.
+func (c *Controller) withoutMarker(ctx context.Context, err error) error {
+	if errors.As(err, new(notAppliedError)) {
+		return c.PublicError(ctx, err)
+	}
+	return err
+}
+
+// ejectMedia empties the first slot that holds a CD which may be ours.
 func (c *Controller) ejectMedia(ctx context.Context) error {
-	system, err := c.cachedSystem(ctx)
+	slots, err := c.currentSlots(ctx)
 	if err != nil {
-		return c.PublicError(ctx, err)
+		return err
 	}
-	links, err := c.cdSlots(ctx, system.Doc)
-	if err != nil {
-		return c.PublicError(ctx, err)
-	}
+	links := slots.cd
 	for _, link := range links {
 		slot := c.editSlot(link)
 		if err := slot.refresh(ctx); err != nil {
 			return err
 		}
-		if !holdsMedia(slot.current.Doc) || len(links) > 1 && heldByConsole(slot.current.Doc) {
+		if !holdsMedia(slot.current.Doc) || slots.keptForSeed(slot) || len(links) > 1 && heldByConsole(slot.current.Doc) {
 			continue
 		}
 		// Of several slots, one that takes no PATCH never got an image from SetBoot.
@@ -68,16 +70,24 @@ func (c *Controller) replaceMedia(ctx context.Context, image string) error {
 	if _, err := c.cdTarget(ctx, system.Doc, current); err != nil {
 		return c.PublicError(ctx, err)
 	}
-	if err := c.checkMediaAttached(ctx, system.Doc); err != nil {
+	if err := c.checkMediaAttached(ctx, opInsert, system.Doc); err != nil {
 		return err
 	}
-	links, err := c.cdSlots(ctx, system.Doc)
+	slots, err := c.findSlots(ctx, system.Doc)
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
 	failure := c.NewError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
-	for _, link := range links {
-		err := c.editSlot(link).replace(ctx, image)
+	for _, link := range slots.cd {
+		slot := c.editSlot(link)
+		if err := slot.refresh(ctx); err != nil {
+			return err
+		}
+		// The only CD slot is the CD's, whatever it holds.
+		if len(slots.cd) > 1 && slots.keptForSeed(slot) {
+			continue
+		}
+		err := slot.replace(ctx, image)
 		if !errors.As(err, new(notAppliedError)) {
 			return err
 		}

@@ -13,16 +13,17 @@ import (
 
 // slotEdit is one change to one virtual media slot. It fails with a notAppliedError
 // if another slot may take what this one refused.
-type slotEdit struct{ resourceEdit }
-
-func (c *Controller) editSlot(link string) *slotEdit {
-	return &slotEdit{resourceEdit{Controller: c, opRead: opFindMedia, link: link}}
+type slotEdit struct {
+	resourceEdit
+	opInsert, opEject string
 }
 
+func (c *Controller) editSlot(link string) *slotEdit {
+	return &slotEdit{resourceEdit{Controller: c, opRead: opFindMedia, link: link}, opInsert, opEject}
+}
+
+// replace goes by the latest read of the slot.
 func (e *slotEdit) replace(ctx context.Context, image string) error {
-	if err := e.refresh(ctx); err != nil {
-		return err
-	}
 	if holdsMedia(e.current.Doc) {
 		err := e.eject(ctx)
 		if bmc.FaultOf(err) == bmc.Refused && heldByConsole(e.current.Doc) {
@@ -36,7 +37,7 @@ func (e *slotEdit) replace(ctx context.Context, image string) error {
 }
 
 func (e *slotEdit) eject(ctx context.Context) error {
-	req := e.request(opEject, ejectAction, resource.Object{}, resource.Object{"Image": nil, "Inserted": false})
+	req := e.request(e.opEject, ejectAction, resource.Object{}, resource.Object{"Image": nil, "Inserted": false})
 	got, err := e.submit(ctx, req)
 	if err == nil && req.Method == http.MethodPatch && got.Rejects("Inserted") {
 		delete(req.Body, "Inserted")
@@ -49,7 +50,7 @@ func (e *slotEdit) eject(ctx context.Context) error {
 		err = e.checkSlotReply(ctx, req, got)
 	}
 	if err = e.confirm(ctx, false, err); errors.Is(err, bmc.ErrWaitOver) {
-		return e.NewError(bmc.Refused, opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.RequestTimeout()), bmc.AdviseLog)
+		return e.NewError(bmc.Refused, e.opEject, fmt.Sprintf("it accepted the eject, but the image was still inserted after %s", e.RequestTimeout()), bmc.AdviseLog)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ var insertPauses = []time.Duration{500 * time.Millisecond, time.Second, 2 * time
 func (e *slotEdit) insert(ctx context.Context, image string) error {
 	link := actionLink(e.current.Doc, insertAction)
 	parameters := newInsertParameters(image, link == "")
-	req := e.request(opInsert, insertAction, parameters.body, parameters.body)
+	req := e.request(e.opInsert, insertAction, parameters.body, parameters.body)
 	for tries := 0; ; tries++ {
 		got, err := e.sendInsert(ctx, req, parameters)
 		if err != nil {
@@ -40,7 +40,7 @@ func (e *slotEdit) insert(ctx context.Context, image string) error {
 			return e.confirmInsert(ctx, err)
 		}
 		if tries == len(insertPauses) {
-			return e.TemporaryError(bmc.Refused, opInsert, e.Message(got), bmc.AdviseWait)
+			return e.TemporaryError(bmc.Refused, e.opInsert, e.Message(got), bmc.AdviseWait)
 		}
 	}
 }
@@ -48,7 +48,7 @@ func (e *slotEdit) insert(ctx context.Context, image string) error {
 // sendInsert sends the least that the schema asks for, and changes that only where the BMC objects.
 func (e *slotEdit) sendInsert(ctx context.Context, req client.Request, parameters *insertParameters) (client.Reply, error) {
 	for {
-		if _, err := e.requireOff(ctx, opInsert); err != nil {
+		if _, err := e.requireOff(ctx, e.opInsert); err != nil {
 			return client.Reply{}, err
 		}
 		// A PATCH skips submit, which would fill in the last image's transfer settings.
@@ -67,7 +67,7 @@ func (e *slotEdit) confirmInsert(ctx context.Context, writeErr error) error {
 	err := e.confirm(ctx, true, writeErr)
 	if errors.Is(err, bmc.ErrWaitOver) {
 		message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.RequestTimeout())
-		return e.NewError(bmc.Refused, opInsert, message, bmc.AdviseLog+" If it is only slow, raise request_timeout.")
+		return e.NewError(bmc.Refused, e.opInsert, message, bmc.AdviseLog+" If it is only slow, raise request_timeout.")
 	}
 	return err
 }
