@@ -86,6 +86,12 @@ var controlSymptoms = map[string]func(c client){
 	},
 	"console-slots-first": func(c client) { c.want(insertInto(c, "2", ""), 400); c.want(insertInto(c, "3", ""), 204) },
 	"fails-inserts":       func(c client) { c.want(insertInto(c, "2", ""), 500); c.want(insertInto(c, "2", ""), 204) },
+	"one-medium":          func(c client) { c.want(insertInto(c, "2", ""), 204); c.want(insertInto(c, "1", ""), 400, "Only one") },
+	"swaps-media": func(c client) {
+		c.want(insertInto(c, "2", ""), 204)
+		c.want(insertInto(c, "1", ""), 204)
+		c.want(c.get(cdSlot), 200, `"Inserted":false`)
+	},
 	"cd-needs-attributes": func(c client) {
 		c.equal(bootImageBy(c, "Cd"), bmcsim.Disk)
 		attributes := c.get(bmcsim.ManagerPath).at("Links", "Oem", "Dell", "DellAttributes", 0, "@odata.id")
