@@ -40,6 +40,7 @@ type BMC struct {
 	lastID       int // Of sessions, tasks and log entries.
 	connections  map[*connection]struct{}
 	os           operatingSystem
+	vm           *attachedVM
 	foreignPort  *foreignPort
 	record       record
 	closed       bool
@@ -54,8 +55,12 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	}
 	number := machineCount.Add(1)
 	m = m.withDefaults(number)
+	vm, err := newAttachedVM(m)
+	if err != nil {
+		return nil, err
+	}
 	b := &BMC{
-		fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
+		vm: vm, fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
 		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[*connection]struct{}{},
 		os: operatingSystem{host: loopback, delay: f.opts.BootDelay},

@@ -56,6 +56,7 @@ type Fleet struct {
 	mu     sync.Mutex
 	bmcs   []*BMC
 	trees  map[string]tree // Built-in trees, by the hardware that they describe.
+	ports  []*reservedPort
 	closed bool
 }
 
@@ -118,6 +119,19 @@ func (f *Fleet) OSPort() int {
 	return f.osPort.number
 }
 
+// ReservePort returns a loopback port for a server that starts later. Until the
+// fleet is closed, only a program that asks for that number gets it.
+func (f *Fleet) ReservePort() (int, error) {
+	port, err := reservePort()
+	if err != nil {
+		return 0, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ports = append(f.ports, port)
+	return port.number, nil
+}
+
 // MaxInFlight returns the most requests that were ever open at once, over all BMCs.
 func (f *Fleet) MaxInFlight() int { return f.inFlight.max() }
 
@@ -143,6 +157,10 @@ func (f *Fleet) Close() error {
 	for _, b := range f.BMCs() {
 		errs = append(errs, b.close())
 	}
-	f.osPort.release()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, port := range append(f.ports, f.osPort) {
+		port.release()
+	}
 	return errors.Join(errs...)
 }

@@ -33,6 +33,9 @@ func (b *BMC) start(index int) error {
 	if err := b.installOS(index); err != nil {
 		return err
 	}
+	if err := b.installVM(); err != nil {
+		return err
+	}
 	listener, err := listen(loopback, "0")
 	if err != nil {
 		return err
@@ -55,6 +58,7 @@ func (b *BMC) close() error {
 		s.cancelChange()
 	}
 	b.syncOS()
+	b.stopVM()
 	b.os.ownPort.release()
 	b.dropConnections()
 	err := b.os.err

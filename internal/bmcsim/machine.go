@@ -26,6 +26,8 @@ type Machine struct {
 	// OwnIdentity gives the capture's systems new serial numbers and UUIDs, so
 	// that many copies of it can be registered.
 	OwnIdentity bool
+	// VM runs behind the BMC, in place of the simulated operating system.
+	VM VM
 
 	// The rest describes the built-in tree, and is not used with Capture.
 

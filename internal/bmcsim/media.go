@@ -123,6 +123,7 @@ func (s *slot) mount(image string) {
 		s.image = image
 	}
 	s.version++
+	s.system.bmc.syncVMMedia()
 }
 
 // others returns the system's other full slots.

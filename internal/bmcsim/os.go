@@ -94,7 +94,7 @@ func (b *BMC) syncOS() {
 	if o.timer != nil {
 		o.timer.Stop()
 	}
-	up := o.port != 0 && b.power == On && !b.faults.OSNeverUp && !b.faults.Halted && !b.faults.Sleeping && !b.closed
+	up := b.vm == nil && o.port != 0 && b.power == On && !b.faults.OSNeverUp && !b.faults.Halted && !b.faults.Sleeping && !b.closed
 	if left := time.Until(o.readyAt); up && left > 0 {
 		up = false
 		o.timer = time.AfterFunc(left, func() {

@@ -83,6 +83,8 @@ func (s *System) enter(state PowerState) {
 	}
 	if state == On {
 		s.boot(now)
+	} else if state != PoweringOff {
+		b.stopVM()
 	}
 	if s == b.System {
 		b.os.readyAt = now.Add(b.os.delay)
@@ -104,6 +106,7 @@ func (s *System) boot(now time.Time) {
 	}
 	s.jobQueued = false
 	b.record.boots = append(b.record.boots, boot)
+	b.startVM(boot)
 	if hook := b.fleet.opts.OnBoot; hook != nil {
 		b.pendingHooks = append(b.pendingHooks, func() { hook(b, boot) })
 	}

@@ -141,12 +141,12 @@ func (s *System) resetEffect(resetType string) (do effect, possible bool) {
 		case faults.ShutdownNeverEnds:
 			return func() { s.cancelChange(); s.enter(PoweringOff) }, running
 		}
-		return stop, running
+		return s.askGuest(false, stop), running
 	case "GracefulRestart":
 		if faults.IgnoresGracefulShutdown || faults.ShutdownNeverEnds {
 			return nil, running
 		}
-		return start, running
+		return s.askGuest(true, start), running
 	case "ForceRestart", "PowerCycle", "FullPowerCycle":
 		return start, s.power != Off
 	}
