@@ -1,8 +1,11 @@
 package fleet_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
@@ -174,4 +177,46 @@ func TestBoot_AStartThatOnlyARefreshSawCountsForThatBootAlone(t *testing.T) {
 			w.wantInstalls(4)
 		})
 	}
+}
+
+func TestBoot_TheImageStaysInWhenTwoServersShareAReadyCheck(t *testing.T) {
+	t.Parallel()
+	for name, ports := range map[string][]int{"one port": {22, 22}, "a port each": {22, 23}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, teststores.SQLite(t), 2)
+			// Nothing answers until both have been started.
+			tf := terraform{password: bmcsim.DefaultPassword, probe: func(*job, string) error {
+				for _, n := range w.nodes {
+					if n.Power() != bmcsim.On {
+						return fmt.Errorf("%s is off", n.Name())
+					}
+				}
+				return nil
+			}}
+			j, warnings := w.job("user"), &problem.Warnings{}
+			f := tf.provider(j)
+			var claims []func() error
+			for i, n := range w.nodes {
+				shared := n.declared(0)
+				shared.Host = "shared.example.com"
+				w.must(errorOf(f.UpdateServer(j.ctx, n.ref, n.declared(0), shared, false, warnings)))
+				settings := pxe(1, "A")
+				settings.ServerName, settings.Boot.Device, settings.Boot.Image = n.Name(), hardware.BootCD, imageURL("A")
+				settings.ReadyCheck = &store.ReadyCheck{Scheme: "tcp", Port: ports[i], Timeout: time.Minute}
+				claims = append(claims, inBackground(func() error { return errorOf(f.CreateClaim(j.ctx, n.Name(), false, settings, warnings)) }))
+			}
+			for i, n := range w.nodes {
+				w.must(claims[i]())
+				_, inserted := n.Media()
+				if want := ports[0] == ports[1]; inserted != want || mentions(warnings.List(), "ready check of server "+n.Name()) != want {
+					t.Errorf("%s has its image: %t, with the warnings %v", n.Name(), inserted, warnings.List())
+				}
+			}
+		})
+	}
+}
+
+func mentions(warnings []problem.Warning, text string) bool {
+	return slices.ContainsFunc(warnings, func(w problem.Warning) bool { return strings.Contains(w.Summary+": "+w.Detail, text) })
 }

@@ -48,7 +48,7 @@ type PendingBoot struct {
 	HasReadyCheck bool `json:"has_ready_check,omitempty"`
 	// Attempt tells this boot from an earlier one for the same revision. It is the binding's Generation when it was set up.
 	Attempt int64 `json:"attempt,omitempty"`
-	// CheckUnreliable means that the ready check passed while the server was off, so another machine answers it.
+	// CheckUnreliable means that another machine may answer the ready check.
 	CheckUnreliable bool `json:"check_unreliable,omitempty"`
 	// Continuous means that the override only emulates a one-time boot: it lasts until it is cleared.
 	Continuous bool `json:"continuous,omitempty"`

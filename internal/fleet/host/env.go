@@ -56,6 +56,7 @@ type Env struct {
 	outlasted sync.Map
 	// reachedInPlan has the names of the servers whose BMCs answered the plan's refresh.
 	reachedInPlan sync.Map
+	checkTargets  checkTargets
 }
 
 // NotePlanned takes note of how the plan found a server.

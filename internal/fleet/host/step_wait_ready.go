@@ -20,7 +20,7 @@ func (r *runner) waitReady(ctx context.Context) error {
 	var last error
 	err := bmc.Poll(ctx, check.Timeout, func() (bool, error) {
 		last = r.Probe(ctx, check)
-		return last == nil, nil
+		return last == nil, r.recheckHost(ctx)
 	})
 	if !errors.Is(err, bmc.ErrWaitOver) {
 		return err
