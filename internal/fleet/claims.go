@@ -84,7 +84,7 @@ func (f *Fleet) ReleaseClaim(ctx context.Context, prior plan.ClaimStatus, warnin
 		return err
 	}
 	f.notePlanned(prior)
-	return pool.Manager(s).Release(ctx, prior.Ref, prior.Settings.OnRelease, warnings)
+	return pool.Manager(s).Release(ctx, prior, warnings)
 }
 
 func (f *Fleet) notePlanned(prior plan.ClaimStatus) {

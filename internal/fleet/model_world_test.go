@@ -190,9 +190,14 @@ func (j *job) update(ref plan.ClaimRef, before, after store.Settings) (plan.Clai
 	return f.UpdateClaim(j.ctx, held, after, &problem.Warnings{})
 }
 
+// release has a plan that names every server.
 func (j *job) release(ref plan.ClaimRef) error {
 	j.settings, j.releases = pxe(0, ""), true
-	return j.fleet().ReleaseClaim(j.ctx, plan.ClaimStatus{Ref: ref}, &problem.Warnings{})
+	prior := plan.ClaimStatus{Ref: ref}
+	for _, n := range j.w.nodes {
+		prior.Members = append(prior.Members, plan.Member{Name: n.Name()})
+	}
+	return j.fleet().ReleaseClaim(j.ctx, prior, &problem.Warnings{})
 }
 
 func (j *job) relabel(n *node, edition int) error {

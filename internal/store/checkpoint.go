@@ -15,6 +15,9 @@ type Checkpoint struct {
 	Claim *Claim `json:"claim,omitempty"`
 	// Held is a claim's members, or the held server of a power state.
 	Held []HeldServer `json:"held,omitempty"`
+	// Leaving and Pending name a claim's servers that are not members: an operation had not finished releasing or adding them.
+	Leaving []string `json:"leaving,omitempty"`
+	Pending []string `json:"pending,omitempty"`
 	// Revoked means that a power state has since lost its right to that server. Imports is then the claim's.
 	Revoked bool `json:"revoked,omitempty"`
 	Imports int  `json:"imports,omitempty"`

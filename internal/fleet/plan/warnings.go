@@ -80,6 +80,7 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 			}
 		}
 	}
+	n.addLeftovers(prior)
 	n.addTo(warnings)
 	if slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() }) {
 		warnOfTakingRunning(prior.Ref.Name, settings, warnings)
@@ -231,6 +232,7 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 			n.add(member.Name, willRelease, detail)
 		}
 	}
+	n.addLeftovers(prior)
 	var warnings problem.Warnings
 	n.addTo(&warnings)
 	return warnings.List()
@@ -247,16 +249,14 @@ func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.W
 	return warnings.List()
 }
 
-// Leftovers names the servers that an interrupted operation left bound. They are not members, so no Change does.
-func Leftovers(claim string, leaving, pending []string, warnings *problem.Warnings) {
-	n := notices{claim: claim}
-	for _, name := range leaving {
+// addLeftovers names the servers that an interrupted operation left bound. They are not members, so no Change does.
+func (n *notices) addLeftovers(prior ClaimStatus) {
+	for _, name := range prior.Ref.Checkpoint.Leaving {
 		n.add(name, "An unfinished release will be finished", "An earlier apply took them out of the claim. "+
-			"The next one releases them, as on_release said then, even if the configuration has been changed back.")
+			"This one releases them, as on_release said then, even if the configuration has been changed back.")
 	}
-	for _, name := range pending {
-		n.add(name, "An earlier apply was adding servers", "With the same settings, the next apply goes on with them. "+
+	for _, name := range prior.Ref.Checkpoint.Pending {
+		n.add(name, "An earlier apply was adding servers", "With the same settings, this apply goes on with them. "+
 			"Otherwise it hands them back, and powers off those that were powered on for this claim.")
 	}
-	n.addTo(warnings)
 }

@@ -26,19 +26,12 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 		return nil, nil, err
 	}
 	a := &allocator{op: op, criteria: criteria, held: map[int]*store.Server{}}
-	pending = &pendingServers{allocator: a, hosts: map[int]*host.Host{}}
-
-	sameGoal := op.claim().Operation.Goal == goalDigest(op.settings)
-	var stale []*host.Host
-	for _, h := range held.pending {
-		b := h.Server().Binding
-		if i := b.Index; sameGoal && b.Written && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && pending.hosts[i] == nil {
-			pending.hosts[i], a.held[i] = h, h.Server()
-		} else {
-			stale = append(stale, h)
-		}
+	resumed, abandoned := op.splitPending(p, held)
+	pending = &pendingServers{allocator: a, hosts: resumed}
+	for i, h := range resumed {
+		a.held[i] = h.Server()
 	}
-	if err := op.releaseLeftovers(ctx, held.leaving, stale); err != nil {
+	if err := op.releaseLeftovers(ctx, held.leaving, abandoned); err != nil {
 		return nil, nil, err
 	}
 
@@ -56,6 +49,21 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 	}
 	maps.Copy(pending.hosts, reserved)
 	return pending, nil, err
+}
+
+// splitPending divides the servers that an interrupted operation was adding into those that this one goes on with, by index, and the rest.
+func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int]*host.Host, abandoned []*host.Host) {
+	resumed = map[int]*host.Host{}
+	sameGoal := op.claim().Operation.Goal == goalDigest(op.settings)
+	for _, h := range held.pending {
+		b := h.Server().Binding
+		if i := b.Index; sameGoal && b.Written && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && resumed[i] == nil {
+			resumed[i] = h
+		} else {
+			abandoned = append(abandoned, h)
+		}
+	}
+	return resumed, abandoned
 }
 
 // goalDigest stands for the settings that decide which servers are added and how they boot.

@@ -94,27 +94,30 @@ func (m Manager) Evict(ctx context.Context, shown Holder, warnings *problem.Warn
 	}
 	op := m.newOperation(held, shown.Record.Settings, warnings)
 	return op.run(ctx, func(ctx context.Context) error {
-		if err := op.holdsOnly(ctx, shown.Servers); err != nil {
+		servers, err := op.load(ctx)
+		if err == nil {
+			err = op.holdsOnly(servers, shown.Servers)
+		}
+		if err != nil {
 			if held.TookOver {
 				held.Abandon()
 			}
 			return err
 		}
-		return op.releaseAll(ctx)
+		return op.releaseAll(ctx, servers)
 	})
 }
 
 // holdsOnly catches a server that was bound between Holders' list of servers and its list of claims.
-func (op *operation) holdsOnly(ctx context.Context, shown []*store.Server) error {
-	held, err := op.DB.Servers.List(ctx, store.Filter{Holder: &op.claim().ID})
+func (op *operation) holdsOnly(held membership, shown []*store.Server) error {
 	known := map[string]bool{}
 	for _, server := range shown {
 		known[server.Name] = true
 	}
-	for _, server := range held {
-		if !known[server.Name] {
-			return problem.Errorf(problem.ClaimBusy, "claim %s has just gained server %s, so nothing was released. Look at it again.", op.claim().Name, server.Name)
+	for _, name := range names(held.all()) {
+		if !known[name] {
+			return problem.Errorf(problem.ClaimBusy, "claim %s has just gained server %s, so nothing was released. Look at it again.", op.claim().Name, name)
 		}
 	}
-	return err
+	return nil
 }

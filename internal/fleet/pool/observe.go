@@ -62,7 +62,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 		warnings.Add(string(problem.Superseded), "%s", supersededDetail(claim))
 	case claim.Operation != nil || len(held.pending)+len(held.leaving)+len(claim.Pending) > 0:
 		status.Standing = plan.StandingInterrupted
-		plan.Leftovers(claim.Name, names(held.leaving), names(held.pending), warnings)
+		status.Ref.Checkpoint.Leaving, status.Ref.Checkpoint.Pending = names(held.leaving), names(held.pending)
 	}
 	for _, h := range held.present() {
 		if why := scheduler.Withheld(h.Server(), settings.Tolerations); why != nil {

@@ -3,13 +3,11 @@ package pool
 import (
 	"context"
 	"errors"
-	"reflect"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -52,39 +50,6 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	}
 	status, err := op.commitMembers(ctx, p, held, pending.hosts, unmet == nil)
 	return status, errors.Join(err, unmet)
-}
-
-// checkPlan refuses a plan that was made for another claim than the store has now.
-func (op *operation) checkPlan(p plan.Plan, prior plan.ClaimStatus, held membership) error {
-	claim := op.claim()
-	stale := func(what string) error {
-		return problem.Errorf(problem.StalePlan, "the %s of claim %s changed since the plan was made, so nothing was done. Run `terraform plan` again.", what, claim.Name)
-	}
-	for i := range max(len(p.Changes), len(claim.Members)) {
-		var change plan.Change
-		if i < len(p.Changes) {
-			change = p.Changes[i]
-		}
-		h := held.member(i)
-		empty := change.Action == plan.Add || change.Action == plan.Vacant
-		if h == nil && change.Action == plan.Keep && i < op.settings.Replicas || h != nil && (h.Name() != change.Server || empty) {
-			return stale("members")
-		}
-	}
-	if !claim.Finished {
-		return nil
-	}
-	importing := op.ref.Token == ""
-	if importing && op.ref.ID != claim.ImportID() {
-		return stale("owner")
-	}
-	if !prior.Settings.Equal(claim.Settings) {
-		prior.Settings = claim.Settings
-		if importing || !reflect.DeepEqual(plan.Update(prior, op.settings).Changes, p.Changes) {
-			return stale("settings")
-		}
-	}
-	return nil
 }
 
 // recordAddedBoot stores a new boot setting before any server is booted with it, and after the running members have

@@ -12,8 +12,9 @@ import (
 )
 
 // Release frees every server of a claim, as the store's settings say, and deletes it. It can be run again after any failure.
-// planned is the on_release that the plan showed.
-func (m Manager) Release(ctx context.Context, ref plan.ClaimRef, planned store.OnRelease, warnings *problem.Warnings) error {
+// It does no more than plan.Destroy(prior) showed.
+func (m Manager) Release(ctx context.Context, prior plan.ClaimStatus, warnings *problem.Warnings) error {
+	ref := prior.Ref
 	held, err := m.leaseOwn(ctx, ref)
 	switch {
 	case errors.Is(err, problem.ErrGone):
@@ -27,21 +28,20 @@ func (m Manager) Release(ctx context.Context, ref plan.ClaimRef, planned store.O
 	op := m.newOperation(held, held.Claim.Settings, warnings)
 	op.ref = ref
 	return op.run(ctx, func(ctx context.Context) error {
-		if applied := op.settings.OnRelease; planned == store.ReleaseKeepRunning && applied != planned {
-			return problem.Errorf(problem.StalePlan, "claim %s was last applied with on_release = %q, and the plan did not show that its servers would be powered off. "+
-				"Nothing was done. Plan again, with a refresh.", ref.Name, applied)
+		servers, err := op.load(ctx)
+		if err != nil {
+			return err
 		}
-		return op.releaseAll(ctx)
+		if err := op.checkRelease(prior, servers); err != nil {
+			return err
+		}
+		return op.releaseAll(ctx, servers)
 	})
 }
 
-func (op *operation) releaseAll(ctx context.Context) error {
-	held, err := op.load(ctx)
-	if err != nil {
-		return err
-	}
+func (op *operation) releaseAll(ctx context.Context, held membership) error {
 	release := store.Release{OnRelease: op.settings.OnRelease, Reason: "the claim was released"}
-	err = parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
+	err := parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
 	if err := errors.Join(err, op.releaseLeftovers(ctx, held.leaving, held.pending)); err != nil {
 		return op.rollBackOn(ctx, err)
 	}
