@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
@@ -91,4 +92,30 @@ func TestStalePlan_NamesTheServerThatAFailedApplyWasReleasing(t *testing.T) {
 		t.Errorf("the reverted change has the warnings %v", warnings)
 	}
 	w.must(errorOf(w.job("user").fleet().UpdateClaim(t.Context(), status, pxe(2, ""), &problem.Warnings{})))
+}
+
+func TestStalePlan_NewRevisionLiftsOnlyTheQuarantineThatItShowed(t *testing.T) {
+	t.Parallel()
+	w := newSingleServer(t)
+	settings := pxe(1, "")
+	settings.OnRelease = store.ReleaseQuarantine
+	status, err := w.job("tenant").claim("db", settings)
+	w.must(err)
+	w.must(w.job("tenant").release(status.Ref))
+
+	// The first repair's state is from before the quarantine, and the second's has it.
+	ref, declared := w.ref, w.declared(0)
+	for _, c := range []struct {
+		revision string
+		stays    bool
+	}{{"1", true}, {"2", false}} {
+		repaired, warnings := declared, &problem.Warnings{}
+		repaired.Revision = c.revision
+		registration, err := w.job("inventory").fleet().UpdateServer(t.Context(), ref, declared, repaired, false, warnings)
+		w.must(err)
+		if got := w.record("n1").Quarantine; (got != nil) != c.stays || mentions(warnings.List(), "not lifted (n1)") != c.stays {
+			t.Errorf("revision %s left the quarantine %v, with the warnings %v", c.revision, got, warnings.List())
+		}
+		ref, declared = registration.Ref, repaired
+	}
 }

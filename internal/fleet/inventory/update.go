@@ -28,7 +28,7 @@ func sameAddress(a, b string) bool {
 // Update writes what users declare, and never disturbs the holder.
 func (inv Inventory) Update(ctx context.Context, ref ServerRef, before, after store.Declared, hardwareChanged bool, warnings *problem.Warnings) (r Registration, err error) {
 	if RereadsHardware(before, after, hardwareChanged) {
-		r, err = inv.reread(ctx, ref, after, before.Revision != after.Revision)
+		r, err = inv.reread(ctx, ref, after, before.Revision != after.Revision, warnings)
 	} else {
 		r, err = inv.redeclare(ctx, ref, after, warnings)
 	}
@@ -56,8 +56,8 @@ func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared stor
 	return inv.registration(ref.ID, server, h), err
 }
 
-// reread reads the hardware again. Only a repair accepts another machine or certificate, and lifts a quarantine.
-func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.Declared, repaired bool) (Registration, error) {
+// reread reads the hardware again. Only a repair accepts another machine or certificate, and lifts the quarantine that its plan showed.
+func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.Declared, repaired bool, warnings *problem.Warnings) (Registration, error) {
 	fresh, renews := &store.Server{Name: ref.Name, Declared: declared}, func(*store.Server) bool { return repaired }
 	h, err := inv.describe(ctx, fresh, renews)
 	if err != nil {
@@ -80,6 +80,9 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}
+		if same && !ref.saw(s.Quarantine) {
+			return nil
+		}
 		// The name now leads to another machine, and each machine keeps its own quarantine.
 		if !same {
 			err = inv.rememberMachine(ctx, s)
@@ -92,7 +95,17 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 	if err != nil {
 		return Registration{}, err
 	}
+	if repaired && server.Quarantine != nil {
+		warnings.Add("A quarantine was not lifted ("+ref.Name+")", "Server %s has a quarantine that the plan did not show, so its new `revision` leaves that in place. "+
+			"To lift it, change `revision` again, or run `baremetalctl clear %s`. It was quarantined because: %s", ref.Name, ref.Name, server.Quarantine.Reason)
+	}
 	return inv.registration(ref.ID, server, h), inv.forgetMachine(ctx, kept)
+}
+
+// saw reports whether the workspace's last refresh found this very quarantine.
+func (ref ServerRef) saw(quarantine *store.Quarantine) bool {
+	seen := ref.Checkpoint.Registration
+	return quarantine != nil && seen != nil && seen.Quarantine != nil && seen.Quarantine.Reason == quarantine.Reason && seen.Quarantine.Since.Equal(quarantine.Since)
 }
 
 // ClearQuarantine lifts a server's quarantine, and returns it, or nil if there was none. It touches no BMC.
