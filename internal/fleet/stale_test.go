@@ -119,3 +119,20 @@ func TestStalePlan_NewRevisionLiftsOnlyTheQuarantineThatItShowed(t *testing.T) {
 		ref, declared = registration.Ref, repaired
 	}
 }
+
+func TestStalePlan_RevokedPowerStateDoesNotPowerOffOnDestroy(t *testing.T) {
+	t.Parallel()
+	w := newSingleServer(t)
+	w.must(w.apply(claimAndPowerState(nil, nil)))
+	held, j := w.tf.state.powerState, w.job("user")
+	w.must(w.apply(configuration{pool: pxe(1, "")}))
+	revoked, err := j.fleet().ObservePowerState(j.ctx, held.settings, held.status, 0, &problem.Warnings{})
+	w.must(err)
+	w.must(w.apply(claimAlone(nil)))
+
+	var warnings problem.Warnings
+	w.must(j.fleet().DestroyPowerState(j.ctx, held.settings, revoked, true, &warnings))
+	if w.Power() != bmcsim.On || !mentions(warnings.List(), "not powered off") {
+		t.Errorf("it is %s, with the warnings %v", w.Power(), warnings.List())
+	}
+}

@@ -126,19 +126,19 @@ func (c Controller) Update(ctx context.Context, before, after Settings, prior St
 }
 
 // Destroy undoes a boot that this resource left armed, and powers the machine off if asked to.
-// It does neither if the right to the server is lost or its BMC is dead.
+// It does neither if its BMC is dead, or if the right to the server is lost or was when the plan was made.
 func (c Controller) Destroy(ctx context.Context, settings Settings, prior Status, powerOff bool, warnings *problem.Warnings) error {
 	heading := "An unfinished boot was not cancelled"
 	settings.Power, settings.Boot = store.PowerIgnore, nil
 	if powerOff {
 		settings.Power, heading = store.PowerOff, "The server was not powered off"
 	}
-	err := lostToClaim(settings.ServerName)
-	if !prior.Revoked || settings.ClaimID != "" || settings.Grant.LastHolder != nil {
-		_, err = c.apply(ctx, settings, warnings, func(h *host.Host, goal lifecycle.Goal) error {
-			return h.Converge(ctx, goal.After(lifecycle.Goal{}), nil)
-		})
-	}
+	_, err := c.apply(ctx, settings, warnings, func(h *host.Host, goal lifecycle.Goal) error {
+		if prior.Revoked {
+			return problem.Errorf(problem.NotHolder, "server %s was left alone: this resource had no right to it when the plan was made.", settings.ServerName)
+		}
+		return h.Converge(ctx, goal.After(lifecycle.Goal{}), nil)
+	})
 	if forbidden(err) || problem.IsUnreachable(err) || problem.Of(err) == problem.NoSuchServer || problem.Of(err) == problem.OtherMachine {
 		warnings.Add(heading, "%v", err)
 		return nil
