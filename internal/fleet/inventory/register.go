@@ -121,6 +121,10 @@ func (inv Inventory) create(ctx context.Context, server *store.Server) error {
 		kept, err = inv.inheritQuarantine(ctx, server, server)
 	}
 	if err == nil {
+		// A power state that lost the server to a claim must not get it back with a new record.
+		server.LastHolder, err = inv.DB.LastHolder(ctx, server.Name)
+	}
+	if err == nil {
 		if err = inv.DB.Servers.Create(ctx, server); err == nil {
 			return errors.Join(inv.forgetMachine(ctx, kept), inv.confirmLocks(ctx, server))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease"
@@ -56,5 +55,5 @@ func (inv Inventory) prepareDelete(ctx context.Context, s *store.Server) error {
 	if err := inv.rememberMachine(ctx, s); err != nil {
 		return err
 	}
-	return cmp.Or(inv.DB.Servers.AddTombstone(ctx, s.Name, slices.Concat(s.FormerIDs, []string{s.ID})...), store.ErrDeleteRecord)
+	return cmp.Or(inv.DB.AddServerTombstone(ctx, s), store.ErrDeleteRecord)
 }
