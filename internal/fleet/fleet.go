@@ -72,6 +72,8 @@ type Fleet struct {
 	boots    power.PlannedBoots
 	// released has the names of the claims that this plan destroys.
 	released sync.Map
+	// registered has the IDs of the registrations that this run made.
+	registered sync.Map
 
 	upgrading sync.Mutex
 	upgraded  bool

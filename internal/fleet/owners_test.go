@@ -27,7 +27,7 @@ func TestOwner_PowerStateDoesNotRegainAServerThatIsRegisteredAgain(t *testing.T)
 				w.must(err)
 				w.must(w.job("tenant").release(claim.Ref))
 			}
-			w.must(f.UnregisterServer(ctx, w.ref))
+			w.must(f.UnregisterServer(ctx, w.ref, &problem.Warnings{}))
 			w.must(errorOf(f.RegisterServer(ctx, "n1", w.declared(0))))
 
 			w.SetPower(bmcsim.On)
@@ -36,5 +36,19 @@ func TestOwner_PowerStateDoesNotRegainAServerThatIsRegisteredAgain(t *testing.T)
 				t.Errorf("got %v, and revoked is %t", err, status.Revoked)
 			}
 		})
+	}
+}
+
+func TestOwner_UnregisteringWithAFormerIDSaysThatTheServerStays(t *testing.T) {
+	t.Parallel()
+	w := newSingleServer(t)
+	replacing, later := w.job("replacing").fleet(), w.job("later").fleet()
+	w.must(errorOf(replacing.RegisterServer(t.Context(), "n1", w.declared(0))))
+
+	var sameRun, laterRun problem.Warnings
+	w.must(replacing.UnregisterServer(t.Context(), w.ref, &sameRun))
+	w.must(later.UnregisterServer(t.Context(), w.ref, &laterRun))
+	if len(sameRun.List()) > 0 || !mentions(laterRun.List(), "stays registered (n1)") || w.record("n1").ID == w.ref.ID {
+		t.Errorf("the run that replaced it warns %v, and a later one %v", sameRun.List(), laterRun.List())
 	}
 }

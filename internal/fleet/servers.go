@@ -18,7 +18,11 @@ func (f *Fleet) RegisterServer(ctx context.Context, name string, declared store.
 	if err != nil {
 		return inventory.Registration{}, err
 	}
-	return inventory.Inventory(s).Register(ctx, name, declared)
+	registration, err := inventory.Inventory(s).Register(ctx, name, declared)
+	if err == nil {
+		f.registered.Store(registration.Ref.ID, true)
+	}
+	return registration, err
 }
 
 // ObserveServer refreshes a registration. It returns problem.ErrGone if the server was unregistered.
@@ -39,13 +43,19 @@ func (f *Fleet) UpdateServer(ctx context.Context, ref inventory.ServerRef, befor
 	return inventory.Inventory(s).Update(ctx, ref, before, after, hardwareChanged, warnings)
 }
 
-// UnregisterServer removes a server's record.
-func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef) error {
+// UnregisterServer removes a server's record, unless a later registration has taken it over. That needs no warning
+// if this run made it, as under create_before_destroy.
+func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef, warnings *problem.Warnings) error {
 	s, err := f.write(ctx, ref.StoreID)
 	if err != nil {
 		return err
 	}
-	return inventory.Inventory(s).Unregister(ctx, ref)
+	successor, err := inventory.Inventory(s).Unregister(ctx, ref)
+	if _, ours := f.registered.Load(successor); successor != "" && !ours {
+		warnings.Add("The server stays registered ("+ref.Name+")", "Server %s was registered again after this resource was created, so its record has another `id` "+
+			"and was left in the store. Claims can still take it. If no other resource has it, import it and destroy it again.", ref.Name)
+	}
+	return err
 }
 
 // FindServer looks a server up for an import, in the store alone.

@@ -154,7 +154,9 @@ func TestTakeover_ServerBoundToAClaimThatIsGoneIsNotLost(t *testing.T) {
 	t.Parallel()
 	uses := map[string]func(*world) error{
 		"it can be claimed": func(w *world) error { return errorOf(w.job("next").claim("web", pxe(1, ""))) },
-		"it can be removed": func(w *world) error { return w.job("next").fleet().UnregisterServer(w.t.Context(), w.nodes[0].ref) },
+		"it can be removed": func(w *world) error {
+			return w.job("next").fleet().UnregisterServer(w.t.Context(), w.nodes[0].ref, &problem.Warnings{})
+		},
 	}
 	for name, use := range uses {
 		t.Run(name, func(t *testing.T) {

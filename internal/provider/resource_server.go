@@ -111,5 +111,7 @@ func (r *serverResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	}
 	ctx, cancel := withTimeout(ctx, model.Timeouts.Delete)
 	defer cancel()
-	report(&resp.Diagnostics, nil, r.fleet.UnregisterServer(ctx, model.ref(ctx, req.Private)))
+	var warnings problem.Warnings
+	err := r.fleet.UnregisterServer(ctx, model.ref(ctx, req.Private), &warnings)
+	report(&resp.Diagnostics, &warnings, err)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
@@ -19,7 +20,7 @@ import (
 // applyNothing is an apply whose only effect is the upgrade: it removes a server that does not exist.
 func applyNothing(t *testing.T, s store.Store) error {
 	f := fleet.New(fleet.Options{OpenStore: func() (store.Store, error) { return s, nil }, Timers: timing.Default().ScaledTo(time.Nanosecond)})
-	return f.UnregisterServer(t.Context(), inventory.ServerRef{Name: "absent"})
+	return f.UnregisterServer(t.Context(), inventory.ServerRef{Name: "absent"}, &problem.Warnings{})
 }
 
 // upgradeProgress reads the store's own record, and counts the servers and claims by format.

@@ -102,7 +102,7 @@ func (w *workspace) cordon(name string) {
 }
 
 func (w *workspace) unregister(name string) {
-	must(w.t, w.fleet.UnregisterServer(w.t.Context(), w.servers[name].Ref))
+	must(w.t, w.fleet.UnregisterServer(w.t.Context(), w.servers[name].Ref, &problem.Warnings{}))
 	delete(w.servers, name)
 }
 

@@ -142,7 +142,8 @@ func (inv Inventory) confirmLocks(ctx context.Context, server *store.Server) err
 		return nil
 	}
 	if err = inv.lock(ctx, server); problem.Of(err) == problem.AlreadyRegistered {
-		return errors.Join(err, inv.unregister(ctx, ServerRef{Name: server.Name, ID: server.ID}))
+		_, undoErr := inv.unregister(ctx, ServerRef{Name: server.Name, ID: server.ID})
+		return errors.Join(err, undoErr)
 	}
 	return err
 }

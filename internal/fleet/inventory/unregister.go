@@ -12,24 +12,26 @@ import (
 )
 
 // Unregister removes a server's record and touches no BMC. It gives a held server a moment to be released.
-func (inv Inventory) Unregister(ctx context.Context, ref ServerRef) error {
+// If a later registration has taken the record over, the record stays, and successor is that one's ID.
+func (inv Inventory) Unregister(ctx context.Context, ref ServerRef) (successor string, err error) {
 	var last error
-	err := bmc.Poll(ctx, inv.Env.Timers.UnregisterTimeout, func() (bool, error) {
-		last = inv.unregister(ctx, ref)
+	err = bmc.Poll(ctx, inv.Env.Timers.UnregisterTimeout, func() (bool, error) {
+		successor, last = inv.unregister(ctx, ref)
 		return problem.Of(last) != problem.ServerHeld, nil
 	})
 	if err != nil && !errors.Is(err, bmc.ErrWaitOver) {
-		return err
+		return "", err
 	}
-	return last
+	return successor, last
 }
 
-func (inv Inventory) unregister(ctx context.Context, ref ServerRef) error {
+func (inv Inventory) unregister(ctx context.Context, ref ServerRef) (successor string, err error) {
 	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		if err := inv.check(ref, s); err != nil {
 			return err
 		}
 		if s.ID != ref.ID {
+			successor = s.ID
 			return problem.ErrGone
 		}
 		orphaned, err := lease.Orphaned(ctx, inv.DB, s)
@@ -42,12 +44,12 @@ func (inv Inventory) unregister(ctx context.Context, ref ServerRef) error {
 		return inv.prepareDelete(ctx, s)
 	})
 	if err = inv.explainMissing(ctx, ref, err); errors.Is(err, problem.ErrGone) {
-		return nil
+		return successor, nil
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	return inv.dropUnusedLocks(ctx, ref.Name, lockKeys(server))
+	return "", inv.dropUnusedLocks(ctx, ref.Name, lockKeys(server))
 }
 
 // prepareDelete keeps what must outlast a record, and returns store.ErrDeleteRecord.

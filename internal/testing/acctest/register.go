@@ -5,6 +5,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
@@ -41,7 +42,7 @@ func (l *Lab) Unregister(name string) {
 	defer func() { _ = f.Close() }()
 	ref, err := f.FindServer(l.t.Context(), name)
 	if err == nil {
-		err = f.UnregisterServer(l.t.Context(), ref)
+		err = f.UnregisterServer(l.t.Context(), ref, &problem.Warnings{})
 	}
 	if err != nil {
 		l.t.Fatal(err)
