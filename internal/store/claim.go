@@ -44,6 +44,9 @@ func (c *Claim) PublicID() string { return publicID(c.ID, c.Imports) }
 // ImportID is the PublicID that the claim's next owner will have.
 func (c *Claim) ImportID() string { return publicID(c.ID, c.Imports+1) }
 
+// VoidID names the claim, and is the PublicID of none of its owners.
+func (c *Claim) VoidID() string { return c.ID + ".0" }
+
 func publicID(id string, imports int) string {
 	if imports == 0 {
 		return id

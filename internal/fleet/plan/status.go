@@ -22,9 +22,13 @@ type ClaimRef struct {
 	Checkpoint store.Checkpoint
 }
 
-// Superseded reports whether another workspace has imported the claim.
+// Superseded reports whether another workspace has imported the claim, also ahead of an import that was not applied yet.
 func (ref ClaimRef) Superseded(claim *store.Claim) bool {
-	return ref.Token != "" && ref.Token != claim.Token
+	if ref.Token != "" {
+		return ref.Token != claim.Token
+	}
+	// The first release's imports have the claim's own ID, which does not say whom they found as its owner.
+	return ref.ID != claim.ImportID() && ref.ID != claim.ID
 }
 
 // ClaimStatus is a claim as it was last seen: with the new configuration, all that a plan decides on.

@@ -24,7 +24,7 @@ type Importable struct {
 	record    *store.Claim
 }
 
-// FindImportable looks a claim or a pool up by name, in the store alone.
+// FindImportable looks a claim or a pool up by name, in the store alone. It has the ID that its next owner will have.
 func (m Manager) FindImportable(ctx context.Context, name string, pool bool) (Importable, error) {
 	claim, err := m.DB.Claims.Get(ctx, name)
 	switch {
@@ -37,7 +37,9 @@ func (m Manager) FindImportable(ctx context.Context, name string, pool bool) (Im
 	case claim.Pool != pool:
 		err = problem.Errorf(problem.NotImportable, "claim %s is a %s. Import it as one.", name, resourceType(claim))
 	default:
-		return m.importable(claim), nil
+		found := m.importable(claim)
+		found.Ref.ID = claim.ImportID()
+		return found, nil
 	}
 	return Importable{}, err
 }

@@ -41,6 +41,10 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	case ref.Superseded(claim):
 		// The new owner's settings would show here as a change that this workspace cannot apply.
 		settings = prior.Settings
+		if ref.Token == "" {
+			// The ID that this import was to get went to the one that came first.
+			ref.ID = claim.VoidID()
+		}
 	case ref.Token == "":
 		ref.ID = claim.ImportID()
 	}
