@@ -24,6 +24,7 @@ type BMC struct {
 	port     atomic.Pointer[port]
 	server   *http.Server
 	inFlight gauge
+	startups sync.WaitGroup
 
 	mu           sync.Mutex
 	pendingHooks []func() // Hooks that unlock runs.
@@ -63,7 +64,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 		vm: vm, fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
 		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[*connection]struct{}{},
-		os: operatingSystem{host: loopback, delay: f.opts.BootDelay},
+		os: operatingSystem{host: loopback, delay: f.opts.BootDelay, installerPowersOff: f.opts.InstallerPowersOff},
 	}
 	for _, path := range b.shared.systems() {
 		b.systems = append(b.systems, newSystem(b, path, m))

@@ -93,6 +93,12 @@ type Faults struct {
 	MediaDetached       bool `fault:"media-detached" help:"is a Dell that shows an image as inserted, and keeps it from the host"`
 	UsbCdIsPhysical     bool `fault:"usb-cd-is-physical" help:"is a Supermicro ARS-111GL-NHR, which lists UsbCd too and boots virtual media only by Cd"`
 
+	NoSecondSlot     bool `fault:"no-second-slot" help:"has one virtual media slot, for a CD, and so none for a seed"`
+	VerifiesMediaTLS bool `fault:"verifies-media-tls" help:"verifies the certificate of an image on loopback, and trusts none"`
+	MediaUnreachable bool `fault:"media-unreachable" help:"cannot reach an image on loopback, and refuses to insert it"`
+	NeverFetches     bool `fault:"never-fetches" help:"accepts an image on loopback and never connects to it, so the machine boots its disk"`
+	NeverPhonesHome  bool `fault:"never-phones-home" help:"the operating system never phones home"`
+
 	RSAKeyExchangeOnly bool `fault:"rsa-key-exchange-only" help:"offers no cipher with forward secrecy"`
 	TLS10Only          bool `fault:"tls-1.0-only" help:"speaks only TLS 1.0"`
 	SelfSigned         bool `fault:"self-signed" help:"has a certificate of its own, which the fleet's CA did not sign"`

@@ -37,12 +37,17 @@ type Options struct {
 	OS OSMode
 	// BootDelay is the time from On until the operating system answers.
 	BootDelay time.Duration
+	// InstallerPowersOff ends a CD, HTTP or PXE boot in a power-off, once BootDelay is
+	// over. The operating system answers and phones home at the next boot from disk.
+	InstallerPowersOff bool
 
 	// OnWrite sees every write, refused ones too, before its reply is sent.
 	// Like OnBoot, it may be called from several goroutines at once.
 	OnWrite func(*BMC, Write)
 	// OnBoot sees every boot.
 	OnBoot func(*BMC, Boot)
+	// OnProgress is told in words what a machine read after a boot, and whether it phoned home.
+	OnProgress func(*BMC, string)
 }
 
 // Fleet is a set of BMCs that share one certificate. It is safe for concurrent use.

@@ -55,6 +55,7 @@ func (b *BMC) close() error {
 	b.mu.Lock()
 	b.closed = true
 	for _, s := range b.systems {
+		s.endStartup()
 		s.cancelChange()
 	}
 	b.syncOS()
@@ -66,6 +67,7 @@ func (b *BMC) close() error {
 	if b.server != nil {
 		_ = b.server.Close()
 	}
+	b.startups.Wait()
 	return err
 }
 

@@ -18,7 +18,7 @@ const (
 	MediaPath = ManagerPath + "/" + mediaKey
 )
 
-// slot is a virtual drive. No image is ever fetched.
+// slot is a virtual drive.
 type slot struct {
 	system    *System
 	path      string
@@ -165,10 +165,24 @@ func (s *slot) view() object {
 	return body
 }
 
+// absent reports whether NoSecondSlot takes the slot away. It leaves the last CD slot.
+func (s *slot) absent() bool {
+	return s.system.bmc.faults.NoSecondSlot && (!s.takesCD || s.precedesAnotherCD())
+}
+
 // withMedia shows a slot's live state, and moves a manager's link to its media as the faults say.
 func (b *BMC) withMedia(at string, body object) object {
-	if s := b.slotAt(at); s != nil && body != nil {
+	if s := b.slotAt(at); s != nil && s.absent() {
+		return nil
+	} else if s != nil && body != nil {
 		return s.view()
+	}
+	if b.faults.NoSecondSlot && body["Members"] != nil && path.Base(at) == mediaKey {
+		members := slices.DeleteFunc(slices.Clone(list(body, "Members")), func(member any) bool {
+			s := b.slotAt(target(member))
+			return s != nil && s.absent()
+		})
+		body = with(with(body, members, "Members"), len(members), "Members@odata.count")
 	}
 	if len(b.slots) == 0 || body == nil || !b.faults.MediaOnSystem && !b.faults.MediaOnBoth {
 		return body

@@ -15,6 +15,8 @@ func (b *BMC) mediaOperationAt(path string) *operation {
 	for _, s := range b.slots {
 		op := &operation{system: s.system, method: http.MethodPost}
 		switch actions := s.actions(); {
+		case s.absent():
+			continue
 		case path == trimSlash(text(actions, insertAction, "target")):
 			op.check, op.media = s.checkInsert, func(*request) WriteKind { return MediaInserted }
 		case path == trimSlash(text(actions, ejectAction, "target")):
@@ -97,13 +99,16 @@ func (s *slot) checkInsert(r *request) (effect, *reply) {
 	case consumeFault(&faults.FailsInserts):
 		return nil, errorReply(http.StatusInternalServerError, "InternalError", "The request failed because of an internal error.")
 	case s.inserted:
-		return nil, errorReply(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
+		return nil, s.inUse()
 	case faults.OneMedium && len(s.others()) > 0:
 		return nil, errorReply(http.StatusBadRequest, "MaximumSessionsReached", "Only one image can be attached, and %s is.", s.others()[0].image)
 	case faults.RefusesImages:
 		return nil, imageErrorReply(image)
 	case faults.DropsImages:
 		return nil, nil
+	}
+	if refusal := s.probe(r, image); refusal != nil {
+		return nil, refusal
 	}
 	return func() {
 		if faults.SwapsMedia {
@@ -113,6 +118,10 @@ func (s *slot) checkInsert(r *request) (effect, *reply) {
 		}
 		s.mount(image)
 	}, nil
+}
+
+func (s *slot) inUse() *reply {
+	return errorReply(http.StatusConflict, "ResourceInUse", "The slot already holds %s.", s.image)
 }
 
 // imageErrorReply is the one refusal that a BMC with tasks gives only at a task's end.

@@ -36,6 +36,8 @@ type operatingSystem struct {
 	listener net.Listener
 	server   *http.Server
 	err      error
+
+	installerPowersOff bool
 }
 
 // Host returns the loopback address of the machine's operating system.
@@ -103,6 +105,7 @@ func (b *BMC) syncOS() {
 			b.syncOS()
 		})
 	}
+	up = up && !b.startingUp()
 	switch {
 	case up && o.server == nil:
 		listener, err := listen(o.host, strconv.Itoa(o.port))

@@ -78,6 +78,7 @@ func (s *System) enter(state PowerState) {
 	b.record.power = append(b.record.power, PowerChange{Time: now, System: s.path, From: s.power, To: state})
 	s.power = state
 	s.version++
+	s.endStartup()
 	if state == On || state == Off {
 		s.settled = state
 	}
@@ -110,6 +111,7 @@ func (s *System) boot(now time.Time) {
 	if hook := b.fleet.opts.OnBoot; hook != nil {
 		b.pendingHooks = append(b.pendingHooks, func() { hook(b, boot) })
 	}
+	s.beginStartup(boot)
 }
 
 func (s *System) inPOST() bool {

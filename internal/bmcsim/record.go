@@ -74,6 +74,8 @@ type Boot struct {
 	Device, Mode string
 	// Image is the mounted image or the HTTP boot URI that was booted, if any.
 	Image string
+	// Fetch is filled in once the image has been read. If that fails, Device becomes Disk.
+	Fetch Fetch
 }
 
 // PowerChange is a change of a system's true power state, whatever caused it.
@@ -93,6 +95,7 @@ type Request struct {
 type record struct {
 	writes       []Write
 	boots        []Boot
+	calls        []Call
 	power        []PowerChange
 	requests     []Request
 	requestCount int

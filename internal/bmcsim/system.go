@@ -25,6 +25,11 @@ type System struct {
 	httpURI    string
 	jobQueued  bool
 	version    int
+
+	startup     *startup
+	holds       []*Hold
+	seed        Seed
+	pendingCall *phoneHome
 }
 
 func newSystem(b *BMC, path string, m Machine) *System {

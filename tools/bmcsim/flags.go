@@ -44,6 +44,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.DurationVar(&c.options.Latency, "latency", 0, "the delay of every reply")
 	flags.DurationVar(&c.options.Transition, "transition", 2*time.Second, "how long powering on or off takes")
 	flags.DurationVar(&c.options.BootDelay, "boot-delay", time.Second, "the time from power-on until the operating system answers")
+	flags.BoolVar(&c.options.InstallerPowersOff, "installer-powers-off", false, "end each CD, HTTP or PXE boot in a power-off, as an installer may")
 	flags.BoolVar(&c.options.PlainHTTP, "plain-http", false, "serve HTTP instead of HTTPS")
 	flags.BoolVar(&c.noOS, "no-os", runtime.GOOS != "linux", "simulate no operating systems, which need all of 127.0.0.0/8")
 	flags.Func("faults", "a `list` of faults to switch on, such as stale-power,busy=3", func(list string) error {

@@ -42,6 +42,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	out := log.New(stdout, "", log.Ltime)
 	c.options.OnWrite = func(b *bmcsim.BMC, w bmcsim.Write) { out.Printf("%s  %s", b.Name(), describeWrite(w)) }
 	c.options.OnBoot = func(b *bmcsim.BMC, boot bmcsim.Boot) { out.Printf("%s  booted from %s", b.Name(), boot.Device) }
+	c.options.OnProgress = func(b *bmcsim.BMC, progress string) { out.Printf("%s  %s", b.Name(), escaped(progress)) }
 	fleet, err := bmcsim.Start(c.options)
 	if err != nil {
 		return err

@@ -19,9 +19,13 @@ func describeWrite(w bmcsim.Write) string {
 	case !w.Applied:
 		outcome += ", not carried out"
 	}
-	// The client chose this text, so its control characters are escaped.
-	quoted := strconv.Quote(w.String())
-	return fmt.Sprintf("%s while %s (%s)", quoted[1:len(quoted)-1], w.Power, outcome)
+	return fmt.Sprintf("%s while %s (%s)", escaped(w.String()), w.Power, outcome)
+}
+
+// escaped keeps the control characters of text that a client chose from the terminal.
+func escaped(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
 }
 
 func summary(fleet *bmcsim.Fleet) string {

@@ -1,0 +1,69 @@
+package bmcsim
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// HoldPoint is a place between power-on and phoning home where a test can stop a machine.
+type HoldPoint int
+
+// The hold points. A PXE boot passes the first two, though it reads no image.
+const (
+	// BeforeImage: the machine is on, and has read nothing.
+	BeforeImage HoldPoint = iota
+	// AfterImage: it has read the image and the seed. Nothing has answered, called or powered off.
+	AfterImage
+	// BeforeDisk: it is about to start from its disk, perhaps because the image could not be read.
+	BeforeDisk
+	// BeforeCall: the operating system answers, and is about to phone home.
+	BeforeCall
+)
+
+// Hold stops a machine at one point. Its BMC goes on answering, and a change of power ends the stopped boot.
+type Hold struct {
+	system   *System
+	point    HoldPoint
+	reach    sync.Once
+	reached  chan struct{}
+	released chan struct{}
+}
+
+// Hold stops every boot that starts from now on at point, until the hold is released.
+func (s *System) Hold(point HoldPoint) *Hold {
+	s.bmc.mu.Lock()
+	defer s.bmc.unlock()
+	h := &Hold{system: s, point: point, reached: make(chan struct{}), released: make(chan struct{})}
+	s.holds = append(s.holds, h)
+	return h
+}
+
+// Reached is closed once a boot has stopped at the hold.
+func (h *Hold) Reached() <-chan struct{} { return h.reached }
+
+// Release lets the machine go on, and removes the hold. A second call does nothing.
+func (h *Hold) Release() {
+	s := h.system
+	s.bmc.mu.Lock()
+	defer s.bmc.unlock()
+	if i := slices.Index(s.holds, h); i >= 0 {
+		s.holds = slices.Delete(s.holds, i, i+1)
+		close(h.released)
+	}
+}
+
+func (u *startup) waitAt(ctx context.Context, point HoldPoint) {
+	var holds []*Hold
+	u.step(func() { holds = slices.Clone(u.holds) })
+	for _, h := range holds {
+		if h.point != point || ctx.Err() != nil {
+			continue
+		}
+		h.reach.Do(func() { close(h.reached) })
+		select {
+		case <-h.released:
+		case <-ctx.Done():
+		}
+	}
+}
