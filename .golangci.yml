@@ -54,6 +54,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "fleet only hands over to its own packages"}
         pool:
@@ -72,6 +73,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "pool knows nothing of registration or the other writers"}
         power:
@@ -124,6 +126,8 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/seed$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "host knows one server, and no claim"}
         lease:
@@ -159,6 +163,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/seed$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "scheduler is pure functions"}
         lifecycle:
@@ -186,9 +191,16 @@ linters:
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "every other package uses phrase"}
         leaves:
-          files: ["**/internal/hardware/**", "**/internal/preflight/**", "**/internal/fieldrules/**", "**/internal/fleet/parallel/**", "**/internal/fleet/timing/**", "!$test"]
+          files: ["**/internal/hardware/**", "**/internal/preflight/**", "**/internal/fieldrules/**", "**/internal/fileserver/**", "**/internal/fleet/parallel/**", "**/internal/fleet/timing/**", "!$test"]
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "this package depends on no other"}
+        seed:
+          files: ["**/internal/seed/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "seed only turns a record and settings into files"}
         store:
           files: ["**/internal/store/**", "!$test"]
           list-mode: lax
@@ -204,6 +216,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/programs$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "bmc knows nothing of the store or the rules"}
         redfish:
@@ -314,10 +327,10 @@ linters:
       - path: (_test\.go$|^tools/|^internal/testing/acctest/)
         linters: [gosec]
         text: "G(204|304|702|703|704):"
-      # Tests use made-up passwords, seeded randomness and throwaway files.
+      # Tests use made-up passwords, seeded randomness, and throwaway files and certificates.
       - path: _test\.go$
         linters: [gosec]
-        text: "G(101|115|301|302|306|404):"
+        text: "G(101|110|115|301|302|306|402|404):"
 
 formatters:
   enable:

@@ -54,6 +54,18 @@ var examples = map[string]example{
 	"data-sources/baremetal_servers":     {after: outputs("free_in_r1", `["r1-n1","r1-n2","r1-n3"]`)},
 	"actions/baremetal_power_cycle":      {needs: "1.14", boots: map[string]int{"Pxe": 2}, after: restartsOneMember},
 	"actions/baremetal_identify":         {needs: "1.14", after: lightsUp},
+	"guides/cloud-init": {boots: map[string]int{"Cd": 3}, before: withImageAndMetadata, after: readSeeds("cidata", map[string][]string{
+		"user-data": {`["` + sshKey + `"]`, "NAME in rack r"}, "meta-data": {"local-hostname: NAME"}, "network-config": {"ADDRESS/24"},
+	})},
+	"guides/kickstart": {boots: map[string]int{"Cd": 1, "disk": 1}, before: withInstallerThatPowersOff, after: readSeeds("OEMDRV", map[string][]string{
+		"ks.cfg": {`"` + sshKey + `"`, "--hostname=NAME", "--ip=ADDRESS", "--only-use=DISK"},
+	})},
+	"guides/talos": {needs: "1.11", boots: map[string]int{"Cd": 2}, before: withTalosPatch, after: readSeeds("cidata", map[string][]string{
+		"user-data": {`disk: "DISK"`}, "meta-data": {`hostname: "NAME"`},
+	})},
+	"guides/ubuntu-autoinstall": {boots: map[string]int{"Cd": 2, "disk": 2}, before: withInstallerThatPowersOff, after: readSeeds("cidata", map[string][]string{
+		"user-data": {`["` + sshKey + `"]`, `hostname: "NAME"`, `path: "DISK"`}, "network-config": {"ADDRESS/24"},
+	})},
 	"data-sources/baremetal_health": {after: func(_ *testing.T, r *room) {
 		r.machine("r1-n1").SetHealth(bmcsim.Critical)
 		r.workspace.Plan().OK().Warns("r1-n1 is not healthy", "Fan 1")

@@ -60,6 +60,9 @@ func (a Address) Endpoint() string {
 	return a.url(scheme, a.defaultPort()).String()
 }
 
+// Hostname returns the BMC's name or IP address, with no port.
+func (a Address) Hostname() string { return a.host }
+
 // UsesTLS reports whether the BMC presents a certificate.
 func (a Address) UsesTLS() bool { return a.Protocol != IPMI && !a.plainHTTP }
 

@@ -9,17 +9,13 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/programs"
 )
 
 // DMTF's redfishtool shares no code with the simulator or the driver, so a mistake that those two share shows here.
 func TestRedfishtool_ListsPowersAndSetsBoot(t *testing.T) {
 	t.Parallel()
-	program, err := exec.LookPath("redfishtool")
-	if err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("redfishtool is not installed: run tools/setup/install.sh redfishtool")
-	}
+	program := programs.Find(t, "redfishtool")
 	for _, test := range []struct{ tree, auth string }{
 		{"built-in", "Basic"}, {"built-in", "Session"}, {"dell-r750-idrac9", "Basic"}, {"dell-r750-idrac9", "Session"},
 	} {

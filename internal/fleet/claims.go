@@ -16,6 +16,9 @@ func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings 
 	if f == nil {
 		return plan.Preflight(prior, settings, nil, warnings)
 	}
+	if !f.applying.Load() {
+		pool.WarnOfMissingFile(prior, settings, warnings)
+	}
 	s := session{Env: f.env}
 	var err error
 	if k := settings.Kubernetes; k != nil && k.Cluster != "" {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
@@ -39,9 +40,6 @@ const DefaultCredentials = host.DefaultCredentials
 // DefaultWaits apply where no configuration says otherwise.
 var DefaultWaits = host.DefaultWaits
 
-// ImageFor puts a server's name into an image's URL.
-func ImageFor(image, serverName string) string { return host.ImageFor(image, serverName) }
-
 // formatCheckTimeout keeps a plan from waiting for a store that the same apply has yet to start.
 const formatCheckTimeout = 5 * time.Second
 
@@ -56,7 +54,8 @@ type Options struct {
 	// Workspace names the actor in events.
 	Workspace string
 	// Log, if set, hears of each step.
-	Log func(ctx context.Context, message string)
+	Log        func(ctx context.Context, message string)
+	FileServer fileserver.Config
 	// Timers is timing.Default() if it is zero.
 	Timers timing.Timers
 }
@@ -84,7 +83,7 @@ type Fleet struct {
 func New(opts Options) *Fleet {
 	f := &Fleet{env: &host.Env{
 		Dial: opts.Dial, Probe: opts.Probe, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
-		Timers: cmp.Or(opts.Timers, timing.Default()),
+		Timers: cmp.Or(opts.Timers, timing.Default()), Files: fileserver.New(opts.FileServer),
 	}}
 	f.db = sync.OnceValues(func() (*store.DB, error) {
 		s, err := opts.OpenStore()

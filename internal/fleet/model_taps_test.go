@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -175,8 +173,6 @@ type tappedBMC struct {
 	endTurn func()
 }
 
-var modelDialer = drivers.NewDialer(5*time.Minute, 1024)
-
 func (j *job) dial(target bmc.Target) fleet.BMC {
 	n := j.w.nodes[slices.IndexFunc(j.w.nodes, func(n *node) bool {
 		address, _ := bmc.ParseAddress(n.Address())
@@ -196,7 +192,7 @@ func (j *job) dial(target bmc.Target) fleet.BMC {
 		b.takeTurn()
 		return nil
 	}
-	b.BMC = modelDialer.Open(target)
+	b.BMC = j.dialer.Open(target)
 	return b
 }
 
@@ -255,6 +251,14 @@ func (b *tappedBMC) SetPower(ctx context.Context, action bmc.PowerAction) error 
 
 func (b *tappedBMC) InsertMedia(ctx context.Context, image string) error {
 	return b.tap(ctx, "InsertMedia", bmc.ReplyLost, func(ctx context.Context) error { return b.BMC.InsertMedia(ctx, image) })
+}
+
+func (b *tappedBMC) InsertSeed(ctx context.Context, url string) error {
+	return b.tap(ctx, "InsertSeed", bmc.ReplyLost, func(ctx context.Context) error { return b.BMC.InsertSeed(ctx, url) })
+}
+
+func (b *tappedBMC) EjectSeed(ctx context.Context) error {
+	return b.tap(ctx, "EjectSeed", bmc.ReplyLost, b.BMC.EjectSeed)
 }
 
 func (b *tappedBMC) SetBoot(ctx context.Context, boot bmc.Boot) error {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
@@ -139,6 +140,8 @@ type job struct {
 	name  string
 	store store.Store
 	lease time.Duration
+	// dialer is the job's own, since it remembers a refused login for as long as its process runs.
+	dialer *bmc.Dialer
 	// meddle, if set, is asked at each step what goes wrong there. It may block.
 	meddle func(step) mishap
 
@@ -160,7 +163,7 @@ type job struct {
 func (w *world) job(name string) *job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	j := &job{w: w, name: fmt.Sprintf("%s#%d", name, len(w.jobs)), store: w.shared, lease: shortLease}
+	j := &job{w: w, name: fmt.Sprintf("%s#%d", name, len(w.jobs)), store: w.shared, lease: shortLease, dialer: drivers.NewDialer(5*time.Minute, 1024)}
 	j.ctx, j.cancel = context.WithCancel(w.t.Context())
 	w.jobs = append(w.jobs, j)
 	return j

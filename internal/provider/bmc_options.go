@@ -33,7 +33,7 @@ func bmcOptionsAttribute(computed bool) schema.SingleNestedAttribute {
 			"cd_boot_target":    target,
 			"keep_boot_timeout": option("Leaves IPMI's 60-second timeout on boot overrides on, for a BMC that aborts the boot when it is switched off."),
 			"emulate_one_time_boot": option("For a BMC that keeps every override for all boots. The provider sets it back to disk once the boot is confirmed, " +
-				"so a claim with `boot` needs a `ready_check`."),
+				"so a `boot` needs `ready_check`, `phone_home` or `wait_for_power_off`."),
 		},
 	}
 }

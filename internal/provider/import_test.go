@@ -48,7 +48,7 @@ func TestImport_GeneratesAConfigurationThatAppliesWithNoWrite(t *testing.T) {
 
 	generated, err := os.ReadFile(filepath.Join(w.Dir, "generated.tf"))
 	for _, want := range []string{`"1m30s"`, `"1h"`, `"2m"`, `"quarantine"`, `revision = "v7"`} {
-		if err != nil || !strings.Contains(string(generated), want) {
+		if err != nil || !strings.Contains(strings.Join(strings.Fields(string(generated)), " "), want) {
 			t.Errorf("want %s in the generated configuration, got %v:\n%s", want, err, generated)
 		}
 	}

@@ -54,6 +54,7 @@ type providerModel struct {
 	RequestTimeout  timetypes.GoDuration        `tfsdk:"request_timeout"`
 	MaxParallelBMCs types.Int64                 `tfsdk:"max_parallel_bmcs"`
 	Workspace       types.String                `tfsdk:"workspace"`
+	FileServer      *fileServerModel            `tfsdk:"file_server"`
 }
 
 // Metadata implements provider.Provider.
@@ -75,6 +76,7 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 				Validators: stringValidators("Invalid store", storeurl.Check),
 			},
 			"credentials": credentialsAttribute(),
+			"file_server": fileServerAttribute(),
 			"kubeconfig": schema.StringAttribute{
 				MarkdownDescription: "Path of the kubeconfig file for a Kubernetes store. Defaults to `KUBECONFIG`, else `~/.kube/config`, else the pod's own account.",
 				Optional:            true,
@@ -116,6 +118,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		RequestTimeout: duration(model.RequestTimeout),
 		MaxParallel:    int(model.MaxParallelBMCs.ValueInt64()),
 		Workspace:      model.Workspace.ValueString(),
+		FileServer:     model.FileServer.config(),
 		Log:            func(ctx context.Context, message string) { tflog.Info(ctx, message) },
 	})
 	p.mu.Lock()

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 type readyCheckModel struct {
@@ -20,7 +22,7 @@ type readyCheckModel struct {
 	Timeout timetypes.GoDuration `tfsdk:"timeout"`
 }
 
-func readyCheckAttribute() schema.Attribute {
+func readyCheckAttribute() schema.SingleNestedAttribute {
 	pathNeedsHTTP := func(check objectFields) (attribute, problem string) {
 		if check.given("path") && (check.missing("scheme") || check.is("scheme", "tcp")) {
 			return "path", "A `path` needs `scheme = \"http\"` or `\"https\"`."
@@ -45,4 +47,18 @@ func readyCheckAttribute() schema.Attribute {
 			"timeout": durationAttribute("How long to wait for it to pass.", 20*time.Minute, time.Millisecond),
 		},
 	}
+}
+
+func (m *readyCheckModel) readyCheck() *store.ReadyCheck {
+	if m == nil {
+		return nil
+	}
+	return &store.ReadyCheck{Scheme: m.Scheme.ValueString(), Port: int(m.Port.ValueInt64()), Path: m.Path.ValueString(), Timeout: duration(m.Timeout)}
+}
+
+func readyCheckOf(check *store.ReadyCheck) *readyCheckModel {
+	if check == nil {
+		return nil
+	}
+	return &readyCheckModel{Scheme: text(check.Scheme), Port: types.Int64Value(int64(check.Port)), Path: optionalString(check.Path), Timeout: durationOf(check.Timeout)}
 }

@@ -56,15 +56,32 @@ func refreshModel(ctx context.Context, model claimModel, status plan.ClaimStatus
 	setPrivate(ctx, private, store.CheckpointKey, status.Ref.Checkpoint, diags)
 }
 
+// settingsToApply adds the seed, which only the configuration has in full.
+func settingsToApply(model claimModel, config tfsdk.Config, diags *diag.Diagnostics) (settings store.Settings, ok bool) {
+	var err error
+	settings = model.settings()
+	settings.Seed, err = seedOf(openObject(config.Raw))
+	return settings, report(diags, nil, err)
+}
+
+func (r *baseClaimResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	validateSeed(openObject(req.Config.Raw), &resp.Diagnostics)
+	validateServedBoot(openObject(req.Config.Raw), &resp.Diagnostics)
+}
+
 func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	model := r.newModel()
 	if !readPlan(ctx, req.Plan, resp.State.Raw, model, &resp.Diagnostics) {
 		return
 	}
+	settings, ok := settingsToApply(model, req.Config, &resp.Diagnostics)
+	if !ok {
+		return
+	}
 	bounded, cancel := withTimeout(ctx, model.shared().Timeouts.Create)
 	defer cancel()
 	var warnings problem.Warnings
-	status, err := r.fleet.CreateClaim(bounded, model.shared().Name.ValueString(), model.isPool(), model.settings(), &warnings)
+	status, err := r.fleet.CreateClaim(bounded, model.shared().Name.ValueString(), model.isPool(), settings, &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		refreshModel(ctx, model, status, resp.Private, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, model, &resp.State, &resp.Diagnostics)
@@ -99,10 +116,14 @@ func (r *baseClaimResource) Update(ctx context.Context, req resource.UpdateReque
 		return
 	}
 	after.configured(openObject(req.Config.Raw))
+	settings, ok := settingsToApply(after, req.Config, &resp.Diagnostics)
+	if !ok {
+		return
+	}
 	bounded, cancel := withTimeout(ctx, after.shared().Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings
-	status, err := r.fleet.UpdateClaim(bounded, prior, after.settings(), &warnings)
+	status, err := r.fleet.UpdateClaim(bounded, prior, settings, &warnings)
 	if report(&resp.Diagnostics, &warnings, err) {
 		refreshModel(ctx, after, status, resp.Private, &resp.Diagnostics)
 		saveApplied(ctx, req.Plan, after, &resp.State, &resp.Diagnostics)

@@ -23,11 +23,13 @@ type baseClaimModel struct {
 	Boot            *bootModel           `tfsdk:"boot"`
 	IfRunning       types.String         `tfsdk:"if_running"`
 	ReadyCheck      *readyCheckModel     `tfsdk:"ready_check"`
+	PhoneHome       *phoneHomeModel      `tfsdk:"phone_home"`
 	OnRelease       types.String         `tfsdk:"on_release"`
 	Kubernetes      *kubernetesModel     `tfsdk:"kubernetes"`
 	Firmware        *firmwareModel       `tfsdk:"firmware"`
 	Timeouts        timeouts.Value       `tfsdk:"timeouts"`
 	powerWaitsModel
+	seedModel
 
 	ID         types.String              `tfsdk:"id"`
 	StoreID    types.String              `tfsdk:"store_id"`
@@ -45,7 +47,7 @@ type conditionModel struct {
 func baseClaimAttributes(ctx context.Context) attributes {
 	token := computedString("Shows that this workspace owns the claim. An import takes a new one.")
 	token.Sensitive = true
-	return mergeAttributes(powerWaitsAttributes(), attributes{
+	return mergeAttributes(powerWaitsAttributes(), seedAttributes(), attributes{
 		"name":     nameAttribute("Unique among the claims and pools of the store."),
 		"selector": selectorAttribute("Selects the servers that can be claimed. It governs only the choice of new servers: a held one stays."),
 		"tolerations": schema.ListAttribute{
@@ -83,30 +85,19 @@ func baseClaimAttributes(ctx context.Context) attributes {
 func (m *baseClaimModel) shared() *baseClaimModel { return m }
 
 func (m *baseClaimModel) sharedSettings() store.Settings {
-	settings := store.Settings{
+	return store.Settings{
 		Selector: m.Selector.selector(), Tolerations: m.Tolerations, WaitForCapacity: duration(m.WaitForCapacity),
 		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(),
 		IfRunning: store.IfRunning(m.IfRunning.ValueString()), OnRelease: store.OnRelease(m.OnRelease.ValueString()),
-		Kubernetes: m.Kubernetes.kubernetes(), Firmware: m.Firmware.firmware(),
+		Kubernetes: m.Kubernetes.kubernetes(), Firmware: m.Firmware.firmware(), ReadyCheck: m.ReadyCheck.readyCheck(), PhoneHome: m.PhoneHome.phoneHome(),
 	}
-	if check := m.ReadyCheck; check != nil {
-		settings.ReadyCheck = &store.ReadyCheck{
-			Scheme: check.Scheme.ValueString(), Port: int(check.Port.ValueInt64()), Path: check.Path.ValueString(), Timeout: duration(check.Timeout),
-		}
-	}
-	return settings
 }
 
 func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.Selector, m.Tolerations, m.WaitForCapacity = selectorOf(s.Selector), s.Tolerations, durationOf(s.WaitForCapacity)
-	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot)
+	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot, m.Boot)
 	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
-	m.ReadyCheck = nil
-	if check := s.ReadyCheck; check != nil {
-		m.ReadyCheck = &readyCheckModel{
-			Scheme: text(check.Scheme), Port: types.Int64Value(int64(check.Port)), Path: optionalString(check.Path), Timeout: durationOf(check.Timeout),
-		}
-	}
+	m.ReadyCheck, m.PhoneHome = readyCheckOf(s.ReadyCheck), phoneHomeOf(s.PhoneHome)
 }
 
 func (m *baseClaimModel) ref() plan.ClaimRef {

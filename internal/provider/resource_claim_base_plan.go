@@ -26,7 +26,7 @@ func (u plannedUpdate) changedAt(index int) []string {
 	switch {
 	case change.Action.NewServer():
 		return memberFields
-	case !u.planned.known("boot", "power", "if_running"):
+	case !u.planned.known("boot", "power", "if_running"), !u.planned.known("ready_check") && u.status.Members[index].Unconfirmed:
 		return bootedFields
 	case !u.planned.same(u.prior, "ready_check"):
 		return slices.Concat(changedBy(change.Work), []string{"ready"})

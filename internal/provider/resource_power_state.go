@@ -9,6 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/seed"
 )
 
 type powerStateResource struct{ fleetResource }
@@ -21,6 +22,14 @@ func (r *powerStateResource) Metadata(_ context.Context, req resource.MetadataRe
 
 func (r *powerStateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = powerStateSchema(ctx)
+}
+
+func (r *powerStateResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config := openObject(req.Config.Raw)
+	validateServedBoot(config, &resp.Diagnostics)
+	if seed.Check(nil, openObject(config.fields["boot"]).text("image"), false) != nil {
+		resp.Diagnostics.AddAttributeError(path.Root("boot"), "Invalid image", "Only claims and pools have `phone_home`, so its URL cannot be used here.")
+	}
 }
 
 func (r *powerStateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -130,7 +139,7 @@ func (r *powerStateResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	settings, prior := model.withPrivate(ctx, req.Private)
 	powerOff := model.powersOffOnDestroy()
-	if work, _ := power.PlanDestroy(settings, prior, powerOff); !powerOff && !work.Undoes() || !r.canDestroy(&resp.Diagnostics) {
+	if work, _ := power.PlanDestroy(settings, prior, powerOff); !powerOff && work.Empty() || !r.canDestroy(&resp.Diagnostics) {
 		return
 	}
 	ctx, cancel := withTimeout(ctx, model.Timeouts.Delete)

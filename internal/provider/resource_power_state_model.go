@@ -16,11 +16,12 @@ import (
 
 type powerStateModel struct {
 	subjectModel
-	ClaimID   types.String   `tfsdk:"claim_id"`
-	Power     types.String   `tfsdk:"power"`
-	Boot      *bootModel     `tfsdk:"boot"`
-	OnDestroy types.String   `tfsdk:"on_destroy"`
-	Timeouts  timeouts.Value `tfsdk:"timeouts"`
+	ClaimID    types.String     `tfsdk:"claim_id"`
+	Power      types.String     `tfsdk:"power"`
+	Boot       *bootModel       `tfsdk:"boot"`
+	ReadyCheck *readyCheckModel `tfsdk:"ready_check"`
+	OnDestroy  types.String     `tfsdk:"on_destroy"`
+	Timeouts   timeouts.Value   `tfsdk:"timeouts"`
 	powerWaitsModel
 
 	ID         types.String `tfsdk:"id"`
@@ -42,6 +43,9 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 	boot := bootAttribute()
 	boot.MarkdownDescription += " It needs `claim_id`."
 	boot.Validators = append(boot.Validators, objectvalidator.AlsoRequires(path.MatchRoot("claim_id")))
+	check := readyCheckAttribute()
+	check.MarkdownDescription += " It needs `server_name`."
+	check.Validators = append(check.Validators, objectvalidator.AlsoRequires(path.MatchRoot("server_name")))
 	return schema.Schema{
 		MarkdownDescription: "Holds one machine's power state. With `claim_id` it can also boot a claimed server once, after other resources have prepared for it.",
 		Attributes: mergeAttributes(subjectAttributes(true), powerWaitsAttributes(), observedAttributes(), provisioningAttributes(), attributes{
@@ -50,10 +54,11 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 				Optional:            true,
 				Validators:          append(notEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("bmc"))),
 			},
-			"power":      schema.StringAttribute{MarkdownDescription: "`on` or `off`.", Required: true, Validators: oneOf(store.PowerOn, store.PowerOff)},
-			"boot":       boot,
-			"on_destroy": enumAttribute("`keep` or `power_off`.", destroyKeep, destroyPowerOff),
-			"timeouts":   timeoutsAttribute(ctx),
+			"power":       schema.StringAttribute{MarkdownDescription: "`on` or `off`.", Required: true, Validators: oneOf(store.PowerOn, store.PowerOff)},
+			"boot":        boot,
+			"ready_check": check,
+			"on_destroy":  enumAttribute("`keep` or `power_off`.", destroyKeep, destroyPowerOff),
+			"timeouts":    timeoutsAttribute(ctx),
 
 			"id":          computedString("The server's name, or the BMC's address."),
 			"store_id":    storeIDAttribute(),
@@ -66,7 +71,7 @@ func powerStateSchema(ctx context.Context) schema.Schema {
 func (m *powerStateModel) settings() power.Settings {
 	return power.Settings{
 		Access: power.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString(), Grant: m.status().Grant},
-		Power:  store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(),
+		Power:  store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(), ReadyCheck: m.ReadyCheck.readyCheck(),
 	}
 }
 

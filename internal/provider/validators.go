@@ -41,6 +41,8 @@ func (c stringCheck) ValidateString(_ context.Context, req validator.StringReque
 	}
 }
 
+const invalidCombination = "Invalid attribute combination"
+
 // objectRule checks an object's attributes together. It returns the one at fault and what is wrong, or "".
 type objectRule func(objectFields) (attribute, problem string)
 
@@ -52,7 +54,7 @@ func (rule objectRule) ValidateObject(_ context.Context, req validator.ObjectReq
 		return
 	}
 	if attribute, problem := rule(req.ConfigValue.Attributes()); problem != "" {
-		resp.Diagnostics.AddAttributeError(req.Path.AtName(attribute), "Invalid attribute combination", problem)
+		resp.Diagnostics.AddAttributeError(req.Path.AtName(attribute), invalidCombination, problem)
 	}
 }
 
@@ -73,6 +75,11 @@ func (f objectFields) missing(name string) bool { return f[name].IsNull() }
 func (f objectFields) isTrue(name string) bool  { return f[name].Equal(types.BoolValue(true)) }
 func (f objectFields) is(name, value string) bool {
 	return f[name].Equal(types.StringValue(value))
+}
+
+func (f objectFields) text(name string) string {
+	value, _ := f[name].(types.String)
+	return value.ValueString()
 }
 
 func oneOf[T ~string](values ...T) []validator.String {

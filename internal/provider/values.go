@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -28,7 +29,7 @@ func openObject(value tftypes.Value) object {
 	return o
 }
 
-// entries copies what a known map or object holds.
+// entries copies what a map or object holds. One that is unknown holds nothing.
 func entries(value tftypes.Value) (all map[string]tftypes.Value) {
 	_ = value.As(&all) // callers pass no other type
 	return maps.Clone(all)
@@ -57,6 +58,17 @@ func (o object) known(names ...string) bool {
 		}
 	}
 	return true
+}
+
+// has reports whether a field is known not to be null.
+func (o object) has(name string) bool { return o.fields[name].IsKnown() && o.mayHave(name) }
+
+// mayHave reports whether any of the fields is set, or is not known yet.
+func (o object) mayHave(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		field, exists := o.fields[name]
+		return exists && !field.IsNull()
+	})
 }
 
 // text returns a string field, or "" if it is null or unknown.

@@ -37,6 +37,8 @@ type Install struct {
 	KubernetesVersion string `json:"kubernetes_version,omitempty"`
 	// Adopted means that the holder never booted it.
 	Adopted bool `json:"adopted,omitempty"`
+	// Failed means that the boot was cut off and is to be repeated. The disks may have been written to.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // PendingBoot is a one-time boot, from its first BMC write until it is finished or cancelled.
@@ -44,14 +46,28 @@ type PendingBoot struct {
 	Stage             BootStage `json:"stage"`
 	Revision          string    `json:"revision,omitempty"`
 	KubernetesVersion string    `json:"kubernetes_version,omitempty"`
-	// HasReadyCheck means that the boot is not finished until the claim's ready check has passed.
+	// HasReadyCheck means that the boot is not finished until a ready check has passed.
 	HasReadyCheck bool `json:"has_ready_check,omitempty"`
+	// AwaitsPowerOff means that the installer has yet to be seen powering the server off.
+	AwaitsPowerOff bool `json:"awaits_power_off,omitempty"`
+	// ByPowerState means that a baremetal_power_state waits for the boot, and not the claim.
+	ByPowerState bool `json:"by_power_state,omitempty"`
 	// Attempt tells this boot from an earlier one for the same revision. It is the binding's Generation when it was set up.
 	Attempt int64 `json:"attempt,omitempty"`
 	// CheckUnreliable means that another machine may answer the ready check.
 	CheckUnreliable bool `json:"check_unreliable,omitempty"`
 	// Continuous means that the override only emulates a one-time boot: it lasts until it is cleared.
 	Continuous bool `json:"continuous,omitempty"`
+
+	// Served means that the boot depends on URLs that die with the apply that set it up. ServesImage means that its image has one.
+	Served      bool `json:"served,omitempty"`
+	ServesImage bool `json:"serves_image,omitempty"`
+	// ImageRead is set before the file server sends enough of the image to boot it. Without it, no installer has run.
+	ImageRead bool `json:"image_read,omitempty"`
+	// Confirmed means that a served boot has shown that it worked.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// Abandoned means that it has not, and that its dead URLs have been ejected.
+	Abandoned bool `json:"abandoned,omitempty"`
 }
 
 // BootStage is how far a one-time boot has come.
@@ -67,6 +83,8 @@ const (
 	BootArmed BootStage = "armed"
 	// BootStarted: the server has used the override. This cannot be undone.
 	BootStarted BootStage = "started"
+	// BootFailed: the holder powered the server on, and knows that the boot did not work. It may be repeated or cancelled.
+	BootFailed BootStage = "failed"
 )
 
 // Release is how a server is being freed.

@@ -60,6 +60,7 @@ type Registration struct {
 	Facts         Facts       `json:"facts"`
 	Quarantine    *Quarantine `json:"quarantine,omitempty"`
 	MediaInserted bool        `json:"media_inserted,omitempty"`
+	SeedInserted  bool        `json:"seed_inserted,omitempty"`
 	BootLeft      bool        `json:"boot_left,omitempty"`
 	LastHolder    string      `json:"last_holder,omitempty"`
 	// ClaimName and ClaimID are the holder's, if it is held.
@@ -69,7 +70,10 @@ type Registration struct {
 
 // Registration returns the inventory's part of the server.
 func (s *Server) Registration() *Registration {
-	r := &Registration{Generation: s.Generation, Facts: s.Facts, Quarantine: s.Quarantine, MediaInserted: s.MediaInserted, BootLeft: s.BootLeft, LastHolder: s.LastHolder}
+	r := &Registration{
+		Generation: s.Generation, Facts: s.Facts, Quarantine: s.Quarantine, LastHolder: s.LastHolder,
+		MediaInserted: s.MediaInserted, SeedInserted: s.SeedInserted, BootLeft: s.BootLeft,
+	}
 	r.Facts.Hardware = hardware.Inventory{}
 	if s.Binding != nil {
 		r.ClaimName, r.ClaimID = s.Binding.ClaimName, s.Binding.ClaimID

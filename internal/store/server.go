@@ -62,11 +62,16 @@ type Activity struct {
 	Step *Step `json:"step,omitempty"`
 	// MediaInserted means that an image of ours may be in the virtual drive. It outlasts a release that could not eject it.
 	MediaInserted bool `json:"media_inserted,omitempty"`
+	// SeedInserted is the same for a seed in the second slot.
+	SeedInserted bool `json:"seed_inserted,omitempty"`
 	// BootLeft means that a former holder's override or image may still be there, until the next holder has cleared it.
 	BootLeft bool `json:"boot_left,omitempty"`
 	// DiskOverride is a standing "boot from disk" override that a one-time boot has replaced, in the driver's notation, until it is restored.
 	DiskOverride string `json:"disk_override,omitempty"`
 }
+
+// HasMedia reports whether an image or a seed of ours may be inserted.
+func (a Activity) HasMedia() bool { return a.MediaInserted || a.SeedInserted }
 
 // StepName names a step of the life cycle.
 type StepName string
@@ -105,6 +110,8 @@ type Facts struct {
 	BootDevices []hardware.BootDevice `json:"boot_devices,omitempty"`
 	// TakesHTTPImage means that an HTTP boot can be given its URL, and need not get it from DHCP.
 	TakesHTTPImage bool `json:"takes_http_image,omitempty"`
+	// SeedSlot is unknown in a record that the first release wrote, until a boot needs it.
+	SeedSlot hardware.SeedSlot `json:"seed_slot,omitempty"`
 }
 
 // LastSeen is what the BMC reported when the record was last written. It only ranks candidates.

@@ -23,6 +23,9 @@ type Settings struct {
 	OnRelease  OnRelease   `json:"on_release"`
 	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 	Firmware   *Firmware   `json:"firmware,omitempty"`
+	PhoneHome  *PhoneHome  `json:"phone_home,omitempty"`
+	// Seed is never stored: it has secrets, and other teams can read and write the store.
+	Seed *Seed `json:"-"`
 
 	Spread           *Spread       `json:"spread,omitempty"`
 	MaxUnavailable   int           `json:"max_unavailable"`
@@ -64,6 +67,24 @@ type Boot struct {
 	Device   hardware.BootDevice `json:"device"`
 	Image    string              `json:"image,omitempty"`
 	Revision string              `json:"revision,omitempty"`
+	// File is a local image. It is never stored, so that nobody can make an apply serve another file by editing the store.
+	File            string `json:"-"`
+	WaitForPowerOff bool   `json:"wait_for_power_off,omitempty"`
+	// Timeout is zero if none was set.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Seed is the files that a server is given on a volume beside its boot image.
+type Seed struct {
+	// UserData makes it a NoCloud volume, whose other files are generated unless Files has them.
+	UserData *string
+	Label    string
+	Files    map[string]string
+}
+
+// PhoneHome is how long to wait for a booted server to call its URL.
+type PhoneHome struct {
+	Timeout time.Duration `json:"timeout"`
 }
 
 // ReadyCheck is how to tell that a server's operating system is up.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/readycheck"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -25,6 +26,7 @@ type Config struct {
 	RequestTimeout time.Duration
 	MaxParallel    int
 	Workspace      string
+	FileServer     fileserver.Config
 	Log            func(ctx context.Context, message string)
 }
 
@@ -41,6 +43,7 @@ func NewFleet(config Config) *fleet.Fleet {
 		Credentials: usable(config.Credentials),
 		Workspace:   cmp.Or(config.Workspace, os.Getenv("TFC_WORKSPACE_SLUG"), localWorkspace()),
 		Log:         config.Log,
+		FileServer:  config.FileServer,
 	})
 }
 

@@ -18,6 +18,7 @@ core=(
   internal/provider:TestServers_ListsFromTheStoreAlone
   internal/provider:TestParseHardwareCSV_ReturnsEveryColumnOrNull
   internal/provider:TestVersionSkew_GivesThePreflightCondition
+  internal/provider:TestUserDataStaysSecret
   examples:TestExamples_ApplyAndDestroy/quickstart
 )
 

@@ -107,8 +107,8 @@ mkdir -p "$tools/bin" "$tools/pkg"
 for tool in "$@"; do
   if [[ $tool == ipmi_sim ]]; then
     debian ipmi_sim openipmi
-  elif [[ $tool == redfishtool ]]; then
-    debian redfishtool redfishtool
+  elif [[ $tool == @(redfishtool|mtools|xorriso) ]]; then
+    debian "$tool" "$tool"
   elif [[ $tool == pgbouncer ]]; then
     PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
   else

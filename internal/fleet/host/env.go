@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -24,6 +26,9 @@ type BMC interface {
 	SetPower(context.Context, bmc.PowerAction) error
 	InsertMedia(ctx context.Context, image string) error
 	EjectMedia(context.Context) error
+	SeedSlot(context.Context) (hardware.SeedSlot, error)
+	InsertSeed(ctx context.Context, url string) error
+	EjectSeed(context.Context) error
 	SetBoot(context.Context, bmc.Boot) error
 	BootPending(context.Context) (bool, error)
 	ClearBoot(context.Context) error
@@ -49,6 +54,7 @@ type Env struct {
 	// Log, if set, hears of each step.
 	Log    func(ctx context.Context, message string)
 	Timers timing.Timers
+	Files  *fileserver.Server
 
 	// refreshed shares one poll of a BMC between a server's refresh and its claim's.
 	refreshed sync.Map

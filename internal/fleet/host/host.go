@@ -47,7 +47,9 @@ type Writer struct {
 	Authorize func(context.Context, *store.Server) error
 	Waits     store.PowerWaits
 	Pacer     *Pacer
-	// BesideClaim means that the writer is not the claim, and so cannot finish a boot that waits for its ready check.
+	// Boot is nil for a writer that boots no server.
+	Boot *BootSource
+	// BesideClaim means that the writer is not the claim. Neither finishes a boot that the other waits for.
 	BesideClaim bool
 	Warnings    *problem.Warnings
 }

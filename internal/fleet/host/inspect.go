@@ -18,7 +18,7 @@ func (h *Host) Describe(ctx context.Context) error {
 		h.status = found.Status
 		h.server.Facts = store.Facts{
 			Identity: found.Status.Identity, Profile: found.Profile, Summary: found.Status.Summary,
-			Hardware: found.Hardware, BootDevices: found.BootDevices, TakesHTTPImage: found.TakesHTTPImage,
+			Hardware: found.Hardware, BootDevices: found.BootDevices, TakesHTTPImage: found.TakesHTTPImage, SeedSlot: found.SeedSlot,
 		}
 		h.setLastSeen(h.server)
 		return err

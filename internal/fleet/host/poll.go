@@ -41,15 +41,32 @@ func (h *Host) LastObserved() (observed lifecycle.Observed, polled bool) {
 // Provisioning returns what the record says of the holder's work, in the light of the latest poll.
 func (h *Host) Provisioning() lifecycle.Provisioning {
 	p := lifecycle.ProvisioningOf(h.server, h.Observed(), h.seenBooting)
-	if p.Progress == lifecycle.ProgressBooting && h.leavesBootToClaim() {
-		p.Progress = lifecycle.ProgressSettled
+	if p.Progress != lifecycle.ProgressArmed && h.othersBoot() {
+		p.Progress, p.Unconfirmed = lifecycle.ProgressSettled, false
 	}
 	return p
 }
 
-func (h *Host) leavesBootToClaim() bool {
+// othersBoot reports whether the unfinished boot is a claim's and this writer its power state, or the other way round.
+func (h *Host) othersBoot() bool {
 	boot := lifecycle.UnfinishedBoot(h.server)
-	return h.writer.BesideClaim && boot != nil && boot.HasReadyCheck
+	return lifecycle.Waits(boot) && boot.ByPowerState != h.writer.BesideClaim
+}
+
+// Readiness runs the ready check, if there is one, on a server that was observed so. It returns Provisioning with that
+// result in it: a check that passes is what lets an unconfirmed boot be finished.
+func (h *Host) Readiness(ctx context.Context, observed lifecycle.Observed, check *store.ReadyCheck) (p lifecycle.Provisioning, ready bool) {
+	p = h.Provisioning()
+	if !observed.Running() || observed.Health == hardware.HealthCritical || p.Progress == lifecycle.ProgressFailed {
+		return p, false
+	}
+	if !p.Unconfirmed {
+		return p, check == nil || h.Probe(ctx, check) == nil
+	}
+	if ready = h.passesCheck(ctx, check); ready {
+		p.Progress = lifecycle.ProgressBooting
+	}
+	return p, ready
 }
 
 // Status returns the BMC's whole reply to the latest poll that succeeded.

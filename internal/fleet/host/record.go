@@ -33,6 +33,16 @@ func (h *Host) updateRecord(ctx context.Context, edit func(*store.Server) error)
 	return nil
 }
 
+// editBoot edits the unfinished boot, if there still is one.
+func editBoot(edit func(*store.PendingBoot)) func(*store.Server) error {
+	return func(s *store.Server) error {
+		if boot := lifecycle.UnfinishedBoot(s); boot != nil {
+			edit(boot)
+		}
+		return nil
+	}
+}
+
 // beforeWrite runs before every BMC write. It proves the writer's right, and records the intent if there is one.
 func (h *Host) beforeWrite(ctx context.Context) error {
 	if intent := h.intent; intent != nil {

@@ -55,6 +55,9 @@ func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
 			return true, err
 		}
 	}
+	if lifecycle.StartedWithoutImage(h.server, h.Observed()) {
+		return false, h.recordFailed(ctx, imageNotRead)
+	}
 	if !h.off() && lifecycle.OverrideMayExpire(h.server) {
 		return false, h.recordUnprovenStart(ctx)
 	}
@@ -72,6 +75,10 @@ func (h *Host) resumePowerOn(ctx context.Context) (inDoubt bool, err error) {
 
 func (h *Host) recordStarted(ctx context.Context) error {
 	return h.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.Started(s, h.env.Actor()) })
+}
+
+func (h *Host) recordFailed(ctx context.Context, why string) error {
+	return h.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.FailBoot(s, h.env.Actor(), why) })
 }
 
 // recordUnprovenStart ends the power-on, and leaves the boot still to be done.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -32,9 +31,12 @@ type runner struct {
 
 	current store.StepName
 	// What a step leaves for a later one.
+	offers          offers
 	checkUnreliable bool
-	endTurn         func()
-	releaseFailure  error
+	// installerDone means that the one-time boot is over, so that the next power-on is from the disk.
+	installerDone  bool
+	endTurn        func()
+	releaseFailure error
 }
 
 // run carries out the tasks in order.
@@ -59,6 +61,9 @@ func (r *runner) run(ctx context.Context, tasks []lifecycle.Task) error {
 	}
 	return nil
 }
+
+// startsInstaller reports whether the next power-on is the one-time boot.
+func (r *runner) startsInstaller() bool { return r.work.Boots() && !r.installerDone }
 
 // intend has the current step, and this edit with it, recorded before the next BMC write.
 func (r *runner) intend(edit func(*store.Server) error) {
@@ -126,6 +131,9 @@ func (r *runner) prepare(ctx context.Context, mayBoot bool) error {
 	if _, err := r.Resume(ctx); err != nil {
 		return err
 	}
+	if err := r.discardUnconfirmed(ctx); err != nil {
+		return err
+	}
 	r.work = lifecycle.Due(r.goal, r.status.Power, r.Provisioning())
 	// A power-off copes with any state. Everything else depends on how a transition ends.
 	needsPower := r.goal.Power == store.PowerOn || mayBoot || lifecycle.UnfinishedBoot(r.server) != nil
@@ -143,16 +151,17 @@ func (r *runner) provision(ctx context.Context) error {
 	if r.work.Blocked {
 		return r.startedRunning()
 	}
-	if why := scheduler.CannotBoot(r.server, r.goal.Boot); why != nil && r.work.Boots() {
-		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. Choose another `boot.device`. "+
-			"If its BMC has gained the ability since it was registered, change the server's `revision`.", why.One))
+	if r.work.Boots() {
+		if err := r.CheckBoot(ctx); err != nil {
+			return err
+		}
 	}
-	if why := scheduler.CannotConfirm(r.server, r.goal.Boot, r.goal.ReadyCheck); why != nil && r.work.Boots() {
-		return r.named(problem.Errorf(problem.CannotBoot, "it %s, so it was left as it is. %s", why.One, why.Advice()))
-	}
+	defer r.offers.close()
 	storeOnly, withBMC := r.work.Split()
 	err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks))
-	if problem.IsMachineFault(err) && r.work.Boots() {
+	if err != nil && r.work.Runs(lifecycle.Serve) && r.current != lifecycle.Serve {
+		r.withdrawFiles(ctx)
+	} else if problem.IsMachineFault(err) && r.work.Boots() {
 		r.cancelFailedBoot(ctx)
 	}
 	if err != nil || r.server.Step == nil {

@@ -31,9 +31,14 @@ func (r *runner) checkHost(ctx context.Context) error {
 	if r.checkUnreliable = why != ""; !r.checkUnreliable {
 		return nil
 	}
-	if r.server.Declared.Options.EmulateOneTimeBoot {
-		return r.named(problem.Errorf(problem.CannotBoot, "its ready check %s, and nothing could confirm the boot, as emulate_one_time_boot needs. "+
-			"Correct the server's `host`.", why))
+	need := "emulate_one_time_boot"
+	if r.goal.Serves() {
+		need = "a served file"
+	}
+	onlyCheck := r.goal.PhoneHome == nil && !r.goal.WaitsForPowerOff()
+	if onlyCheck && (r.server.Declared.Options.EmulateOneTimeBoot || r.goal.Serves()) {
+		return r.named(problem.Errorf(problem.CannotBoot, "its ready check %s, and nothing could confirm the boot, as %s needs. "+
+			"Correct the server's `host`.", why, need))
 	}
 	r.warnOfUnreliableCheck(why)
 	return nil
@@ -46,12 +51,7 @@ func (r *runner) recheckHost(ctx context.Context) error {
 		return nil
 	}
 	r.warnOfUnreliableCheck(why)
-	return r.UpdateRecord(ctx, func(s *store.Server) error {
-		if boot := lifecycle.UnfinishedBoot(s); boot != nil {
-			boot.CheckUnreliable = true
-		}
-		return nil
-	})
+	return r.UpdateRecord(ctx, editBoot(func(boot *store.PendingBoot) { boot.CheckUnreliable = true }))
 }
 
 func (r *runner) warnOfUnreliableCheck(why string) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -15,7 +16,7 @@ func init() {
 
 // ejectInstaller takes the image out once the installed system is up, or the server is off.
 func (r *runner) ejectInstaller(ctx context.Context) error {
-	if boot := lifecycle.UnfinishedBoot(r.server); boot != nil && boot.CheckUnreliable && !r.off() {
+	if boot := lifecycle.UnfinishedBoot(r.server); boot != nil && boot.CheckUnreliable && !boot.Served && !r.off() {
 		return nil
 	}
 	err := r.ejectMedia(ctx)
@@ -23,12 +24,18 @@ func (r *runner) ejectInstaller(ctx context.Context) error {
 		return err
 	}
 	r.writer.Warnings.Add("An image was not ejected", "%v\n\nThe server's image is still in the drive, where a restart may find it. Apply again.", err)
+	if lifecycle.Unconfirmed(r.server) {
+		return cmp.Or(r.recordConfirmed(ctx), errStop)
+	}
 	return errStop
 }
 
 func (r *runner) finishBoot(ctx context.Context) error {
 	if lifecycle.UnfinishedBoot(r.server) == nil {
 		return nil
+	}
+	if err := r.ejectServed(ctx); err != nil {
+		return err
 	}
 	if r.status.Halted != "" {
 		if err := r.Poll(ctx); err != nil {

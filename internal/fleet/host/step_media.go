@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -14,15 +13,10 @@ func init() {
 	steps[lifecycle.EjectMedia] = step{run: (*runner).ejectMedia}
 }
 
-// ImageFor puts a server's name into an image's URL. A DNS-style name needs no escaping there.
-func ImageFor(image, serverName string) string {
-	return strings.ReplaceAll(image, "{name}", serverName)
-}
-
 // insertMedia makes the drive hold what the boot needs: its image, or none, as a boot order may have the drive first.
 func (r *runner) insertMedia(ctx context.Context) error {
 	boot := r.goal.Boot
-	if boot.Device != hardware.BootCD && !r.server.MediaInserted {
+	if boot.Device != hardware.BootCD && r.goal.Seed == nil && !r.server.HasMedia() {
 		return nil
 	}
 	// With an earlier attempt's override still set, nobody could tell which image a start by hand had booted.
@@ -33,6 +27,9 @@ func (r *runner) insertMedia(ctx context.Context) error {
 	}
 	if boot.Device != hardware.BootCD {
 		return r.ejectMedia(ctx)
+	}
+	if err := r.ejectSeed(ctx); err != nil {
+		return err
 	}
 	r.intend(func(s *store.Server) error {
 		s.MediaInserted = true
@@ -46,7 +43,7 @@ func (r *runner) insertMedia(ctx context.Context) error {
 }
 
 func (r *runner) sendImage(ctx context.Context) error {
-	return r.callBMC(ctx, func(conn BMC) error { return conn.InsertMedia(ctx, ImageFor(r.goal.Boot.Image, r.server.Name)) })
+	return explainRefusal(r.offers.image, r.callBMC(ctx, func(conn BMC) error { return conn.InsertMedia(ctx, r.imageURL()) }))
 }
 
 // cancelBoot is the last of a boot's steps to be undone.
@@ -57,13 +54,21 @@ func (r *runner) cancelBoot(ctx context.Context) error {
 	return r.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.CancelBoot(s, r.env.Actor()) })
 }
 
-// ejectMedia empties the drive, but only if the provider may have put an image in it.
+// ejectMedia empties both slots, but only where the provider may have put something.
 func (r *runner) ejectMedia(ctx context.Context) error {
-	if !r.server.MediaInserted {
-		return nil
-	}
-	if err := r.callBMC(ctx, func(conn BMC) error { return conn.EjectMedia(ctx) }); err != nil {
+	if err := r.ejectSeed(ctx); err != nil {
 		return err
 	}
-	return r.UpdateRecord(ctx, func(s *store.Server) error { s.MediaInserted = false; return nil })
+	if r.server.MediaInserted {
+		if err := r.callBMC(ctx, func(conn BMC) error { return conn.EjectMedia(ctx) }); err != nil {
+			return err
+		}
+		if err := r.UpdateRecord(ctx, func(s *store.Server) error { s.MediaInserted = false; return nil }); err != nil {
+			return err
+		}
+	}
+	if r.installerDone {
+		r.offers.closeMedia()
+	}
+	return nil
 }

@@ -22,6 +22,8 @@ func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
 	return store.PendingBoot{
 		Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion,
 		HasReadyCheck: r.goal.ReadyCheck != nil, CheckUnreliable: r.checkUnreliable, Continuous: r.server.Declared.Options.EmulateOneTimeBoot,
+		AwaitsPowerOff: r.goal.WaitsForPowerOff(), ByPowerState: r.writer.BesideClaim && r.goal.Confirms(),
+		Served: r.goal.Serves(), ServesImage: r.goal.ServesImage(), ImageRead: r.offers.imageRead.Load(),
 	}
 }
 
@@ -39,8 +41,8 @@ func (r *runner) setOverride(ctx context.Context) error {
 	})
 	err := r.sendOverride(ctx)
 	if err == nil {
-		// Only an image can have been lost before the override was taken.
-		r.mayHaveRestarted = r.mayHaveRestarted && r.goal.Boot.Device == hardware.BootCD
+		// Only media can have been lost before the override was taken.
+		r.mayHaveRestarted = r.mayHaveRestarted && r.server.HasMedia()
 		return r.recordIntent(ctx)
 	}
 	if r.intent != nil || !refused(err) {
@@ -55,7 +57,7 @@ func (r *runner) setOverride(ctx context.Context) error {
 func (r *runner) sendOverride(ctx context.Context) error {
 	override := bmc.Boot{Device: r.goal.Boot.Device}
 	if override.Device == hardware.BootHTTP {
-		override.Image = ImageFor(r.goal.Boot.Image, r.server.Name)
+		override.Image = r.imageURL()
 	}
 	return r.callBMC(ctx, func(conn BMC) error { return conn.SetBoot(ctx, override) })
 }

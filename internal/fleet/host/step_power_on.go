@@ -28,8 +28,15 @@ func (r *runner) powerOn(ctx context.Context) error {
 		return r.UpdateRecord(ctx, r.started)
 	}
 	// So long a wait settles it, unless the override shows that something did start.
-	if problem.Of(err) == problem.PowerTimedOut && r.off() && r.readOverride(ctx) == nil && !r.overrideGone {
+	if problem.Of(err) != problem.PowerTimedOut || !r.off() || r.readOverride(ctx) != nil {
+		return err
+	}
+	if !r.overrideGone {
 		return errors.Join(err, r.recordNotStarted(ctx))
+	}
+	if r.startsInstaller() && r.goal.WaitsForPowerOff() && r.offers.imageRead.Load() {
+		// The installer has come and gone between two polls.
+		return r.UpdateRecord(ctx, r.started)
 	}
 	return err
 }
@@ -37,7 +44,7 @@ func (r *runner) powerOn(ctx context.Context) error {
 func (r *runner) sendPowerOn(ctx context.Context) error {
 	defer r.endTurn()
 	var revision *string
-	if r.work.Boots() {
+	if r.startsInstaller() {
 		revision = &r.goal.Boot.Revision
 	}
 	send, inDoubt := r.plainTry(ctx, bmc.TurnOn), false
@@ -58,7 +65,7 @@ func (r *runner) sendPowerOn(ctx context.Context) error {
 
 // armAgain sets the boot up afresh if the BMC may have forgotten it. Otherwise the power-on would start the old disk.
 func (r *runner) armAgain(ctx context.Context, delayed bool) error {
-	if !r.work.Boots() || !r.mayHaveRestarted && (!delayed || !lifecycle.OverrideMayExpire(r.server)) {
+	if !r.startsInstaller() || !r.mayHaveRestarted && (!delayed || !lifecycle.OverrideMayExpire(r.server)) {
 		return nil
 	}
 	if err := r.Poll(ctx); err != nil || !r.off() {
@@ -70,12 +77,21 @@ func (r *runner) armAgain(ctx context.Context, delayed bool) error {
 			return err
 		}
 	}
+	if r.goal.Seed != nil {
+		if err := r.sendSeed(ctx); err != nil {
+			return err
+		}
+	}
 	return r.sendOverride(ctx)
 }
 
 // started also finishes a boot that has nothing to wait for, which saves a write.
 func (r *runner) started(s *store.Server) error {
-	if err := lifecycle.Started(s, r.env.Actor()); err != nil || r.goal.ReadyCheck != nil || r.leavesBootToClaim() {
+	if lifecycle.OverrideSent(s) && lifecycle.ImageUnread(s) {
+		// So far, it may as well have started from its disk.
+		return nil
+	}
+	if err := lifecycle.Started(s, r.env.Actor()); err != nil || r.goal.Confirms() || r.othersBoot() || lifecycle.Unconfirmed(s) {
 		return err
 	}
 	return lifecycle.FinishBoot(s, r.env.Actor())

@@ -14,7 +14,7 @@ func init() { steps[lifecycle.RestoreOverride] = step{run: (*runner).restoreOver
 // read it would boot the old disk, so without a ready check a standing override waits for the next start or release.
 func (r *runner) restoreOverride(ctx context.Context) error {
 	boot := lifecycle.UnfinishedBoot(r.server)
-	confirmed := r.work.Runs(lifecycle.WaitReady) && boot != nil && !boot.CheckUnreliable
+	confirmed := boot != nil && (boot.Confirmed || r.work.Runs(lifecycle.WaitReady) && !boot.CheckUnreliable)
 	lasts := lifecycle.OverrideLasts(r.server)
 	if !lasts && (r.server.DiskOverride == "" || !confirmed && !r.off()) {
 		return nil

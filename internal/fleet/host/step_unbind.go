@@ -19,7 +19,7 @@ func (r *runner) free(ctx context.Context) error {
 		return err
 	}
 	left := ""
-	if r.server.BootLeft || r.server.MediaInserted {
+	if r.server.BootLeft || r.server.HasMedia() {
 		left = "It may also have a boot override set or an image inserted, so starting it by hand may run an installer. The next claim clears both. "
 	}
 	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. %s"+

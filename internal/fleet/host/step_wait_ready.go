@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -20,8 +21,11 @@ func (r *runner) waitReady(ctx context.Context) error {
 	var last error
 	err := bmc.Poll(ctx, check.Timeout, func() (bool, error) {
 		last = r.Probe(ctx, check)
-		return last == nil, r.recheckHost(ctx)
+		return last == nil, cmp.Or(r.offerError(), r.recheckHost(ctx))
 	})
+	if err == nil {
+		return r.checkServed()
+	}
 	if !errors.Is(err, bmc.ErrWaitOver) {
 		return err
 	}
@@ -31,7 +35,7 @@ func (r *runner) waitReady(ctx context.Context) error {
 		state = "its BMC reports " + r.status.Halted + ", and"
 	}
 	err = r.named(problem.Errorf(problem.NotReady, "%s its ready check did not pass within %s: %v. "+
-		"Look at its console, check the server's `host`, or raise `ready_check.timeout`.", state, check.Timeout, last))
+		"Look at its console, check the server's `host`, or raise `ready_check.timeout`.%s", state, check.Timeout, last, r.offers.progress()))
 	if lifecycle.OverrideLasts(r.server) {
 		// Left set, it would start the installer again at every restart.
 		return errors.Join(err, r.clearOverride(ctx))

@@ -57,7 +57,7 @@ func (inv Inventory) Recover(ctx context.Context, ref ServerRef, declared store.
 		boundSince := sameRecord && s.Binding != nil && s.Binding.Generation >= saved.Generation
 		s.Declared, s.Facts, s.Generation = fresh.Declared, fresh.Facts, max(s.Generation, saved.Generation)
 		s.MediaInserted, s.LastHolder = s.MediaInserted || saved.MediaInserted, saved.LastHolder
-		s.BootLeft = s.BootLeft || saved.BootLeft
+		s.SeedInserted, s.BootLeft = s.SeedInserted || saved.SeedInserted, s.BootLeft || saved.BootLeft
 		switch {
 		case s.Binding != nil && (saved.Quarantine == nil || boundSince):
 			// Only a holder's own state, or a later quarantine, can say that it no longer has the server.

@@ -10,7 +10,7 @@ import (
 func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
 	return transition(server, triggerBind, actor, reason, func() {
 		binding.FirstEpoch, binding.Generation = binding.Epoch, server.Generation
-		server.Binding, server.Step, server.BootLeft = &binding, nil, server.BootLeft || server.MediaInserted
+		server.Binding, server.Step, server.BootLeft = &binding, nil, server.BootLeft || server.HasMedia()
 	})
 }
 
@@ -23,6 +23,7 @@ func Adopt(server *store.Server, boot *store.Boot, actor Actor) error {
 			return err
 		}
 	}
+	b.Install.Failed = false
 	if revision := RevisionToRecord(b.Install.Revision, boot); revision != nil {
 		b.Install.Revision = revision
 	}

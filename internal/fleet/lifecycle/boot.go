@@ -30,7 +30,7 @@ func OverrideLasts(server *store.Server) bool {
 
 // OverrideEnded records that the override of an emulated one-time boot has been cleared.
 func OverrideEnded(server *store.Server) {
-	if boot := UnfinishedBoot(server); boot != nil && boot.Stage == store.BootStarted {
+	if boot := UnfinishedBoot(server); boot != nil && (boot.Stage == store.BootStarted || boot.Stage == store.BootFailed) {
 		boot.Continuous = false
 	}
 }
@@ -43,7 +43,7 @@ func PowerOnSent(server *store.Server) bool { return server.Step != nil && serve
 // The override was set while the server was off, so if it is on now, it has used it. If it is off and the override is
 // gone, only our own power-on shows that it was used: someone may have cleared it to save the disk.
 func OverrideUsed(server *store.Server, observed Observed) bool {
-	if !OverrideSent(server) || observed.Power == hardware.PowerUnknown || OverrideMayExpire(server) {
+	if !OverrideSent(server) || observed.Power == hardware.PowerUnknown || OverrideMayExpire(server) || ImageUnread(server) {
 		return false
 	}
 	return observed.Power != hardware.PowerOff || observed.OverrideGone && PowerOnSent(server)
@@ -90,6 +90,9 @@ func SendPowerOn(server *store.Server, revision *string) error {
 	}
 	if revision != nil {
 		server.Binding.Boot.Stage = store.BootArmed
+	} else if boot := UnfinishedBoot(server); boot != nil {
+		// Only a server that is off is powered on.
+		boot.AwaitsPowerOff = false
 	}
 	if server.Binding != nil {
 		server.Binding.PoweredOn = true
@@ -121,6 +124,11 @@ func Started(server *store.Server, actor Actor) error {
 	})
 }
 
+// Waits reports whether a boot that has started has more to wait for.
+func Waits(boot *store.PendingBoot) bool {
+	return boot != nil && (boot.HasReadyCheck || boot.AwaitsPowerOff || boot.Served)
+}
+
 // FinishBoot ends a one-time boot that has started.
 func FinishBoot(server *store.Server, actor Actor) error {
 	if boot := UnfinishedBoot(server); boot == nil || boot.Stage != store.BootStarted {
@@ -135,7 +143,7 @@ func CancelBoot(server *store.Server, actor Actor) error {
 	if boot == nil {
 		return nil
 	}
-	if boot.Stage != store.BootPrepared {
+	if boot.Stage != store.BootPrepared && boot.Stage != store.BootFailed {
 		return errBootChanged
 	}
 	reason := fmt.Sprintf("the one-time boot for revision %q was cancelled before it started", boot.Revision)

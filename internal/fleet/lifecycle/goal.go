@@ -12,16 +12,22 @@ type Goal struct {
 	IfRunning         store.IfRunning
 	ReadyCheck        *store.ReadyCheck
 	KubernetesVersion string
+	Seed              *store.Seed
+	PhoneHome         *store.PhoneHome
 
 	// Joining means that the server has just been taken from the free ones.
 	Joining bool
+	// Disposable means that its claim was never finished, so nothing can depend on it yet.
+	Disposable bool
 	// Restart asks for a power-off and a start from the disk.
 	Restart bool
 	// BootLimit withholds a boot that the configuration asks for.
 	BootLimit BootLimit
 
 	// How the goal differs from the one that was last applied.
-	bootAdded, powerChanged, wasOff bool
+	bootAdded, powerChanged, wasOff, checkChanged bool
+	// finishPlanned means that the plan showed an earlier attempt's boot being finished.
+	finishPlanned bool
 }
 
 // BootLimit is which one-time boots are allowed.
@@ -36,22 +42,39 @@ const (
 
 // GoalOf returns a claim's goal for each of its members.
 func GoalOf(settings store.Settings) Goal {
-	goal := Goal{Power: settings.Power, Boot: settings.Boot, IfRunning: settings.IfRunning, ReadyCheck: settings.ReadyCheck}
+	goal := Goal{
+		Power: settings.Power, Boot: settings.Boot, IfRunning: settings.IfRunning, ReadyCheck: settings.ReadyCheck, Seed: settings.Seed, PhoneHome: settings.PhoneHome,
+	}
 	if settings.Kubernetes != nil {
 		goal.KubernetesVersion = settings.Kubernetes.Version
 	}
 	return goal
 }
 
+// ServesImage reports whether the boot's image is a local file.
+func (g Goal) ServesImage() bool { return g.Boot != nil && g.Boot.File != "" }
+
+// Serves reports whether a boot needs the file server.
+func (g Goal) Serves() bool { return g.ServesImage() || g.Seed != nil || g.PhoneHome != nil }
+
+// WaitsForPowerOff reports whether a boot's installer powers the server off when it is done.
+func (g Goal) WaitsForPowerOff() bool { return g.Boot != nil && g.Boot.WaitForPowerOff }
+
+// Confirms reports whether anything shows when a boot is over.
+func (g Goal) Confirms() bool {
+	return g.ReadyCheck != nil || g.PhoneHome != nil || g.WaitsForPowerOff()
+}
+
 // After returns the goal as the successor of previous.
 func (g Goal) After(previous Goal) Goal {
 	g.bootAdded, g.powerChanged, g.wasOff = previous.Boot == nil && g.Boot != nil, previous.Power != g.Power, previous.Power == store.PowerOff
+	g.checkChanged = g.ReadyCheck != nil && (previous.ReadyCheck == nil || *previous.ReadyCheck != *g.ReadyCheck)
 	return g
 }
 
 // Within returns the goal for an apply, which may boot no more than its plan showed, whatever has happened since.
 func (g Goal) Within(planned Work) Goal {
-	g.bootAdded, g.BootLimit = false, NoBoot
+	g.bootAdded, g.BootLimit, g.finishPlanned = false, NoBoot, planned.Runs(Finish)
 	if planned.Reinstall {
 		g.BootLimit = AnyBoot
 	} else if planned.Boots() {
@@ -75,7 +98,7 @@ func (s situation) wantsBoot() bool { return s.Power != store.PowerOff && s.Need
 
 // foundRunning: someone else started a server that this holder was about to use. IfRunning says what happens.
 func (s situation) foundRunning() bool {
-	return s.running() && !s.Provisioned && (s.Joining && !s.PoweredOn || s.wantsBoot() && s.BootLimit != NoBoot)
+	return s.running() && !s.Provisioned && s.Progress != ProgressFailed && (s.Joining && !s.PoweredOn || s.wantsBoot() && s.BootLimit != NoBoot)
 }
 
 // adopts: the server counts as provisioned as it is. Adding boot for one that may be running must not reinstall it.
@@ -100,7 +123,7 @@ func (s situation) powersOff() bool {
 	case s.Power == store.PowerOff:
 		return s.running() || !s.known() && s.powerChanged
 	case s.boots():
-		return s.Provisioned || s.IfRunning == store.IfRunningPowerOff
+		return s.Provisioned || s.IfRunning == store.IfRunningPowerOff || s.Progress == ProgressFailed
 	}
 	return s.foundRunning() && s.IfRunning == store.IfRunningPowerOff && !s.adopts()
 }
@@ -108,7 +131,7 @@ func (s situation) powersOff() bool {
 // bootsFromDisk never holds while a first boot is outstanding: the disk still has the last holder's system.
 func (s situation) bootsFromDisk() bool {
 	outstanding := s.wantsBoot() && !s.adopts()
-	if s.Power != store.PowerOn || s.boots() || outstanding && !s.Provisioned {
+	if s.Power != store.PowerOn && !s.installerEnded() || s.boots() || outstanding && !s.Provisioned {
 		return false
 	}
 	if !s.known() {
@@ -117,14 +140,32 @@ func (s situation) bootsFromDisk() bool {
 	return s.power != hardware.PowerOn || s.powersOff()
 }
 
+// installerEnded: the start from disk after an installer's power-off is part of the boot, so power = "ignore" does not skip it.
+func (s situation) installerEnded() bool {
+	return s.Power == store.PowerIgnore && s.WaitsForPowerOff() && s.Progress == ProgressBooting && s.power == hardware.PowerOff
+}
+
 func (s situation) powersOn() bool { return s.boots() || s.bootsFromDisk() }
 
 // armed: an earlier attempt set a boot up, and the BMC can be asked to undo that.
-func (s situation) armed() bool { return s.Progress == ProgressArmed && (s.known() || s.powersOn()) }
+func (s situation) armed() bool {
+	return (s.Progress == ProgressArmed || s.Progress == ProgressFailed) && (s.known() || s.powersOn())
+}
 
 // finishesBoot: a one-time boot, this one or an earlier attempt's, is seen through.
 func (s situation) finishesBoot() bool {
-	return s.boots() || s.Progress == ProgressBooting && (s.known() || s.powersOn())
+	// One that was left unconfirmed is looked at again only for a reason, or no plan would ever be empty.
+	again := s.Progress == ProgressUnconfirmed && (s.finishPlanned || s.checkChanged || s.Joining || s.Boot == nil || s.powersOn())
+	return s.boots() || (s.Progress == ProgressBooting || again) && (s.known() || s.powersOn())
+}
+
+// confirmsBoot: the boot is an earlier apply's, whose URLs are dead.
+func (s situation) confirmsBoot() bool { return s.Unconfirmed && s.finishesBoot() && !s.boots() }
+
+// waitsForInstaller: an installer is expected to power the server off. One that has lost its URLs may never do so.
+func (s situation) waitsForInstaller() bool {
+	resumed := s.finishesBoot() && !s.Unconfirmed && s.running() && !s.powersOff()
+	return s.WaitsForPowerOff() && (s.boots() || resumed)
 }
 
 func (s situation) waitsUntilReady() bool {

@@ -29,8 +29,10 @@ type Provisioning struct {
 	// BootRevision is nil if it was never booted, or was adopted with no boot.
 	BootRevision *string
 	Progress     Progress
-	PoweredOn    bool
-	BootLeft     bool
+	// Unconfirmed means that a served boot has started, and that nothing has shown that it worked.
+	Unconfirmed bool
+	PoweredOn   bool
+	BootLeft    bool
 }
 
 // Progress is whether a member has a boot outstanding.
@@ -41,7 +43,11 @@ const (
 	ProgressSettled Progress = "settled"
 	ProgressArmed   Progress = "armed"   // a one-time boot was set up, and can still be cancelled
 	ProgressBooting Progress = "booting" // it has started, and is not finished
-	ProgressLost    Progress = "lost"    // the store no longer gives the server to this claim
+	// ProgressFailed: the server was powered on for a boot that is known not to have worked.
+	ProgressFailed Progress = "failed"
+	// ProgressUnconfirmed: no apply waits for its served boot any more. It may be working, so it is left alone.
+	ProgressUnconfirmed Progress = "unconfirmed"
+	ProgressLost        Progress = "lost" // the store no longer gives the server to this claim
 )
 
 // ProvisioningOf reads a record. It counts a boot that the BMC shows to have started, which a refresh may not write down.
@@ -52,20 +58,28 @@ func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding
 		return p
 	}
 	p.PoweredOn, p.BootLeft = b.PoweredOn, server.BootLeft
-	if b.Install != nil {
+	if b.Install != nil && !b.Install.Failed {
 		p.Provisioned, p.BootRevision = true, b.Install.Revision
 	}
 	switch {
 	case b.Boot == nil:
 	case OverrideUsed(server, observed), StartSeen(server, seen):
 		p.Provisioned, p.BootRevision, p.Progress = true, new(b.Boot.Revision), ProgressBooting
+		p.Unconfirmed = b.Boot.Served
+	case b.Boot.Stage == store.BootFailed, StartedWithoutImage(server, observed):
+		p.Progress = ProgressFailed
+	case Unconfirmed(server) && b.Boot.Abandoned:
+		p.Progress, p.Unconfirmed = ProgressUnconfirmed, true
 	case b.Boot.Stage == store.BootStarted:
-		p.Progress = ProgressBooting
+		p.Progress, p.Unconfirmed = ProgressBooting, Unconfirmed(server)
 	default:
 		p.Progress = ProgressArmed
 	}
 	return p
 }
+
+// Started reports whether a boot has started and is not finished.
+func (p Progress) Started() bool { return p == ProgressBooting || p == ProgressUnconfirmed }
 
 // NeedsBoot reports whether the server has yet to get the one-time boot that boot asks for.
 func (p Provisioning) NeedsBoot(boot *store.Boot) bool {

@@ -11,15 +11,21 @@ import (
 const (
 	KeepMember      store.StepName = "cancel_release"
 	AdoptServer     store.StepName = "adopt"
+	Serve           store.StepName = "serve_files"
 	PowerOff        store.StepName = "power_off"
 	ClearLeftovers  store.StepName = "clear_leftovers"
 	CheckHost       store.StepName = "check_host"
 	WaitTurn        store.StepName = "wait_turn"
 	InsertMedia     store.StepName = "insert_media"
+	InsertSeed      store.StepName = "insert_seed"
 	SetOverride     store.StepName = "set_override"
 	EjectMedia      store.StepName = "eject_media"
 	ClearOverride   store.StepName = "clear_override"
 	PowerOn         store.StepName = "power_on"
+	WaitImage       store.StepName = "wait_image"
+	WaitPowerOff    store.StepName = "wait_power_off"
+	WaitCall        store.StepName = "wait_phone_home"
+	ConfirmBoot     store.StepName = "confirm_boot"
 	WaitReady       store.StepName = "wait_ready"
 	RestoreOverride store.StepName = "restore_override"
 	EjectInstaller  store.StepName = "eject_installer"
@@ -53,18 +59,28 @@ const (
 var provisionSteps = []step[situation]{
 	{name: KeepMember, due: func(s situation) bool { return s.State == deprovisioning }, traits: Provisions | StoreOnly},
 	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
+	{name: Serve, due: func(s situation) bool { return s.boots() && s.Serves() }},
 	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
 	{name: ClearLeftovers, due: func(s situation) bool { return s.Joining && s.BootLeft }},
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
 	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},
+	{name: InsertSeed, due: func(s situation) bool { return s.boots() && s.Seed != nil }},
 	{name: SetOverride, due: situation.boots, started: situation.armed, traits: Provisions},
 	{name: EjectMedia, due: situation.bootsFromDisk},
 	{name: ClearOverride, due: situation.bootsFromDisk},
 	{name: PowerOn, due: situation.powersOn},
+	{name: WaitImage, due: func(s situation) bool { return s.boots() && s.ServesImage() }},
+	{name: WaitPowerOff, due: situation.waitsForInstaller},
+	{name: EjectMedia, due: situation.waitsForInstaller},
+	{name: ClearOverride, due: situation.waitsForInstaller},
+	{name: WaitTurn, due: situation.waitsForInstaller},
+	{name: PowerOn, due: situation.waitsForInstaller},
+	{name: WaitCall, due: func(s situation) bool { return s.boots() && s.PhoneHome != nil }},
+	{name: ConfirmBoot, due: situation.confirmsBoot},
 	{name: WaitReady, due: situation.waitsUntilReady},
 	{name: RestoreOverride, due: situation.finishesBoot},
-	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.ReadyCheck != nil }},
+	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.Confirms() }},
 	{name: Finish, due: situation.finishesBoot, traits: Provisions},
 }
 

@@ -23,6 +23,7 @@ const (
 	triggerPrepareBoot   Trigger = "prepare boot"
 	triggerStartBoot     Trigger = "start boot"
 	triggerFinishBoot    Trigger = "finish boot"
+	triggerFailBoot      Trigger = "fail boot"
 	triggerCancelBoot    Trigger = "cancel boot"
 	triggerBeginRelease  Trigger = "begin release"
 	triggerCancelRelease Trigger = "cancel release"
@@ -64,6 +65,8 @@ var Transitions = []Transition{
 	{triggerStartBoot, states{provisioning}, states{provisioning}, "booted"},
 	{triggerStartBoot, states{deprovisioning}, states{deprovisioning}, "booted"},
 	{triggerFinishBoot, states{provisioning}, states{provisioned}, ""},
+	{triggerFailBoot, states{provisioning}, states{provisioning}, "boot_failed"},
+	{triggerFailBoot, states{deprovisioning}, states{deprovisioning}, "boot_failed"},
 	{triggerCancelBoot, states{provisioning}, states{reserved, provisioned}, "boot_cancelled"},
 	{triggerBeginRelease, states{reserved, provisioning, provisioned, deprovisioning}, states{deprovisioning}, ""},
 	{triggerCancelRelease, states{deprovisioning}, states{reserved, provisioning, provisioned}, ""},

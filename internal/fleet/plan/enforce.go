@@ -58,7 +58,7 @@ func enforce(prior ClaimStatus, settings store.Settings, skew []preflight.Failur
 		warnings.Add(string(problem.VersionSkew)+" for "+name, "%s\n\nIts `mode` is \"warn\", so nothing is held back.", failures)
 		return nil
 	}
-	if movesVersion(prior, settings) || Update(prior, settings).installs() {
+	if movesVersion(prior, settings) || Update(prior, settings).Installs() {
 		return problem.Errorf(problem.VersionSkew, "claim %s was stopped before any BMC was written to.\n\n%s\n\n"+
 			"To go on regardless, name the check in `kubernetes.skip_checks`, or set `mode = \"warn\"`. "+
 			"If this is a destroy, run it with -refresh=false.", name, failures)

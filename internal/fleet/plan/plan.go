@@ -56,8 +56,8 @@ func (p Plan) Empty() bool {
 	return !p.Resume && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() || c.Action == Drop || !c.Work.Empty() })
 }
 
-// installs reports whether it adds a server or gives one a one-time boot.
-func (p Plan) installs() bool {
+// Installs reports whether it adds a server or gives one a one-time boot.
+func (p Plan) Installs() bool {
 	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() || c.Work.Boots() })
 }
 

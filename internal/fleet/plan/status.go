@@ -132,6 +132,10 @@ func whyNotReady(member Member) string {
 		return "is " + string(member.Power)
 	case member.Health == hardware.HealthCritical:
 		return "is in critical health"
+	case member.Progress == lifecycle.ProgressFailed:
+		return "did not boot its image"
+	case member.Unconfirmed:
+		return "has a boot that is not confirmed"
 	}
 	return "fails its ready check"
 }

@@ -114,20 +114,27 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say(string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
 	case work.Reinstall:
 		say("Servers will be reinstalled", fmt.Sprintf("boot.revision is now %q. Each is powered off and %s%s", goal.Boot.Revision, bootDetail, pace))
-		if member.Progress == lifecycle.ProgressBooting && member.BootRevision != nil {
+		if member.Progress.Started() && member.BootRevision != nil {
 			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may no longer hold what they did. "+
 				"To leave it as it is, set boot.revision to that.", *member.BootRevision))
 		}
+	case work.Boots() && member.Progress == lifecycle.ProgressFailed:
+		say(willProvision, "An earlier apply powered each on for a boot that did not work. Each is powered off and "+bootDetail)
 	case work.Boots() && work.Has(lifecycle.Disrupts):
 		say(willProvision, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
 	case work.Boots():
 		say(willProvision, "Each is "+bootDetail+unlessAdopted)
 	case work.Has(lifecycle.Disrupts):
 		say(willPowerOff, "The configuration says power = \"off\".")
-	case work.Runs(lifecycle.PowerOn):
+	case work.Runs(lifecycle.PowerOn) && !work.Runs(lifecycle.WaitPowerOff):
 		say("Servers will be powered on", "They boot from their disks.")
 	}
 	switch {
+	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
+		say("An unfinished boot has lost its files", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` passes. "+
+			"Otherwise each is left as it is, and is not ready. To reinstall, change boot.revision.")
+	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
+		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))
 	case work.Runs(lifecycle.Finish) && !work.Boots():
 		say("An unfinished boot will be finished", "The boot has started, so it is not repeated. To reinstall, change boot.revision.")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
@@ -164,7 +171,9 @@ func rolloutPace(settings store.Settings, reinstalls int) string {
 	switch {
 	case reinstalls <= settings.MaxUnavailable:
 		return ""
-	case settings.ReadyCheck == nil:
+	case settings.ReadyCheck == nil && settings.PhoneHome == nil && settings.Boot.WaitForPowerOff:
+		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last is installed and has power again.", settings.MaxUnavailable)
+	case settings.ReadyCheck == nil && settings.PhoneHome == nil:
 		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last has power.", settings.MaxUnavailable)
 	}
 	return fmt.Sprintf(" They go %d at a time.", settings.MaxUnavailable)
@@ -175,7 +184,7 @@ func successor(settings store.Settings) string {
 	goal := lifecycle.GoalOf(settings)
 	goal.Joining = true
 	switch work := lifecycle.Due(goal, hardware.PowerOff, lifecycle.Provisioning{}); {
-	case work.Runs(lifecycle.WaitReady):
+	case work.Runs(lifecycle.WaitReady), work.Runs(lifecycle.WaitCall):
 		return "once another is ready at its index"
 	case work.Runs(lifecycle.PowerOn):
 		return "as soon as another has power at its index, whether or not its system is up"

@@ -67,14 +67,20 @@ func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int
 }
 
 // goalDigest stands for the settings that decide which servers are added and how they boot.
-// Time limits and checks are left out, so that raising one after a kill does not start afresh.
+// Time limits and checks are left out, so that raising one after a kill does not start afresh. So is the seed, which has secrets.
 func goalDigest(settings store.Settings) string {
 	settings.WaitForCapacity, settings.PowerWaits, settings.PowerOnInterval, settings.ReadyCheck = 0, store.PowerWaits{}, 0, nil
 	if settings.Kubernetes != nil {
 		settings.Kubernetes = &store.Kubernetes{Version: settings.Kubernetes.Version}
 	}
+	file := ""
+	if settings.Boot != nil {
+		boot := *settings.Boot
+		file, boot.Timeout = boot.File, 0
+		settings.Boot, settings.PhoneHome = &boot, nil
+	}
 	text, _ := json.Marshal(settings) // plain data always encodes
-	return store.Digest(string(text))
+	return store.Digest(string(text) + file)
 }
 
 // allocator finds and binds the servers that one operation adds. It writes to no BMC.

@@ -8,6 +8,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -36,6 +37,13 @@ func (a *allocator) bindAndCheck(ctx context.Context, name string, index int) (*
 		return h, err
 	}
 	why := a.criteria.RejectObserved(h.Observed(), h.PollError())
+	if why == nil && a.op.settings.Seed != nil {
+		// A BMC that fails here fails again at its boot, and is swapped then.
+		if err := h.ReadSeedSlot(ctx); err != nil && !problem.IsMachineFault(err) {
+			return h, err
+		}
+		why = a.criteria.Reject(h.Server())
+	}
 	if why == nil {
 		return h, nil
 	}

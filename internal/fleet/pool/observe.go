@@ -13,7 +13,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -128,9 +127,9 @@ func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []stri
 		server := h.Server()
 		members[i] = plan.Member{
 			Name: server.Name, Host: server.Declared.Host, Labels: server.Declared.Labels, Metadata: server.Declared.Metadata, Hardware: server.Facts.Hardware,
-			Observed: observed, Provisioning: h.Provisioning(),
-			Ready: observed.Running() && observed.Health != hardware.HealthCritical && (check == nil || h.Probe(ctx, check) == nil),
+			Observed: observed,
 		}
+		members[i].Provisioning, members[i].Ready = h.Readiness(ctx, observed, check)
 		return err
 	})
 }

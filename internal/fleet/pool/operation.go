@@ -9,6 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -37,6 +38,7 @@ type operation struct {
 func (m Manager) newOperation(held *lease.Lease, settings store.Settings, warnings *problem.Warnings) *operation {
 	return &operation{Manager: m, lease: held, settings: settings, warnings: warnings, writer: host.Writer{
 		DB: m.DB, Authorize: held.Authorize, Waits: settings.PowerWaits, Pacer: host.NewPacer(settings.PowerOnInterval), Warnings: warnings,
+		Boot: m.Env.NewBootSource(lifecycle.GoalOf(settings)),
 	}}
 }
 
@@ -54,6 +56,7 @@ func (op *operation) host(server *store.Server) *host.Host {
 // run does the work under the lease.
 func (op *operation) run(ctx context.Context, work func(context.Context) error) error {
 	return op.lease.Hold(ctx, func(ctx context.Context) error {
+		defer op.writer.Boot.Close()
 		defer func() { _ = parallel.Each(op.hosts, func(_ int, h *host.Host) error { h.Close(ctx); return nil }) }()
 		if err := op.fencePredecessor(ctx); err != nil {
 			op.lease.Abandon()

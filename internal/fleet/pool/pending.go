@@ -36,7 +36,7 @@ func (p *pendingServers) bringUp(ctx context.Context) error {
 
 func (p *pendingServers) bringUpAt(ctx context.Context, index int, h *host.Host) error {
 	goal := lifecycle.GoalOf(p.allocator.op.settings)
-	goal.Joining, goal.BootLimit = true, lifecycle.FirstBootOnly
+	goal.Joining, goal.Disposable, goal.BootLimit = true, !p.allocator.op.claim().Finished, lifecycle.FirstBootOnly
 	for {
 		failure := h.Converge(ctx, goal, nil)
 		// What the configuration causes would fail on the next server too.

@@ -26,6 +26,9 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err := op.preflight(ctx, prior); err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	if err := op.checkBoots(ctx, p, held); err != nil {
+		return plan.ClaimStatus{}, err
+	}
 	if err := op.takeOwnership(ctx); err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -43,6 +46,9 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	reconciled := make(chan error)
 	go func() { reconciled <- op.reconcileMembers(ctx, p, held) }()
 	if err := errors.Join(pending.bringUp(ctx), <-reconciled); err != nil {
+		return plan.ClaimStatus{}, err
+	}
+	if err := op.checkSuccessors(p, pending.hosts); err != nil {
 		return plan.ClaimStatus{}, err
 	}
 	if err := op.rollOut(ctx, p, held, pending.hosts); err != nil {

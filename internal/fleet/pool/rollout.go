@@ -94,6 +94,9 @@ func partitionByService(ctx context.Context, hosts []*host.Host, check *store.Re
 
 // knownDown reports whether a member is known not to be serving. A dead BMC alone does not say so.
 func knownDown(ctx context.Context, h *host.Host, check *store.ReadyCheck) bool {
+	if p := h.Provisioning(); p.Unconfirmed || p.Progress == lifecycle.ProgressFailed && !p.Provisioned {
+		return true
+	}
 	if check != nil {
 		return h.Probe(ctx, check) != nil
 	}

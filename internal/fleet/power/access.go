@@ -71,8 +71,8 @@ func (c Controller) Host(ctx context.Context, subject Subject) (*host.Host, erro
 
 // open returns the machine, ready to be written to under this access, and its holder, if any. It pins the access's grant.
 // When only the right is lacking, the machine comes back with the error.
-func (c Controller) open(ctx context.Context, access *Access, waits store.PowerWaits, warnings *problem.Warnings) (*host.Host, *store.Claim, error) {
-	writer := host.Writer{DB: c.DB, Waits: waits, Warnings: warnings, BesideClaim: true}
+func (c Controller) open(ctx context.Context, access *Access, writer host.Writer) (*host.Host, *store.Claim, error) {
+	writer.DB, writer.BesideClaim = c.DB, true
 	if c.DB == nil {
 		return c.Env.HostAt(access.BMC).For(writer), nil, nil
 	}

@@ -21,7 +21,7 @@ func (r Reporter) report(h *host.Host, format string, args ...any) {
 // Cycle powers a machine off, starts it from its disk, and waits for its holder's ready check.
 func (c Controller) Cycle(ctx context.Context, access Access, waits store.PowerWaits, progress Reporter, warnings *problem.Warnings) error {
 	access.allowed = restartable
-	h, claim, err := c.open(ctx, &access, waits, warnings)
+	h, claim, err := c.open(ctx, &access, host.Writer{Waits: waits, Warnings: warnings})
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func restartable(server *store.Server, claim *store.Claim) error {
 	case claim.Settings.Power == store.PowerOff:
 		return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = \"off\", and a restart would leave it on. "+
 			"To start it, change the claim's `power`.", server.Name, claim.Name)
-	case lifecycle.UnfinishedBoot(server) != nil:
+	case lifecycle.UnfinishedBoot(server) != nil && !server.Binding.Boot.Abandoned:
 		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
 			"Apply that claim's configuration to finish the boot first.", server.Name, claim.Name)
 	case lifecycle.ProvisioningOf(server, lifecycle.Unobserved, nil).NeedsBoot(claim.Settings.Boot):

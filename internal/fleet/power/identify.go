@@ -5,12 +5,11 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // Identify switches a machine's locator light on or off. It changes neither the power nor the store.
 func (c Controller) Identify(ctx context.Context, access Access, on bool, progress Reporter) error {
-	h, _, err := c.open(ctx, &access, store.PowerWaits{}, &problem.Warnings{})
+	h, _, err := c.open(ctx, &access, host.Writer{Warnings: &problem.Warnings{}})
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ type Settings struct {
 	Access
 	Power store.Power
 	store.PowerWaits
-	Boot *store.Boot
+	Boot       *store.Boot
+	ReadyCheck *store.ReadyCheck
 
 	// firstBoot is set for an apply whose plan expected to give the server its first one-time boot.
 	firstBoot bool
@@ -35,7 +36,9 @@ type Status struct {
 	Login string
 }
 
-func (s Settings) goal() lifecycle.Goal { return lifecycle.Goal{Power: s.Power, Boot: s.Boot} }
+func (s Settings) goal() lifecycle.Goal {
+	return lifecycle.Goal{Power: s.Power, Boot: s.Boot, ReadyCheck: s.ReadyCheck}
+}
 
 // access is the right to hold the power state, which a holder must have left to others.
 func (s Settings) access() *Access {
@@ -64,7 +67,7 @@ func (c Controller) revoked(ctx context.Context, grant Grant, why error, warning
 // Observe polls one machine and changes nothing. It returns problem.ErrGone if the server is no longer registered.
 func (c Controller) Observe(ctx context.Context, settings Settings, prior Status, wait time.Duration, warnings *problem.Warnings) (Status, error) {
 	access := settings.access()
-	h, _, err := c.open(ctx, access, store.PowerWaits{}, warnings)
+	h, _, err := c.open(ctx, access, host.Writer{Warnings: warnings})
 	if problem.Of(err) == problem.NoSuchServer {
 		return Status{}, problem.ErrGone
 	}
@@ -86,7 +89,11 @@ func (c Controller) Observe(ctx context.Context, settings Settings, prior Status
 	}
 	// Only an apply ties the resource to an owner.
 	access.Grant.Owner = settings.Grant.Owner
-	return statusOf(h, access.Grant), nil
+	status := statusOf(h, access.Grant)
+	if status.Unconfirmed {
+		status.Provisioning, _ = h.Readiness(ctx, status.Observed, settings.ReadyCheck)
+	}
+	return status, nil
 }
 
 // Create brings one machine to its power state for the first time. It never reinstalls, since no plan could have said so.
@@ -125,11 +132,11 @@ func (c Controller) Update(ctx context.Context, before, after Settings, prior St
 	return status, err
 }
 
-// Destroy undoes a boot that this resource left armed, and powers the machine off if asked to.
+// Destroy cancels or ends a boot that this resource left unfinished, and powers the machine off if asked to.
 // It does neither if its BMC is dead, or if the right to the server is lost or was when the plan was made.
 func (c Controller) Destroy(ctx context.Context, settings Settings, prior Status, powerOff bool, warnings *problem.Warnings) error {
 	heading := "An unfinished boot was not cancelled"
-	settings.Power, settings.Boot = store.PowerIgnore, nil
+	settings.Power, settings.Boot, settings.ReadyCheck = store.PowerIgnore, nil, nil
 	if powerOff {
 		settings.Power, heading = store.PowerOff, "The server was not powered off"
 	}
@@ -147,13 +154,17 @@ func (c Controller) Destroy(ctx context.Context, settings Settings, prior Status
 }
 
 func (c Controller) apply(ctx context.Context, settings Settings, warnings *problem.Warnings, work func(*host.Host, lifecycle.Goal) error) (Status, error) {
-	access := settings.access()
-	h, claim, err := c.open(ctx, access, settings.PowerWaits, warnings)
+	access, goal := settings.access(), settings.goal()
+	source := c.Env.NewBootSource(goal)
+	defer source.Close()
+	h, claim, err := c.open(ctx, access, host.Writer{Waits: settings.PowerWaits, Boot: source, Warnings: warnings})
 	if err != nil {
 		return Status{}, err
 	}
 	defer h.Close(ctx)
-	goal := settings.goal()
+	if goal.ReadyCheck != nil && h.Server().Declared.Host == "" {
+		return Status{}, problem.Errorf(problem.NotReady, "server %s has no `host`, so its ready_check cannot run. Give its baremetal_server one.", h.Name())
+	}
 	if claim != nil {
 		if err := checkClaimBoot(settings, claim, h.Provisioning().BootRevision); err != nil {
 			return Status{}, err

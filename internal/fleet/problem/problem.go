@@ -41,6 +41,12 @@ const (
 	TwoBoots          Kind = "Two resources boot the same server"
 	RolloutBlocked    Kind = "Too many members are down"
 
+	CannotServe     Kind = "The boot's files cannot be served"
+	FileNotRead     Kind = "A served file was not read"
+	NoCall          Kind = "The server did not phone home"
+	NoPowerOff      Kind = "The installer did not power off"
+	BootUnconfirmed Kind = "A boot is not confirmed"
+
 	BootUnfinished     Kind = "The server's boot is not finished"
 	RestartInterrupted Kind = "The restart was interrupted"
 )

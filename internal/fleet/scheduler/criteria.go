@@ -18,12 +18,13 @@ type Criteria struct {
 	claimName string
 	matcher   Matcher
 	excluded  map[string]bool
+	boot      BootNeeds
 }
 
 // NewCriteria fails if the selector cannot be read.
 func NewCriteria(claimName string, settings store.Settings) (Criteria, error) {
 	matcher, err := NewMatcher(settings.Selector)
-	return Criteria{Settings: settings, claimName: claimName, matcher: matcher, excluded: Excluded(settings)}, err
+	return Criteria{Settings: settings, claimName: claimName, matcher: matcher, excluded: Excluded(settings), boot: NewBootNeeds(lifecycle.GoalOf(settings))}, err
 }
 
 // Excluded returns the names in the settings' Exclude as a set.
@@ -48,15 +49,13 @@ func (c Criteria) Reject(server *store.Server) *Reason {
 			return lacks("the label %s to spread by", c.Spread.Label)
 		}
 	}
-	switch {
+	switch unmet := c.boot.Unmet(server); {
 	case c.ServerName != "" && server.Name != c.ServerName:
 		return being("not " + c.ServerName)
 	case c.excluded[server.Name]:
 		return being("excluded")
-	case CannotBoot(server, c.Boot) != nil:
-		return CannotBoot(server, c.Boot)
-	case CannotConfirm(server, c.Boot, c.ReadyCheck) != nil:
-		return CannotConfirm(server, c.Boot, c.ReadyCheck)
+	case unmet != nil:
+		return unmet
 	case c.ReadyCheck != nil && server.Declared.Host == "":
 		return having("no host for ready_check")
 	case server.Quarantine != nil:
@@ -97,28 +96,6 @@ func Withheld(server *store.Server, tolerations []string) *Reason {
 		}
 	}
 	return nil
-}
-
-// CannotBoot returns why a server cannot do what boot asks, or nil.
-func CannotBoot(server *store.Server, boot *store.Boot) *Reason {
-	switch {
-	case boot == nil:
-		return nil
-	case !slices.Contains(server.Facts.BootDevices, boot.Device):
-		return being("unable to boot from " + string(boot.Device))
-	case boot.Device == hardware.BootHTTP && boot.Image != "" && !server.Facts.TakesHTTPImage:
-		return being("unable to take an image's URL for an http boot")
-	}
-	return nil
-}
-
-// CannotConfirm returns why a server's boot would need a confirmation that nothing gives, or nil.
-func CannotConfirm(server *store.Server, boot *store.Boot, check *store.ReadyCheck) *Reason {
-	if boot == nil || check != nil || !server.Declared.Options.EmulateOneTimeBoot {
-		return nil
-	}
-	return having("emulate_one_time_boot and no ready_check").
-		withAdvice("Put `boot` in a claim that has a `ready_check`: its override can be set back to disk only once the boot is confirmed.")
 }
 
 // FirmwareMinimum is one of a claim's minimums beside what a server has.

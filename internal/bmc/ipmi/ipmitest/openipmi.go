@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/programs"
 )
 
 // control is the machine. ipmi_sim does not tell it whether a boot device is for one boot, so it keeps the device until told otherwise.
@@ -59,12 +61,7 @@ type openIPMI struct {
 // StartOpenIPMI runs ipmi_sim, which shares no code with the driver. Without it the test skips, or fails in CI.
 func StartOpenIPMI(t testing.TB) Machine {
 	t.Helper()
-	if _, err := exec.LookPath("ipmi_sim"); err != nil {
-		if os.Getenv("CI") != "" {
-			t.Fatal(err)
-		}
-		t.Skip("ipmi_sim is not on the PATH; run `make test`, or install Debian's openipmi")
-	}
+	programs.Find(t, "ipmi_sim")
 	free, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
 	s := &openIPMI{t: t, dir: t.TempDir(), port: free.LocalAddr().(*net.UDPAddr).Port}

@@ -1,0 +1,29 @@
+package fileserver
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"time"
+)
+
+// loadCertificate returns the user's certificate, or else one for this run. That is RSA, which the oldest BMCs take too.
+func (c Config) loadCertificate() (tls.Certificate, error) {
+	if c.CertPEM != "" {
+		return parseCertificate(c.CertPEM, c.KeyPEM)
+	}
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "terraform-provider-baremetal"},
+		// A BMC whose clock was never set is in 1970.
+		NotBefore: time.Unix(0, 0), NotAfter: time.Now().AddDate(1, 0, 0),
+		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}

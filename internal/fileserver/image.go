@@ -1,0 +1,102 @@
+package fileserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+)
+
+// mountBytes is more than a BMC reads to mount an image, and less than any system needs to boot.
+const mountBytes = 256 << 10
+
+// Image is a local file as it was when an apply first looked at it.
+type Image struct {
+	path string
+	info fs.FileInfo
+}
+
+// OpenImage makes sure that a file can be served.
+func OpenImage(path string) (*Image, error) {
+	// Opening a named pipe would wait for its writer.
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w. A relative path starts where Terraform runs: use \"${path.module}/…\" for a file in a module", err)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%q is not a regular file. Give the path of the image itself", path)
+	case info.Size() == 0:
+		return nil, fmt.Errorf("%q is empty. Download or build it again", path)
+	}
+	image := &Image{path: path, info: info}
+	return image, image.Check()
+}
+
+// Check fails if the file cannot be read, or is no longer what it was.
+func (i *Image) Check() error {
+	file, err := i.open()
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (i *Image) open() (*os.File, error) {
+	file, err := os.Open(i.path)
+	if err != nil {
+		return nil, fmt.Errorf("%w. It must stay readable for the user who runs Terraform until the apply ends", err)
+	}
+	if err := i.unchanged(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (i *Image) unchanged(file *os.File) error {
+	now, err := file.Stat()
+	if err == nil && (!os.SameFile(now, i.info) || now.Size() != i.info.Size() || !now.ModTime().Equal(i.info.ModTime())) {
+		return fmt.Errorf("%q changed during the apply. Finish writing it first, then apply again", i.path)
+	}
+	return err
+}
+
+// OfferImage returns the URL of an image, with this extension. Before it sends more than a BMC reads to mount the image, it
+// calls beforeUse, once. So until that has returned, no server can have booted it. If that fails or the file changes, the offer ends.
+func (s *Server) OfferImage(ctx context.Context, client Client, image *Image, extension string, beforeUse func(context.Context) error) (*Offer, error) {
+	o := &Offer{methods: fileMethods}
+	use := sync.OnceValue(func() error {
+		err := beforeUse(o.ctx)
+		if err != nil {
+			o.end(err)
+		} else {
+			o.markUsed()
+		}
+		return err
+	})
+	var asked atomic.Int64
+	beforeSend := func(n int64) error {
+		if asked.Add(n) > min(mountBytes, image.info.Size()/2) {
+			return use()
+		}
+		return nil
+	}
+	o.handle = func(w http.ResponseWriter, r *http.Request) {
+		// Each request opens the file, since sendfile moves its offset.
+		file, err := image.open()
+		if err != nil {
+			o.end(err)
+			w.WriteHeader(http.StatusGone)
+			return
+		}
+		defer file.Close()
+		o.send(w, r, file, beforeSend)
+		if err := image.unchanged(file); err != nil {
+			o.end(err)
+		}
+	}
+	return s.add(ctx, client, "boot"+extension, o)
+}

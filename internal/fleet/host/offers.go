@@ -1,0 +1,91 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+)
+
+// offers are the URLs of one server's boot. Each is nil if the boot has none.
+type offers struct {
+	image, seed, call *fileserver.Offer
+	// imageRead is set just before the record says so.
+	imageRead atomic.Bool
+}
+
+func (o *offers) closeMedia() {
+	o.image.Close()
+	o.seed.Close()
+}
+
+func (o *offers) close() {
+	o.closeMedia()
+	o.call.Close()
+}
+
+// progress is a paragraph for an error, on how far the served media got. It is empty if there are none.
+func (o *offers) progress() string {
+	var sentences []string
+	if o.image != nil {
+		sentences = append(sentences, howFar(o.image, "the image"))
+	}
+	if o.seed != nil {
+		sentences = append(sentences, howFar(o.seed, "the seed"))
+	}
+	if sentences == nil {
+		return ""
+	}
+	return "\n\n" + strings.Join(sentences, " ")
+}
+
+// howFar says what the file server saw of a file's client, and what to do if that was nothing.
+func howFar(offer *fileserver.Offer, file string) string {
+	who, p := "The BMC", offer.Progress()
+	if offer.Client.Booted {
+		who = "The server"
+	}
+	switch {
+	case p.Bytes > 0:
+		return fmt.Sprintf("%s read %s of %s.", who, byteCount(p.Bytes), file)
+	case p.Requests > 0:
+		return fmt.Sprintf("%s found %s at %s, and read none of it.", who, file, offer.Origin())
+	case p.Refusal != nil:
+		return fmt.Sprintf("%s connected to %s for %s, but refused the certificate (from %s: %v). "+
+			"Set `file_server.cert_pem` and `key_pem` to one that it trusts, turn off its check of certificates, or set `file_server.scheme = \"http\"`.",
+			who, offer.Origin(), file, p.Refusal.From, p.Refusal.Err)
+	}
+	return fmt.Sprintf("%s never connected to %s for %s. %s", who, offer.Origin(), file, adviseAddress(offer))
+}
+
+func adviseAddress(offer *fileserver.Offer) string {
+	return fmt.Sprintf("If that is not how it reaches this machine, set `%s`. If a firewall is in the way, choose an open port with `file_server.listen`.", offer.Client.Setting())
+}
+
+func byteCount(n int64) string {
+	switch {
+	case n >= 1<<20:
+		return fmt.Sprintf("%d MiB", n>>20)
+	case n >= 1<<10:
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%d bytes", n)
+}
+
+// explainRefusal rewords a BMC's refusal of a served URL: the user did not write it, so advice to check it would not help.
+func explainRefusal(offer *fileserver.Offer, err error) error {
+	var failure *bmc.Error
+	if offer == nil || !errors.As(err, &failure) {
+		return err
+	}
+	p := offer.Progress()
+	if failure.Fault != bmc.ImageRefused && (failure.Fault != bmc.Refused || p.Refusal == nil) {
+		return err
+	}
+	text := strings.TrimSpace(strings.Replace(err.Error(), failure.Advice, "", 1))
+	return problem.Errorf(problem.FileNotRead, "%s\n\n%s", offer.Redact(text), howFar(offer, "the file"))
+}

@@ -1,0 +1,56 @@
+package pool
+
+import (
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// WarnOfMissingFile is for a plan. It is no error yet, since the same apply may make the file.
+func WarnOfMissingFile(prior plan.ClaimStatus, settings store.Settings, warnings *problem.Warnings) {
+	if !lifecycle.GoalOf(settings).ServesImage() || !plan.Update(prior, settings).Installs() {
+		return
+	}
+	if _, err := fileserver.OpenImage(settings.Boot.File); err != nil {
+		warnings.Add("boot.file cannot be served yet ("+prior.Ref.Name+")", "%v.\n\nUnless the apply makes the file first, it will fail before any server is powered off.", err)
+	}
+}
+
+// checkBoots finds what would stop a served boot, for every member at once and before any is powered off.
+func (op *operation) checkBoots(ctx context.Context, p plan.Plan, held membership) error {
+	if !p.Installs() || !lifecycle.GoalOf(op.settings).Serves() {
+		return nil
+	}
+	err := op.writer.Boot.Open(ctx)
+	if err == nil {
+		err = parallel.Each(p.Changes, func(i int, change plan.Change) error {
+			if !change.Work.Boots() {
+				return nil
+			}
+			return held.members[i].CheckBoot(ctx)
+		})
+	}
+	if err != nil && op.lease.TookOver {
+		// What an interrupted apply was adding stays for the next one, as it does after a stale plan.
+		op.lease.Abandon()
+	}
+	return err
+}
+
+// checkSuccessors keeps a member whose successor's boot is not confirmed. The successor may be working too, so it stays for the next apply.
+func (op *operation) checkSuccessors(p plan.Plan, added map[int]*host.Host) error {
+	for i, change := range p.Changes {
+		if h := added[i]; change.Action == plan.Swap && h != nil && h.Provisioning().Unconfirmed {
+			op.lease.Abandon()
+			return problem.Errorf(problem.BootUnconfirmed, "server %s was to replace %s, and its boot is not confirmed, so both were left running. "+
+				"Apply again once it passes its `ready_check`. To hand it back and take another, add it to `exclude`.", h.Name(), change.Server)
+		}
+	}
+	return nil
+}

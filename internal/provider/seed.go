@@ -1,0 +1,119 @@
+package provider
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timetypes/timetypes"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/seed"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// seedModel only carries its attributes from the plan to the state. The seed itself is read from the configuration, which
+// alone has the write-only ones.
+type seedModel struct {
+	UserData   types.String `tfsdk:"user_data"`
+	UserDataWO types.String `tfsdk:"user_data_wo"`
+	Seed       types.Object `tfsdk:"seed"`
+}
+
+type phoneHomeModel struct {
+	Timeout timetypes.GoDuration `tfsdk:"timeout"`
+}
+
+func seedAttributes() attributes {
+	const writeOnly = ", but kept out of plans and state. It needs Terraform or OpenTofu 1.11."
+	return attributes{
+		"user_data": schema.StringAttribute{
+			MarkdownDescription: "cloud-init user data, or whatever else the image reads from the `user-data` file of a NoCloud volume. " +
+				"It may have placeholders such as `{{baremetal.name}}`. The server's hostname and static address are generated beside it. " +
+				"Changing it reinstalls nothing. It is kept in state, and never in the store.",
+			Optional: true, Sensitive: true,
+		},
+		"user_data_wo": schema.StringAttribute{MarkdownDescription: "The same as `user_data`" + writeOnly, Optional: true, Sensitive: true, WriteOnly: true},
+		"seed": schema.SingleNestedAttribute{
+			MarkdownDescription: "Files for the volume that is attached beside the boot image, such as `ks.cfg` on `OEMDRV`. " +
+				"With `user_data`, they are added to the generated files, or replace them. At most 64 files and 4 MiB. Changing it reinstalls nothing.",
+			Optional: true,
+			Attributes: attributes{
+				"label": schema.StringAttribute{MarkdownDescription: "The volume's label. With `user_data` it is `cidata`.", Optional: true},
+				"files": schema.MapAttribute{
+					MarkdownDescription: "Each file's contents, by its path. They may have placeholders.", ElementType: types.StringType, Optional: true, Sensitive: true,
+				},
+				"files_wo": schema.MapAttribute{
+					MarkdownDescription: "The same as `files`" + writeOnly, ElementType: types.StringType, Optional: true, Sensitive: true, WriteOnly: true,
+				},
+			},
+		},
+		"phone_home": schema.SingleNestedAttribute{
+			MarkdownDescription: "A booted server is not provisioned until it has called its own URL, by GET or POST. " +
+				"With `user_data`, cloud-init does that by itself. Otherwise have the seed call `{{baremetal.phone_home_url}}`.",
+			Optional:   true,
+			Attributes: attributes{"timeout": durationAttribute("How long to wait for the call.", 30*time.Minute, time.Millisecond)},
+		},
+	}
+}
+
+func (m *phoneHomeModel) phoneHome() *store.PhoneHome {
+	if m == nil {
+		return nil
+	}
+	return &store.PhoneHome{Timeout: duration(m.Timeout)}
+}
+
+func phoneHomeOf(phoneHome *store.PhoneHome) *phoneHomeModel {
+	if phoneHome == nil {
+		return nil
+	}
+	return &phoneHomeModel{Timeout: durationOf(phoneHome.Timeout)}
+}
+
+// seedOf reads a configuration's seed, or nil. What is not known yet reads as empty.
+func seedOf(config object) (*store.Seed, error) {
+	if !config.mayHave("user_data", "user_data_wo", "seed") {
+		return nil, nil
+	}
+	volume := openObject(config.fields["seed"])
+	s := &store.Seed{Label: volume.text("label"), Files: map[string]string{}}
+	if config.mayHave("user_data", "user_data_wo") {
+		s.UserData = new(config.text("user_data") + config.text("user_data_wo"))
+	}
+	for _, files := range []tftypes.Value{volume.fields["files"], volume.fields["files_wo"]} {
+		contents := object{fields: entries(files)}
+		for name, value := range contents.fields {
+			if _, twice := s.Files[name]; twice {
+				return nil, fmt.Errorf("the file %.80q is in both `seed.files` and `seed.files_wo`. Keep one", name)
+			}
+			if !value.IsNull() {
+				s.Files[name] = contents.text(name)
+			}
+		}
+	}
+	return s, nil
+}
+
+// validateSeed names no attribute in its errors, since Terraform would print that line of the configuration, with any secret in it.
+func validateSeed(config object, diags *diag.Diagnostics) {
+	const heading = "Invalid user data or seed"
+	s, err := seedOf(config)
+	boot := openObject(config.fields["boot"])
+	switch {
+	case err != nil:
+	case config.has("user_data") && config.has("user_data_wo"):
+		diags.AddError(heading, "`user_data` and `user_data_wo` are the same file. Keep one.")
+	case !config.mayHave("boot") && (config.has("user_data") || config.has("user_data_wo") || config.has("seed") || config.has("phone_home")):
+		diags.AddError(invalidCombination, "`user_data`, `seed` and `phone_home` apply to a one-time boot, so they need `boot`.")
+	case config.known("user_data", "user_data_wo", "seed", "phone_home") && config.fields["boot"].IsKnown() && boot.known("image"):
+		err = seed.Check(s, boot.text("image"), config.has("phone_home"))
+	default:
+		err = seed.CheckKnown(s)
+	}
+	if err != nil {
+		diags.AddError(heading, sentence(err.Error()))
+	}
+}

@@ -1,0 +1,106 @@
+package seed
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+const (
+	maxFiles          = 64
+	cloudConfigHeader = "#cloud-config"
+)
+
+var (
+	validLabel = regexp.MustCompile(`^[A-Za-z0-9_-]([A-Za-z0-9_ -]{0,9}[A-Za-z0-9_-])?$`)
+	validPath  = regexp.MustCompile(`^([A-Za-z0-9_$][A-Za-z0-9_$.@+-]{0,63}/){0,7}[A-Za-z0-9_$][A-Za-z0-9_$.@+-]{0,63}$`)
+
+	// knownFormat matches the first line of each kind of user data that cloud-init acts on.
+	knownFormat     = regexp.MustCompile(`(?i)^\s*(#cloud-|#!|#include|#part-handler|## template:|content-type:|mime-version:|from nobody)`)
+	cloudConfigKey  = regexp.MustCompile(`(?m)^(ssh_authorized_keys|users|runcmd|packages|write_files|autoinstall):`)
+	preventsTheCall = regexp.MustCompile(`(?m)^(phone_home|autoinstall):`)
+)
+
+// Check fails if no server could be given this seed and image URL, or if phone_home would wait for a call that nothing makes. seed may be nil.
+func Check(seed *store.Seed, image string, phoneHome bool) error {
+	if seed != nil {
+		if err := checkFiles(seed); err != nil {
+			return err
+		}
+	}
+	t := NewTemplate(seed, image)
+	if err := CheckKnown(seed); err != nil {
+		return err
+	}
+	if text := t.files[userData]; !knownFormat.MatchString(text) && cloudConfigKey.MatchString(text) {
+		return errors.New("the user data looks like cloud-config, but its first line is not " + cloudConfigHeader + ", so cloud-init would ignore it. Add that line")
+	}
+	if err := t.checkPhoneHome(phoneHome); err != nil || seed == nil {
+		return err
+	}
+	_, err := t.Build(Values{Server: &store.Server{}})
+	return err
+}
+
+// CheckKnown is the part of Check that holds for a seed of which only some files are known yet.
+func CheckKnown(seed *store.Seed) error {
+	files := NewTemplate(seed, "").files
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := CheckPlaceholders(files[name]); err != nil {
+			return fmt.Errorf("in the seed's file %s, %w", name, err)
+		}
+	}
+	return nil
+}
+
+func checkFiles(seed *store.Seed) error {
+	_, hasUserData := seed.Files[userData]
+	switch {
+	case seed.UserData == nil && (seed.Label == "" || len(seed.Files) == 0):
+		return errors.New("a seed without user data needs a `label` and `files`, such as ks.cfg on OEMDRV")
+	case seed.Label != "" && !validLabel.MatchString(seed.Label):
+		return errors.New("`seed.label` must be at most 11 letters, digits, spaces, - and _, as a FAT volume's label is")
+	case seed.UserData != nil && seed.Label != "" && seed.Label != noCloudLabel && seed.Label != strings.ToUpper(noCloudLabel):
+		return errors.New("cloud-init reads user data only from a volume labelled cidata or CIDATA. Remove `seed.label`")
+	case seed.UserData != nil && hasUserData:
+		return errors.New("the user data is given twice: once as an attribute, and once as the seed's file user-data. Keep one")
+	case len(seed.Files) > maxFiles:
+		return fmt.Errorf("the seed has %d files, and the most is %d. Put them in an archive", len(seed.Files), maxFiles)
+	}
+	size := 0
+	if seed.UserData != nil {
+		size = len(*seed.UserData)
+	}
+	for _, name := range slices.Sorted(maps.Keys(seed.Files)) {
+		if !validPath.MatchString(name) || strings.Contains(name+"/", "./") {
+			return fmt.Errorf("%.80q cannot be the name of a seed's file. Use a relative path such as combustion/script: at most 8 parts, "+
+				"each of at most 64 letters, digits and . _ - + @ $, with no dot at either end", name)
+		}
+		size += len(seed.Files[name])
+	}
+	if size > MaxBytes {
+		return fmt.Errorf("the seed's files have %d bytes together, and the most is 4 MiB. Have the server download the large ones", size)
+	}
+	return nil
+}
+
+func (t *Template) checkPhoneHome(phoneHome bool) error {
+	const advice = "Call {{" + phoneHomeURL + "}} where the installation ends, or use `ready_check` in place of `phone_home`"
+	switch key := preventsTheCall.FindString(t.files[userData]); {
+	case !phoneHome && t.placesPhoneHome():
+		return errors.New("{{" + phoneHomeURL + "}} needs `phone_home = {}`")
+	case !phoneHome || t.placesPhoneHome():
+	case !t.generates(vendorData):
+		return errors.New("nothing would call `phone_home`'s URL, since only the vendor-data that is generated for `user_data` does so by itself. " + advice)
+	case key == "phone_home:":
+		return errors.New("the user data has a phone_home of its own, which replaces the one that `phone_home` waits for. " + advice)
+	case key != "":
+		return errors.New("with autoinstall, the generated call for `phone_home` would come from the live installer, before it has installed anything. " + advice)
+	}
+	return nil
+}
