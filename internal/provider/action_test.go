@@ -177,6 +177,8 @@ func TestPowerCycle_SaysThatAnInterruptionLeftTheMachineOff(t *testing.T) {
 	gate := r.Gate().Hold(b, 2)
 	apply := r.Config(r.Provider(acctest.LongRequestTimeout), actionBlock("power_cycle", "it", bmcAt(b.Address()))).StartApply("-invoke=action.baremetal_power_cycle.it")
 	gate.Await()
+	// Terraform 1.15 crashes on progress that it reads after an interrupt.
+	r.waitFor("Terraform has read the progress", func() bool { return apply.HasPrinted("off; powering on") })
 	apply.Signal(syscall.SIGINT)
 	apply.Wait().Fails("The restart was interrupted", "The machine is off")
 	wantWrites(t, b, "reset GracefulShutdown", "override cleared")

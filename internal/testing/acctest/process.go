@@ -1,12 +1,12 @@
 package acctest
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,10 +16,31 @@ import (
 type Process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr bytes.Buffer
+	stdout, stderr output
 	// alive is a pipe whose other end Terraform and its providers inherit. It ends when the last of them does.
 	alive *os.File
 }
+
+// output can be read while the command writes it.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// HasPrinted reports whether the command's output has a phrase by now.
+func (p *Process) HasPrinted(phrase string) bool { return strings.Contains(p.stdout.String(), phrase) }
 
 // Start starts any Terraform command, in a process group of its own that the test's end kills.
 func (w *Workspace) Start(args ...string) *Process {
