@@ -102,7 +102,7 @@ func (m Manager) leaseOwn(ctx context.Context, ref plan.ClaimRef) (*lease.Lease,
 			return err
 		}
 		if ref.Superseded(c) {
-			return problem.Errorf(problem.Superseded, "%s", supersededDetail(c))
+			return problem.Errorf(problem.Superseded, "%s", m.supersededDetail(c))
 		}
 		return nil
 	})
@@ -122,7 +122,11 @@ func nameTaken(c *store.Claim, here string) error {
 		"  import {\n    to = %s.this\n    id = %q\n  }", c.Name, c.Workspace, advice, resourceType(c), c.Name)
 }
 
-func supersededDetail(c *store.Claim) string {
+func (m Manager) supersededDetail(c *store.Claim) string {
+	if c.Workspace == m.Env.Workspace {
+		return "claim " + c.Name + " has since been imported in this workspace, by another resource or by an apply whose state was not saved, " +
+			"so this resource can no longer change it or power its servers. Remove the resource: destroying it only forgets it. To keep the claim, then import it again."
+	}
 	return "claim " + c.Name + " was imported into workspace " + c.Workspace + ", so this workspace can no longer change it or power its servers. " +
 		"Remove the resource from this configuration: destroying it here only forgets it."
 }
