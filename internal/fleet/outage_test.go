@@ -32,9 +32,9 @@ type outageRig struct {
 	sim   *bmcsim.BMC
 	db    *store.DB
 	fleet *fleet.Fleet
-	// onRetry runs when the fleet decides to try a call again.
-	onRetry         func()
-	restartProvider func()
+	// onRetry runs when the fleet decides to try a call again, and onPowerOn just before it sends one.
+	onRetry, onPowerOn func()
+	restartProvider    func()
 }
 
 // runOutageCases runs them all at once, since they mostly wait.
@@ -44,7 +44,7 @@ func runOutageCases(t *testing.T, cases map[string]func(*outageRig)) {
 	for name, run := range cases {
 		group.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				r := &outageRig{T: t, name: name, sim: simtest.Add(t, sims, bmcsim.Machine{}), db: store.NewDB(shared), onRetry: func() {}}
+				r := &outageRig{T: t, name: name, sim: simtest.Add(t, sims, bmcsim.Machine{}), db: store.NewDB(shared), onRetry: func() {}, onPowerOn: func() {}}
 				r.restartProvider = func() {
 					dialer := drivers.NewDialer(time.Minute, 0)
 					r.fleet = fleet.New(fleet.Options{
@@ -54,6 +54,8 @@ func runOutageCases(t *testing.T, cases map[string]func(*outageRig)) {
 						Log: func(_ context.Context, message string) {
 							if strings.Contains(message, "trying again") {
 								r.onRetry()
+							} else if strings.HasSuffix(message, "sending power "+string(bmc.TurnOn)) {
+								r.onPowerOn()
 							}
 						},
 						Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: sims.Username(), Password: sims.Password(), InsecureSkipVerify: true}},
@@ -155,6 +157,45 @@ func TestOutage_ThatPassesAfterAnyWriteFailsNothing(t *testing.T) {
 		}
 	}
 	runOutageCases(t, cases)
+}
+
+func TestOutage_ThatTakesThePowerOnAndTheOverrideWithItIsNoBoot(t *testing.T) {
+	t.Parallel()
+	crashesAtPowerOn := func(r *outageRig, times int32) {
+		var seen atomic.Int32
+		r.sim.AfterWrite(func(write bmcsim.Write) {
+			if write.Kind == bmcsim.OverrideSet && seen.Add(1) <= times {
+				r.sim.SetFaults(bmcsim.Faults{LoseResets: 1})
+			}
+		})
+		r.onPowerOn = func() {
+			if r.sim.Faults().LoseResets > 0 {
+				r.restartBMC()
+			}
+		}
+	}
+	reinstall := func(r *outageRig, status plan.ClaimStatus) (plan.ClaimStatus, error) {
+		return r.fleet.UpdateClaim(r.Context(), status, r.settings("B", time.Second), &problem.Warnings{})
+	}
+	runOutageCases(t, map[string]func(*outageRig){
+		"once": func(r *outageRig) {
+			status := r.create(time.Minute)
+			crashesAtPowerOn(r, 1)
+			r.must(errorOf(reinstall(r, status)))
+			r.wantBoots("A", "B")
+		},
+		"twice": func(r *outageRig) {
+			status := r.create(time.Minute)
+			crashesAtPowerOn(r, 2)
+			status, err := reinstall(r, status)
+			if problem.Of(err) != problem.PowerTimedOut {
+				r.Errorf("got %v", err)
+			}
+			r.wantNothingArmed()
+			r.must(errorOf(reinstall(r, status)))
+			r.wantBoots("A", "B")
+		},
+	})
 }
 
 func TestOutage_ThatLastsEndsSafely(t *testing.T) {

@@ -136,6 +136,25 @@ func TestClaim_FailsWithNothingArmedIfABootCannotBeConfirmed(t *testing.T) {
 	}
 }
 
+func TestClaim_ThatCanNoLongerConfirmAKilledBootDisarmsIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bmcsim.Options{OS: bmcsim.OSOwnPort})
+	r.settings = []string{acctest.LongRequestTimeout}
+	b := r.Add("n1", alwaysContinuous)
+	configure := func(lines ...string) *acctest.Workspace {
+		return r.configureWithOptions(map[string]string{"n1": emulated}, r.claimByName("n1", lines...))
+	}
+	configure(bootRevision("1"), claimReadyCheck(b.OSPort(), "")).Apply().Quiet()
+	gate := r.Gate().HoldOverride(b)
+	apply := configure(bootRevision("2"), claimReadyCheck(b.OSPort(), "")).StartApply()
+	gate.Await()
+	apply.Kill()
+	gate.Open()
+	configure(bootRevision("2")).Apply().Fails("ready_check")
+	wantBoots(t, b)
+	r.wantOverride(b, alwaysFromDisk)
+}
+
 func TestClaim_HaltedServerIsNeitherReadyNorBooted(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bmcsim.Options{})

@@ -30,7 +30,7 @@ func writeImage(b *testing.B, mib int64) (string, bmcsim.Fetch) {
 
 // install measures an apply that ends when every machine has read its image, powered off and started again.
 func install(b *testing.B, machines int, scheme, source string, want bmcsim.Fetch) sample {
-	r := &room{Lab: acctest.NewLab(b, bmcsim.Options{InstallerPowersOff: true}), b: b}
+	r := &room{Lab: acctest.NewLab(b, bmcsim.Options{InstallerPowersOff: true, BootDelay: 2 * time.Second}), b: b}
 	bmcs := r.AddMany(machines)
 	r.Register()
 	w := r.workspace()

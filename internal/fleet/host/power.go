@@ -114,12 +114,14 @@ func (h *Host) reset(ctx context.Context, action bmc.PowerAction, try powerTry) 
 		if bmc.FaultOf(lost) != bmc.ReplyLost {
 			return lost
 		}
+		h.resetLost = true
 		if changed, err := h.watch(ctx, h.settleTime(), isNot(before)); changed || err != nil {
 			return err
 		}
 		if err := h.readOverride(ctx); err != nil || lifecycle.OverrideUsed(h.server, h.Observed()) {
 			return err
 		}
+		h.mayHaveRestarted = h.mayHaveRestarted || h.overrideGone
 		if attempt >= minResetAttempts && time.Now().After(giveUpAt) {
 			return lost
 		}

@@ -17,6 +17,8 @@ type retryState struct {
 	addressUntested bool
 	// mayHaveRestarted means that the BMC may have lost its override and its image.
 	mayHaveRestarted bool
+	// resetLost means that a power action got no reply.
+	resetLost bool
 }
 
 // withoutRetries makes every call a single try, until the function that it returns is called.

@@ -153,6 +153,7 @@ func (r *runner) provision(ctx context.Context) error {
 	}
 	if r.work.Boots() {
 		if err := r.CheckBoot(ctx); err != nil {
+			r.cancelFailedBoot(ctx)
 			return err
 		}
 	}

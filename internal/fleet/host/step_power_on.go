@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -15,30 +16,48 @@ func init() { steps[lifecycle.PowerOn] = step{run: (*runner).powerOn} }
 
 // powerOn starts a machine that was just seen off, and waits until the BMC reports it on.
 func (r *runner) powerOn(ctx context.Context) error {
-	limit := r.writer.Waits.PowerTimeout
 	if !r.off() {
 		r.endTurn()
-		return r.awaitRunning(ctx, limit)
+		return r.awaitRunning(ctx, r.writer.Waits.PowerTimeout)
 	}
-	if err := r.sendPowerOn(ctx); err != nil {
-		return err
-	}
-	err := r.awaitRunning(ctx, limit)
-	if err == nil {
-		return r.UpdateRecord(ctx, r.started)
-	}
-	// So long a wait settles it, unless the override shows that something did start.
-	if problem.Of(err) != problem.PowerTimedOut || !r.off() || r.readOverride(ctx) != nil {
-		return err
-	}
-	if !r.overrideGone {
-		return errors.Join(err, r.recordNotStarted(ctx))
-	}
-	if r.startsInstaller() && r.goal.WaitsForPowerOff() && r.offers.imageRead.Load() {
-		// The installer has come and gone between two polls.
-		return r.UpdateRecord(ctx, r.started)
+	bootLost, err := r.tryPowerOn(ctx)
+	if bootLost {
+		r.mayHaveRestarted = true
+		_, err = r.tryPowerOn(ctx)
 	}
 	return err
+}
+
+// tryPowerOn also reports whether it failed because a restart of the BMC took the power-on and the override with it.
+func (r *runner) tryPowerOn(ctx context.Context) (bootLost bool, err error) {
+	r.resetLost = false
+	if err := r.sendPowerOn(ctx); err != nil {
+		return false, err
+	}
+	sent := time.Now()
+	err = r.await(ctx, r.writer.Waits.PowerTimeout, "on", func(hardware.PowerState) bool {
+		return r.Observed().Running() || time.Since(sent) > r.settleTime() && r.installerCameAndWent(ctx)
+	})
+	if err == nil {
+		return false, r.UpdateRecord(ctx, r.started)
+	}
+	if problem.Of(err) != problem.PowerTimedOut || !r.off() || r.readOverride(ctx) != nil {
+		return false, err
+	}
+	// So long a wait settles it, unless a BMC that never faltered shows that something did use the override.
+	if r.overrideGone && !r.resetLost && !r.mayHaveRestarted {
+		return false, err
+	}
+	if failed := r.recordNotStarted(ctx); failed != nil {
+		return false, errors.Join(err, failed)
+	}
+	return r.overrideGone, err
+}
+
+// installerCameAndWent reports whether an installer has read its files and powered off between two polls.
+func (r *runner) installerCameAndWent(ctx context.Context) bool {
+	read := r.offers.imageRead.Load() || r.offers.image == nil && r.offers.seed != nil && r.offers.seed.Progress().Bytes > 0
+	return r.startsInstaller() && r.goal.WaitsForPowerOff() && read && r.off() && r.readOverride(ctx) == nil && r.overrideGone
 }
 
 func (r *runner) sendPowerOn(ctx context.Context) error {
