@@ -26,7 +26,7 @@ func OpenImage(path string) (*Image, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%w. A relative path starts where Terraform runs: use \"${path.module}/…\" for a file in a module", err)
+		return nil, fmt.Errorf("%q cannot be read: %w. A relative path starts where Terraform runs: use \"${path.module}/…\" for a file in a module", path, errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%q is not a regular file. Give the path of the image itself", path)
 	case info.Size() == 0:
@@ -48,7 +48,7 @@ func (i *Image) Check() error {
 func (i *Image) open() (*os.File, error) {
 	file, err := os.Open(i.path)
 	if err != nil {
-		return nil, fmt.Errorf("%w. It must stay readable for the user who runs Terraform until the apply ends", err)
+		return nil, fmt.Errorf("%q cannot be read: %w. It must stay readable for the user who runs Terraform until the apply ends", i.path, errors.Unwrap(err))
 	}
 	if err := i.unchanged(file); err != nil {
 		return nil, errors.Join(err, file.Close())
