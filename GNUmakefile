@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: default build provider simulator install mirror terraform demo test test-core fuzz bench lint fmt docs docs-check release-check
+.PHONY: default build provider simulator install mirror terraform demo test test-core test-lab lab fuzz bench lint fmt docs docs-check release-check
 
 default: build
 
@@ -66,6 +66,15 @@ test-core:
 	$(SETUP) tofu terraform-oldest
 	tools/release/test-core.sh tofu terraform-oldest
 
+# QEMU, and the images that its guests boot.
+lab:
+	$(SETUP) lab
+	tools/lab/images.sh payload live
+
+# Real firmware and real cloud-init, in virtual machines behind the simulated BMCs.
+test-lab: lab terraform
+	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" go test -tags lab -vet=off -timeout 30m -parallel 3 $(TESTFLAGS) ./tools/lab
+
 # `make test` runs each target on fixed, seeded inputs. This searches for new ones, and saves what fails in testdata/fuzz.
 fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PACKAGES)); do \
@@ -83,7 +92,7 @@ bench: terraform
 
 lint:
 	$(SETUP) golangci-lint terraform actionlint
-	go vet $(PACKAGES)
+	go vet -tags lab $(PACKAGES)
 	.tools/bin/golangci-lint run --allow-parallel-runners $(PACKAGES)
 	.tools/bin/terraform fmt -check -diff -recursive examples
 	.tools/bin/actionlint

@@ -68,6 +68,9 @@ func (b Boot) runsImage() bool {
 // beginStartup leaves a boot that has nothing to wait for alone, so that its operating system can be up at once.
 func (s *System) beginStartup(boot Boot) {
 	b := s.bmc
+	if b.vm != nil {
+		return // The guest reads its own media, and makes its own calls.
+	}
 	waits := len(s.holds) > 0 || boot.Device == Disk && s.pendingCall != nil
 	if boot.runsImage() {
 		waits = waits || fetchable(boot.Image) || fetchable(s.mountedSeed()) || b.os.installerPowersOff || findCall(Seed{}, boot.Image, nil) != nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -24,6 +25,7 @@ type config struct {
 	capture, tfvars  string
 	role             string
 	listFaults, noOS bool
+	qemu             qemuConfig
 }
 
 // errFlags stands for a mistake that the flag package has already printed.
@@ -57,6 +59,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	})
 	flags.IntVar(&c.faulty, "faulty", 0, "how many BMCs, from the last, have the faults (default all)")
 	flags.BoolVar(&c.listFaults, "list-faults", false, "describe the faults and exit")
+	c.qemu.addFlags(flags)
 	if err := flags.Parse(args); err != nil {
 		return c, errors.Join(errFlags, err)
 	}
@@ -66,7 +69,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	if !c.noOS {
 		c.options.OS = bmcsim.OSSharedPort
 	}
-	return c, c.check()
+	return c, cmp.Or(c.check(), c.checkQEMU(flags))
 }
 
 func (c config) check() error {

@@ -49,11 +49,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	}
 	defer func() { err = errors.Join(err, fleet.Close()) }()
 
-	servers, err := addServers(fleet, c)
+	if c.qemu.enabled && c.qemu.FileServerPort == 0 {
+		if c.qemu.FileServerPort, err = fleet.ReservePort(); err != nil {
+			return fmt.Errorf("reserving the file server's port: %w", err)
+		}
+	}
+	servers, err := addServers(fleet, c, out)
 	if err != nil {
 		return err
 	}
-	if err := writeVariables(c.tfvars, fleet, servers); err != nil {
+	if err := writeVariables(c, fleet, servers); err != nil {
 		return fmt.Errorf("writing -tfvars %s: %w", c.tfvars, err)
 	}
 	out.Printf("BMCs ready on loopback: %d. Their variables are in %s", c.count, c.tfvars)

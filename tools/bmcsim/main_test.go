@@ -108,6 +108,16 @@ func TestRun_NamesTheBadInput(t *testing.T) {
 		"writing -tfvars":           {"-tfvars", filepath.Join(dir, "absent", "sim.json")},
 		"must hold /redfish/v1":     {"-capture", notACapture},
 		"reading the capture: open": {"-capture", filepath.Join(dir, "absent.json")},
+		"-qemu-pxe needs -qemu":     {"-qemu-pxe", "boot.efi"},
+		"leave it out with -qemu":   {"-qemu", "-capture", notACapture},
+		"powers-off describes a":    {"-qemu", "-installer-powers-off"},
+		"from 1 to 64 with -qemu":   {"-qemu", "-count", "65"},
+		"-qemu-memory must be":      {"-qemu", "-qemu-memory", "0"},
+		"-qemu-disk must be":        {"-qemu", "-qemu-disk", "-1"},
+		"-qemu-file-server must be": {"-qemu", "-qemu-file-server", "65536"},
+		"a port in 10.0.2.0/24":     {"-qemu", "-qemu-guest", "10.0.3.1:22"},
+		"reading the PXE file":      {"-qemu", "-qemu-pxe", filepath.Join(dir, "absent.efi")},
+		"is not a regular file":     {"-qemu", "-qemu-pxe", dir},
 	} {
 		args = append([]string{"-tfvars", filepath.Join(dir, "sim.json")}, args...)
 		if err := run(ended, args, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {

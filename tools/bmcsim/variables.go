@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
 
@@ -14,21 +15,23 @@ import (
 var memorySizes = []int{256, 128, 512}
 
 type variables struct {
-	Servers   map[string]server `json:"servers"`
-	CACertPEM string            `json:"bmc_ca_cert_pem"`
-	Username  string            `json:"bmc_username"`
-	Password  string            `json:"bmc_password"`
-	OSPort    int               `json:"os_port,omitempty"`
+	Servers    map[string]server `json:"servers"`
+	CACertPEM  string            `json:"bmc_ca_cert_pem"`
+	Username   string            `json:"bmc_username"`
+	Password   string            `json:"bmc_password"`
+	OSPort     int               `json:"os_port,omitempty"`
+	FileServer *fileServer       `json:"file_server,omitempty"`
 }
 
 type server struct {
-	Address string            `json:"address"`
-	Host    string            `json:"host"`
-	Labels  map[string]string `json:"labels"`
+	Address  string            `json:"address"`
+	Host     string            `json:"host"`
+	Labels   map[string]string `json:"labels"`
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // addServers starts the machines and returns them by name.
-func addServers(fleet *bmcsim.Fleet, c config) (map[string]server, error) {
+func addServers(fleet *bmcsim.Fleet, c config, out *log.Logger) (map[string]server, error) {
 	var capture *bmcsim.Capture
 	if c.capture != "" {
 		var err error
@@ -42,6 +45,13 @@ func addServers(fleet *bmcsim.Fleet, c config) (map[string]server, error) {
 		m := bmcsim.Machine{
 			Name: fmt.Sprintf("%s-n%d", rack, slot+1), Power: bmcsim.Off,
 			Capture: capture, OwnIdentity: true, MemoryGiB: memorySizes[slot%len(memorySizes)],
+		}
+		vm, err := c.qemu.newVM(m.Name, out)
+		if err != nil {
+			return nil, err
+		}
+		if vm != nil {
+			m = vm.Machine(m.Name)
 		}
 		if i < c.running {
 			m.Power = bmcsim.On
@@ -57,23 +67,23 @@ func addServers(fleet *bmcsim.Fleet, c config) (map[string]server, error) {
 		if len(b.Systems()) > 1 {
 			address = b.System.Address()
 		}
-		servers[m.Name] = server{Address: address, Host: b.Host(), Labels: map[string]string{"rack": rack, "role": c.role}}
+		servers[m.Name] = server{Address: address, Host: b.Host(), Labels: map[string]string{"rack": rack, "role": c.role}, Metadata: c.qemu.metadata(vm)}
 	}
 	return servers, nil
 }
 
 // writeVariables renames the file into place, so that a script can wait for it to exist.
-func writeVariables(path string, fleet *bmcsim.Fleet, servers map[string]server) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".bmcsim-*")
+func writeVariables(c config, fleet *bmcsim.Fleet, servers map[string]server) error {
+	file, err := os.CreateTemp(filepath.Dir(c.tfvars), ".bmcsim-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	encoder := json.NewEncoder(file)
 	encoder.SetIndent("", "  ")
-	err = encoder.Encode(variables{servers, fleet.CACertPEM(), fleet.Username(), fleet.Password(), fleet.OSPort()}) //nolint:gosec // Terraform needs the password; the file's mode is 0600.
+	err = encoder.Encode(variables{servers, fleet.CACertPEM(), fleet.Username(), fleet.Password(), fleet.OSPort(), c.qemu.fileServer()}) //nolint:gosec // Terraform needs the password; the file's mode is 0600.
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return os.Rename(file.Name(), c.tfvars)
 }

@@ -85,9 +85,9 @@ apt_get() {
 
 apt_install() {
   command -v apt-get >/dev/null && as_root true 2>/dev/null || return
-  echo "Installing Debian's $1" >&2
+  echo "Installing Debian's $*" >&2
   # The first try fails where the package lists are missing or stale.
-  apt_get install "$1" 2>/dev/null || { apt_get update && apt_get install "$1"; }
+  apt_get install "$@" 2>/dev/null || { apt_get update && apt_get install "$@"; }
 }
 
 # debian links the program $1 of the package $2. Outside CI, the tests that need it can skip.
@@ -102,6 +102,16 @@ debian() {
   fi
 }
 
+# packages installs those of Debian's packages that are missing.
+packages() {
+  local name missing=()
+  for name in "$@"; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] || missing+=("$name")
+  done
+  ((${#missing[@]} == 0)) || apt_install "${missing[@]}" ||
+    fail "Debian's packages are missing and could not be installed. Run 'sudo apt-get install ${missing[*]}'."
+}
+
 (($#)) || fail "Usage: $0 TOOL..."
 mkdir -p "$tools/bin" "$tools/pkg"
 for tool in "$@"; do
@@ -111,6 +121,9 @@ for tool in "$@"; do
     debian "$tool" "$tool"
   elif [[ $tool == pgbouncer ]]; then
     PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
+  elif [[ $tool == lab ]]; then
+    packages qemu-system-x86 qemu-block-extra ovmf socat openssh-client \
+      mmdebstrap debian-archive-keyring cpio zstd mtools xorriso gcc binutils
   else
     pin "$tool"
     install
