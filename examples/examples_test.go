@@ -47,6 +47,7 @@ var examples = map[string]example{
 	"guides/adopting":                    {registers: true, stays: 8, before: mostlyRunning, after: rotatesPasswords},
 	"guides/replacing":                   {registers: true, boots: map[string]int{"Pxe": 3}, after: replacesAndRepairs},
 	"guides/sharing/inventory":           {registers: true, before: mlHasItsOwnPassword, after: teamsClaim},
+	"guides/lab":                         {apart: true},
 	"guides/sharing/team":                {apart: true},
 	"guides/testing-modules":             {apart: true},
 	"guides/testing-modules/tests/fleet": {apart: true},

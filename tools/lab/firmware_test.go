@@ -3,6 +3,7 @@
 package lab_test
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -45,6 +46,21 @@ func TestFirmware_BootsByHTTPAndAGuestThatPowersOffShowsAsOff(t *testing.T) {
 	m.wantBoots("HTTPv4", "power-off")
 	waitFor(t, "the BMC to report Off", func() bool { return m.Power() == bmcsim.Off })
 	w.Plan().Plans("baremetal_server_claim.c", "update")
+}
+
+func TestFirmware_BootsALocalFileByHTTPAndThenTheDiskOnceItHasPoweredOff(t *testing.T) {
+	t.Parallel()
+	ports := simtest.Start(t, bmcsim.Options{})
+	port, err := ports.ReservePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, w := newMachine(t, qemu.Config{FileServerPort: port}), acctest.NewWorkspace(t)
+	m.provider = fmt.Sprintf(`file_server = { listen = "127.0.0.1:%d", host_address = %q }`, port, qemu.FileServerAddress)
+
+	w.Config(m.claim(fmt.Sprintf(`boot = { device = "http", file = %q, wait_for_power_off = true, timeout = %q }`, image(t, "payload/power-off.efi"), bootTimeout))).Apply().OK()
+	m.wantBoots("HTTPv4", "power-off", "NVMe", "wait")
+	w.Plan().Empty()
 }
 
 func TestFirmware_BootsTheUSBStickAndFollowsNoRedirectForTheCD(t *testing.T) {

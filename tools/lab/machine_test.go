@@ -17,6 +17,8 @@ type machine struct {
 	*bmcsim.BMC
 	console
 	lab *acctest.Lab
+	// provider is a further line for the provider block.
+	provider string
 }
 
 // newMachine returns one whose NVMe disk boots a program that waits.
@@ -39,10 +41,10 @@ func newMachine(t *testing.T, config qemu.Config) machine {
 		t.Fatal(err)
 	}
 	lab := acctest.NewLab(t, bmcsim.Options{})
-	return machine{lab.Add("n1", vm.Machine("n1")), newConsole(t, vm.Path(qemu.SerialLog)), lab}
+	return machine{lab.Add("n1", vm.Machine("n1")), newConsole(t, vm.Path(qemu.SerialLog)), lab, ""}
 }
 
 // claim returns a configuration that registers and claims the machine. The small programs ignore the power button.
 func (m machine) claim(lines ...string) string {
-	return m.lab.Provider() + m.lab.Servers() + acctest.Claim("c", append(lines, m.lab.DependsOnServers(), `graceful_shutdown_timeout = "0s"`)...)
+	return m.lab.Provider(m.provider) + m.lab.Servers() + acctest.Claim("c", append(lines, m.lab.DependsOnServers(), `graceful_shutdown_timeout = "0s"`)...)
 }
