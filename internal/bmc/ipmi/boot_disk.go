@@ -39,16 +39,19 @@ func (d *driver) SetDiskOverride(ctx context.Context, saved string) error {
 		return err
 	}
 	wanted, err := d.standingFlags(ctx, saved, before)
-	if err != nil || before == wanted {
+	if err != nil || before == wanted && d.timeoutRefusal == nil {
 		return err
 	}
-	// The timeout drops persistent flags too.
+	// The timeout drops persistent flags too. They are set even while the BMC puts off stopping it, as some always do.
 	if err := d.stopTimeout(ctx, c); err != nil {
 		return err
 	}
 	after, err := d.setFlags(ctx, c, wanted)
 	if err == nil && after.device != wanted.device {
 		return d.failUnlessDeferred(ctx, after, c.op, notKept)
+	}
+	if err == nil && !d.target.Options.EmulateOneTimeBoot {
+		return d.timeoutRefusal
 	}
 	return err
 }
@@ -91,8 +94,11 @@ func (d *driver) diskFlags(ctx context.Context, bits byte) (bootFlags, error) {
 	if bits&flagEFI == 0 {
 		return flags, nil
 	}
-	id, err := d.readOptional(ctx, request{op: "read the BMC's maker", command: types.CommandGetDeviceID, minLength: makerAt + 3})
-	if id != nil && id[makerAt+2] == 0 && slices.Contains([]uint16{types.OEM_SUPERMICRO, types.OEM_SUPERMICRO_47488}, binary.LittleEndian.Uint16(id[makerAt:])) {
+	id, err := d.read(ctx, request{op: "read the BMC's maker", command: types.CommandGetDeviceID})
+	if isRejected(err) && !bmc.IsTemporary(err) {
+		return flags, nil
+	}
+	if err == nil && len(id) >= makerAt+3 && id[makerAt+2] == 0 && slices.Contains([]uint16{types.OEM_SUPERMICRO, types.OEM_SUPERMICRO_47488}, binary.LittleEndian.Uint16(id[makerAt:])) {
 		flags.device = remoteMediaDevice
 	}
 	return flags, err

@@ -16,7 +16,15 @@ func (d *driver) stopTimeout(ctx context.Context, c change) error {
 	if d.target.Options.KeepBootTimeout {
 		return nil
 	}
-	return d.setOptionIfKnown(ctx, c, clearingOption, keepOnTimeout)
+	d.timeoutRefusal = nil
+	err := d.setOption(ctx, c, clearingOption, keepOnTimeout)
+	if !isRejected(err) {
+		return err
+	}
+	if bmc.IsTemporary(err) {
+		d.timeoutRefusal = err
+	}
+	return nil
 }
 
 func (d *driver) flagsMayHaveExpired() bool {

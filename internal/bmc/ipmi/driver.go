@@ -25,6 +25,8 @@ type driver struct {
 	armed bootFlags
 	// powerOnSent says that the BMC may have taken a power-on since.
 	powerOnSent bool
+	// timeoutRefusal is why the boot timeout is still on, if a later try may stop it.
+	timeoutRefusal error
 }
 
 // New is the bmc.Factory for ipmi:// addresses.

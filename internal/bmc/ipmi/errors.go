@@ -60,6 +60,11 @@ func isBusy(req request, err error) bool {
 	return code == codeBusy || code == codeStarting || code == codeFRUBusy && req.command == types.CommandReadFRUData
 }
 
+// isInconclusive reports a code by which the BMC says only that it did not get to the end.
+func isInconclusive(code byte) bool {
+	return slices.Contains([]byte{codeTimeout, codeNoResponse, codeDuplicate, codeUnspecified}, code)
+}
+
 // isRejected reports that the BMC said no, and would again if asked at once.
 func isRejected(err error) bool { return codeOf(err) != 0 && bmc.FaultOf(err) != bmc.Unreachable }
 
@@ -103,7 +108,7 @@ func (d *driver) codeError(req request, err error) error {
 	switch {
 	case isBusy(req, err):
 		return d.failForNow(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this goes on.")
-	case slices.Contains([]byte{codeOutOfSpace, codeUpdatingSensors, codeUpdatingFirmware, codeNoDestination, codeNotInThisState}, code):
+	case slices.Contains([]byte{codeOutOfSpace, codeUpdatingSensors, codeUpdatingFirmware, codeNoDestination, codeNotInThisState}, code), isInconclusive(code):
 		return d.failForNow(bmc.Refused, req.op, message, bmc.AdviseWait)
 	case code == codeNoPrivilege:
 		return d.fail(bmc.LoginRefused, req.op, message, bmc.AdviseRights)
@@ -117,11 +122,8 @@ func (d *driver) codeError(req request, err error) error {
 func (d *driver) writeError(ctx context.Context, req request, outcome error) error {
 	err := d.toError(ctx, req, outcome)
 	var failure *bmc.Error
-	switch codeOf(outcome) {
-	case 0, codeTimeout, codeNoResponse, codeDuplicate, codeUnspecified:
-		if errors.As(err, &failure) && ctx.Err() == nil {
-			failure.Fault, failure.Advice = bmc.ReplyLost, bmc.AdviseLost
-		}
+	if code := codeOf(outcome); (code == 0 || isInconclusive(code)) && errors.As(err, &failure) && ctx.Err() == nil {
+		failure.Fault, failure.Advice, failure.Temporary = bmc.ReplyLost, bmc.AdviseLost, false
 	}
 	return err
 }

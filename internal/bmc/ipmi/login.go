@@ -58,7 +58,7 @@ func (d *driver) logIn(ctx context.Context, timeout time.Duration) (err error) {
 			account.RecordFailure("the user is not an administrator", asOperator)
 		case status != 0 && !isFull(status) && status != types.RmcpStatusCodeInvalidSessionID && status != types.RmcpStatusCodeInactiveSessionID:
 			account.RecordFailure("it answered: "+status.String(), "")
-		case codeOf(err) != 0 && !isBusy(req, err):
+		case codeOf(err) != 0 && !bmc.IsTemporary(d.codeError(req, err)):
 			account.RecordFailure("the user is not an operator or an administrator", "")
 		default:
 			if err = d.toError(ctx, req, err); bmc.FaultOf(err) == bmc.Unreachable {
