@@ -40,22 +40,34 @@ type request struct {
 	send    func(*stock.Provider) error
 	// timeLeft is what the request's tries have left of the request timeout. Queueing is not counted.
 	timeLeft time.Duration
+	// sentIn is the account's state at the latest try.
+	sentIn           bmc.AccountState
+	signatureRefused bool
 }
 
-// call makes a request. Until the webhook has accepted a signature, its requests take turns, as logins do.
+// call makes a request. A secret that has worked gets a second try, as a webhook under load may refuse a good one.
 func (c *client) call(ctx context.Context, req request) error {
+	err := c.callInTurn(ctx, &req)
+	if req.signatureRefused && (c.transport.Account.State().HasWorked || c.target.LoginWorkedInPlan) {
+		return c.callInTurn(ctx, &req)
+	}
+	return err
+}
+
+// callInTurn makes requests take turns, as logins do, until the webhook has accepted a signature.
+func (c *client) callInTurn(ctx context.Context, req *request) error {
 	account := c.transport.Account
 	if account.State().Working {
-		return c.retry(ctx, &req)
+		return c.retry(ctx, req)
 	}
 	if err := account.BeginLogin(ctx); err != nil {
 		return err
 	}
 	if account.State().Working {
 		account.EndLogin(nil)
-		return c.retry(ctx, &req)
+		return c.retry(ctx, req)
 	}
-	err := c.retry(ctx, &req)
+	err := c.retry(ctx, req)
 	// An error that the webhook sent may be about this machine alone.
 	if silence, ok := errors.AsType[noAnswerError](err); ok {
 		account.EndLogin(silence)
@@ -87,8 +99,8 @@ func (c *client) try(ctx context.Context, req *request) error {
 		return c.transportError(ctx, req, err, false)
 	}
 	defer release()
-	if account := c.transport.Account.State(); account.Blocked {
-		return c.fail(bmc.LoginRefused, req.op, account.Refusal, adviseSecret)
+	if req.sentIn = c.transport.Account.State(); req.sentIn.Blocked {
+		return c.fail(bmc.LoginRefused, req.op, req.sentIn.Refusal, adviseSecret)
 	}
 	provider, err := c.newProvider(ctx)
 	if err != nil {

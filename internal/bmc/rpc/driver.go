@@ -146,6 +146,9 @@ func (d *driver) setPXE(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if status.Power == hardware.PowerUnknown {
+		return d.failForNow(bmc.Refused, op, "the webhook does not say whether the machine is off", adviseLog)
+	}
 	if status.Power != hardware.PowerOff {
 		return d.fail(bmc.Refused, op, "the machine is "+string(status.Power)+", not off", "Power it off first.")
 	}

@@ -142,21 +142,22 @@ func TestWrite_IsSentOnceUnlessItWasTurnedAway(t *testing.T) {
 		does  handler
 		fault bmc.Fault
 	}{
-		"lost reply":      {func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, bmc.ReplyLost},
-		"failure":         {answer(500, `{"error":{"code":1}}`), bmc.ReplyLost},
-		"gateway":         {answer(503, ""), bmc.ReplyLost},
-		"queued":          {answer(202, "{}"), bmc.ReplyLost},
-		"redirect":        {answer(307, ""), bmc.ReplyLost},
-		"empty":           {answer(200, ""), bmc.ReplyLost},
-		"null":            {answer(200, "null"), bmc.ReplyLost},
-		"error, no code":  {answer(200, `{"error":{"message":"failed"}}`), bmc.ReplyLost},
-		"error as text":   {answer(200, `{"error":"failed"}`), bmc.ReplyLost},
-		"another machine": {answer(200, `{"host":"other"}`), bmc.ReplyLost},
-		"huge":            {answer(200, "{}"+strings.Repeat(" ", 1<<20)), bmc.ReplyLost},
-		"refused":         {answer(200, `{"error":{"code":1,"message":"no\n\u009b2J `+rpctest.Secret+`"}}`), bmc.Refused},
-		"bad request":     {answer(400, ""), bmc.Refused},
-		"no rights":       {answer(403, ""), bmc.LoginRefused},
-		"rate limit":      {answer(429, ""), bmc.Unreachable},
+		"lost reply":        {func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, bmc.ReplyLost},
+		"failure":           {answer(500, `{"error":{"code":1}}`), bmc.ReplyLost},
+		"gateway":           {answer(503, ""), bmc.ReplyLost},
+		"queued":            {answer(202, "{}"), bmc.ReplyLost},
+		"redirect":          {answer(307, ""), bmc.ReplyLost},
+		"empty":             {answer(200, ""), bmc.ReplyLost},
+		"null":              {answer(200, "null"), bmc.ReplyLost},
+		"error, no code":    {answer(200, `{"error":{"message":"failed"}}`), bmc.ReplyLost},
+		"the PDU timed out": {answer(200, `{"error":{"code":1,"message":"SNMP timeout"}}`), bmc.ReplyLost},
+		"error as text":     {answer(200, `{"error":"failed"}`), bmc.ReplyLost},
+		"another machine":   {answer(200, `{"host":"other"}`), bmc.ReplyLost},
+		"huge":              {answer(200, "{}"+strings.Repeat(" ", 1<<20)), bmc.ReplyLost},
+		"refused":           {answer(200, `{"error":{"code":1,"message":"no\n\u009b2J `+rpctest.Secret+`"}}`), bmc.Refused},
+		"bad request":       {answer(400, ""), bmc.Refused},
+		"no rights":         {answer(403, ""), bmc.LoginRefused},
+		"rate limit":        {answer(429, ""), bmc.Unreachable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 
 	stock "github.com/bmc-toolbox/bmclib/v2/providers/rpc"
 
@@ -23,6 +24,12 @@ const (
 	adviseSecret  = "Check that the password in the provider's credentials is the webhook's HMAC secret, and that both clocks are right."
 )
 
+// A webhook's error codes are its own, so only its words tell a PDU that is busy or silent from one that says no.
+var (
+	busyWords    = regexp.MustCompile(`(?i)\bbusy\b|temporar|try again|in progress|connection refused|unreachable`)
+	timeoutWords = regexp.MustCompile(`(?i)timeout|timed out|deadline exceeded`)
+)
+
 // noAnswerError is a failure that every machine of the webhook would have too.
 type noAnswerError struct{ error }
 
@@ -31,6 +38,14 @@ func (e noAnswerError) Unwrap() error { return e.error }
 func (c *client) fail(fault bmc.Fault, op, message, advice string) error {
 	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice}
 }
+
+// failForNow is fail for a request that was not carried out. Only a webhook that has been registered is worth
+// waiting for: at any other, the address is more likely wrong.
+func (c *client) failForNow(fault bmc.Fault, op, message, advice string) error {
+	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice, Temporary: c.registered()}
+}
+
+func (c *client) registered() bool { return c.target.Profile.SystemPath != "" }
 
 // unclearReply is an answer that is neither a yes nor a no.
 func (c *client) unclearReply(req *request, message string) error {
@@ -57,7 +72,8 @@ func (c *client) checkReply(req *request, status int, body []byte) error {
 	}
 	switch account := c.transport.Account; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden && !account.State().HasWorked:
-		account.RecordFailure(message, signedLogin)
+		account.RecordFailureSince(req.sentIn, message, signedLogin)
+		req.signatureRefused = true
 		return c.fail(bmc.LoginRefused, req.op, message, adviseSecret)
 	case status == http.StatusForbidden:
 		return c.fail(bmc.LoginRefused, req.op, message, "Let this secret control the machine in the webhook, or use other credentials.")
@@ -68,8 +84,15 @@ func (c *client) checkReply(req *request, status int, body []byte) error {
 		return c.fail(bmc.Unsupported, req.op, message, "The webhook does not do that for this machine: add it there, or leave it out of the configuration.")
 	case status == http.StatusTooManyRequests, status/100 == 5 && !req.mutates:
 		return c.fail(bmc.Unreachable, req.op, message, "The webhook is busy or failing: try again later.")
+	case status == http.StatusNotFound && c.registered():
+		return c.failForNow(bmc.Unreachable, req.op, message, "The webhook may be restarting. "+adviseWebhook)
 	case status == http.StatusNotFound:
 		return c.fail(bmc.BadAddress, req.op, message, adviseWebhook)
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusLocked,
+		status == http.StatusOK && failure.Code != 0 && (!req.mutates || busyWords.MatchString(failure.Message)):
+		return c.failForNow(bmc.Refused, req.op, message, adviseLog)
+	case status == http.StatusOK && timeoutWords.MatchString(failure.Message):
+		return c.unclearReply(req, message)
 	case status/100 == 4, status == http.StatusOK && failure.Code != 0:
 		return c.fail(bmc.Refused, req.op, message, adviseLog)
 	// A gateway answers 503 also when the webhook fails halfway, so no 5xx shows that a write was not carried out.
