@@ -54,6 +54,8 @@ type Findings struct {
 	ForcedOff         string                         `json:"forced_off"`
 	Boot              map[hardware.BootDevice]string `json:"boot"`
 	TakesHTTPImage    bool                           `json:"takes_http_image"`
+	SeedSlot          hardware.SeedSlot              `json:"seed_slot"`
+	SeedSlotPath      string                         `json:"seed_slot_path"`
 	Options           hardware.Options               `json:"options"`
 	Exceptions        []bmc.Exception                `json:"exceptions"`
 	Claimable         bool                           `json:"claimable"`
@@ -108,6 +110,7 @@ func viewFindings(a *inventory.Assessment, trust string) *Findings {
 		PowerState: a.Status.Power, Health: a.Status.Health, Problems: append([]string{}, a.Problems...),
 		Hardware: a.Facts.Hardware, NeverMatch: append([]string{}, a.NeverMatch...),
 		PowerOn: power[bmc.TurnOn], GracefulOff: power[bmc.ShutDown], ForcedOff: power[bmc.CutPower],
+		SeedSlot: cmp.Or(a.Methods.SeedSlot, hardware.SeedSlotNone), SeedSlotPath: a.Methods.Seed,
 		Exceptions: append([]bmc.Exception{}, a.Methods.Exceptions...),
 		Boot:       map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
 	}
@@ -149,6 +152,11 @@ func (v checkView) rows() [][]string {
 	for _, device := range []hardware.BootDevice{hardware.BootPXE, hardware.BootHTTP, hardware.BootCD} {
 		rows = append(rows, []string{"boot " + string(device), cmp.Or(boot[device], notOffered)})
 	}
+	seed := map[hardware.SeedSlot]string{
+		hardware.SeedSlotWithCD: v.SeedSlotPath + ", beside a CD",
+		hardware.SeedSlotAlone:  v.SeedSlotPath + ", but not beside a CD",
+	}
+	rows = append(rows, []string{"seed slot", cmp.Or(seed[v.SeedSlot], notOffered)})
 	for _, exception := range v.Exceptions {
 		rows = append(rows, []string{"exception " + exception.Name, exception.Effect + " (" + exception.Source + ")"})
 	}

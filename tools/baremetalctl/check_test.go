@@ -88,7 +88,9 @@ func TestCheck_ReportsQuirks(t *testing.T) {
 		}},
 		"running":     {bmcsim.Machine{Power: bmcsim.On}, []string{"would pass it over: it is running"}},
 		"critical":    {bmcsim.Machine{Health: bmcsim.Critical}, []string{"problem Fan", "it is in critical health"}},
-		"bare":        {bmcsim.Machine{Drives: []bmcsim.Drive{}, NoMedia: true, NoHTTPBootURI: true}, []string{"min_drive_gib, min_drives", "from DHCP only boot cd not offered"}},
+		"bare":        {bmcsim.Machine{Drives: []bmcsim.Drive{}, NoMedia: true, NoHTTPBootURI: true}, []string{"min_drive_gib, min_drives", "from DHCP only boot cd not offered seed slot not offered"}},
+		"two slots":   {bmcsim.Machine{}, []string{"seed slot " + bmcsim.ManagerPath + "/VirtualMedia/", ", beside a CD"}},
+		"one slot":    {bmcsim.Machine{Faults: faults{NoSecondSlot: true}}, []string{"seed slot not offered"}},
 		"sessions":    {bmcsim.Machine{Faults: faults{RefusesBasicAuth: true, NoExpand: true}}, []string{"login session", "$expand not offered"}},
 		"odd resets":  {bmcsim.Machine{Faults: faults{LacksOn: true, LacksForceOff: true, ResetTypesInActionInfo: true}}, []string{"on ForceOn", "forced off GracefulShutdown"}},
 		"unlisted":    {bmcsim.Machine{Faults: faults{ResetTypesUnlisted: true, IgnoresExpand: true}}, []string{"power on On, else ForceOn", "advertised, but not honoured"}},
@@ -158,7 +160,7 @@ func TestCheck_ReadsIPMI(t *testing.T) {
 	server := ipmitest.Start(t)
 	runTool(t, map[string]string{"BAREMETAL_USERNAME": ipmitest.Username, "BAREMETAL_PASSWORD": ipmitest.Password}, nil, "check", server.Address()).
 		ends(0, "has no TLS", "serial number "+ipmitest.Serial, "can never match min_cpu_cores, min_drive_gib, min_drives, min_gpus, min_memory_gib",
-			"power on Chassis Control 0x01", "boot pxe boot flags", "boot cd not offered", "would take it")
+			"power on Chassis Control 0x01", "boot pxe boot flags", "boot cd not offered seed slot not offered", "would take it")
 	equal(t, "writes", server.Count(types.CommandChassisControl)+server.Count(types.CommandSetSystemBootOptions), 0)
 }
 
