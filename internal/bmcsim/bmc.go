@@ -33,6 +33,7 @@ type BMC struct {
 	hangEnded    chan struct{}
 	password     string
 	latency      time.Duration
+	starting     int
 	transition   time.Duration
 	afterWrite   func(Write)
 	sessions     []*session

@@ -116,6 +116,13 @@ func (b *BMC) answer(r *request) *reply {
 	return b.logOut(r)
 }
 
+// SetStarting makes the next requests get 404, as from a web server that is up before Redfish is.
+func (b *BMC) SetStarting(requests int) {
+	b.mu.Lock()
+	defer b.unlock()
+	b.starting = requests
+}
+
 // applyRequestFaults answers for the faults that stop a request before Redfish sees it.
 func (b *BMC) applyRequestFaults(r *request) *reply {
 	faults := &b.faults
@@ -128,6 +135,8 @@ func (b *BMC) applyRequestFaults(r *request) *reply {
 		return &reply{}
 	case consumeFault(&faults.Busy), r.isWrite() && consumeFault(&faults.BusyWrites):
 		return b.unavailable()
+	case consumeFault(&b.starting):
+		return errorReply(http.StatusNotFound, "ResourceMissingAtURI", "The resource at the URI %s was not found.", r.path)
 	case faults.HTMLLoginPage:
 		return &reply{status: http.StatusOK, html: loginPage}
 	case (faults.Redirects || faults.Redirects308) && strings.HasPrefix(r.path, rootPath) && !strings.HasSuffix(r.URL.Path, "/"):

@@ -124,6 +124,12 @@ func (a *attempts) send(req *http.Request, roundTrip func(*http.Request) (*http.
 }
 
 func (a *attempts) checkRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	switch {
+	case err != nil, response.StatusCode >= http.StatusBadGateway:
+		a.client.outages.Add(1)
+	case response.StatusCode == http.StatusNotFound:
+		a.client.notFound.Add(1)
+	}
 	if ctx.Err() != nil || a.request.NoRetry || a.timeLeft <= 0 || a.retries >= a.retriesAllowed(response, err) {
 		return false, nil
 	}

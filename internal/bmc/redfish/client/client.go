@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -40,6 +41,8 @@ type Client struct {
 	// sending is shared by requests, but for one that must have its session to itself.
 	sending sync.RWMutex
 
+	outages, notFound atomic.Int64
+
 	mu          sync.Mutex
 	session     session
 	serviceRoot resource.Object
@@ -56,6 +59,17 @@ func (c *Client) Address() bmc.Address { return c.target.Address }
 
 // RequestTimeout returns the time that one request may take.
 func (c *Client) RequestTimeout() time.Duration { return c.transport.RequestTimeout }
+
+// Symptoms counts what a BMC that restarts shows, whether or not a retry then hid it.
+type Symptoms struct {
+	// Outages counts the tries that got no reply, or a 503 or a gateway's error in place of one.
+	Outages int64
+	// NotFound counts the replies with 404.
+	NotFound int64
+}
+
+// Symptoms returns the counts so far.
+func (c *Client) Symptoms() Symptoms { return Symptoms{c.outages.Load(), c.notFound.Load()} }
 
 // Request is one thing asked of the BMC, however many tries that takes.
 type Request struct {
@@ -142,7 +156,7 @@ func (c *Client) publicRoot(ctx context.Context) (resource.Object, error) {
 	case err != nil || got.deniesAccess():
 		return nil, err
 	case got.NotFound():
-		return nil, c.NewError(bmc.BadAddress, opRoot, c.Message(got), AdviseRedfish)
+		return nil, c.NotFoundError(opRoot, c.Message(got))
 	}
 	if err := c.checkDocument(req, got); err != nil {
 		return nil, err

@@ -32,6 +32,15 @@ func (c *Client) TemporaryError(fault bmc.Fault, op, message, advice string) err
 	return &bmc.Error{Fault: fault, Address: c.target.Address.String(), Op: op, Message: message, Advice: advice, Temporary: true}
 }
 
+// NotFoundError explains a 404 for something that every Redfish service has. At a BMC that has been
+// registered it may pass: a BMC's web server is up before the services behind it.
+func (c *Client) NotFoundError(op, message string) error {
+	if c.target.Profile.SystemPath == "" {
+		return c.NewError(bmc.BadAddress, op, message, AdviseRedfish)
+	}
+	return c.TemporaryError(bmc.Unreachable, op, message, "The BMC may be starting. If this goes on, check its address, and that Redfish is enabled on it.")
+}
+
 // restate returns a copy of a failure, as that of op at this BMC.
 func (c *Client) restate(failure bmc.Error, op string) error {
 	failure.Address, failure.Op = c.target.Address.String(), op

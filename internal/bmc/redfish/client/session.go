@@ -78,6 +78,8 @@ func (c *Client) storeSession(req Request, got Reply) error {
 		return c.StatusError(req, got)
 	case got.ok():
 		c.transport.Account.RecordFailure("it answered the login without a session token", "")
+	case got.Status == http.StatusNotFound && c.target.Profile.Login == sessionLogin:
+		return c.NotFoundError(req.Op, c.Message(got))
 	case got.NotFound():
 		c.transport.Account.RecordFailure(cmp.Or(c.transport.Account.State().Refusal, c.Message(got)), "")
 	case got.Status == http.StatusUnauthorized && c.loginHasWorked(c.transport.Account.State()):

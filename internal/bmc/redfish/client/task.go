@@ -51,7 +51,11 @@ func (c *Client) checkTask(req Request, got Reply) (over bool, err error) {
 	switch state := got.Doc.Text("TaskState"); {
 	case state == "Exception", state == "Killed", state == "Cancelled",
 		state == "Completed" && got.Doc.Text("TaskStatus") == "Critical":
-		return true, c.NewError(bmc.Refused, req.Op, "its task failed: "+cmp.Or(c.Sanitize(messagesOf(got.Doc)), state), bmc.AdviseLog)
+		message := "its task failed: " + cmp.Or(c.Sanitize(messagesOf(got.Doc)), state)
+		if MatchesOutsideURLs(temporaryWords, got.errorText()) {
+			return true, c.TemporaryError(bmc.Refused, req.Op, message, bmc.AdviseWait)
+		}
+		return true, c.NewError(bmc.Refused, req.Op, message, bmc.AdviseLog)
 	case state != "":
 		return state == "Completed", nil
 	case got.Status == http.StatusAccepted, isBusy(got.Status):

@@ -24,11 +24,16 @@ const (
 
 // BootDeviceSet implements bmclib's BootDeviceSetter. The override is always for one boot, in the present boot mode.
 func (c *Controller) BootDeviceSet(ctx context.Context, device string, _, _ bool) (bool, error) {
-	var err error
-	if device == bmc.NoOverride {
-		err = c.clearOverride(ctx)
-	} else {
-		err = c.setOverride(ctx, hardware.BootDevice(device))
+	err := c.unlessRestarting(ctx, func() error {
+		if device == bmc.NoOverride {
+			return c.clearOverride(ctx)
+		}
+		return c.setOverride(ctx, hardware.BootDevice(device))
+	})
+	if err == nil {
+		if c.prepared.armed = device != bmc.NoOverride; c.prepared.armed {
+			c.notePrepared()
+		}
 	}
 	return err == nil, err
 }
@@ -52,10 +57,20 @@ func (c *Controller) requireOff(ctx context.Context, op string) (client.Reply, e
 	if err != nil {
 		return client.Reply{}, c.PublicError(ctx, err)
 	}
-	if power := resource.PowerOf(system.Doc); power != hardware.PowerOff {
-		return client.Reply{}, c.NewError(bmc.Refused, op, "the machine is not off: its power state is "+string(power), "Find out what powered it on, then try again.")
+	power, halted := resource.PowerOf(system.Doc), resource.HaltedReading(system.Doc)
+	if power == hardware.PowerOff {
+		return system, nil
 	}
-	return system, nil
+	c.invalidateCache() // A later try must not go by this read.
+	message := "the machine is not off: its power state is " + cmp.Or(halted, string(power))
+	switch {
+	case power == hardware.PoweringOff:
+		return client.Reply{}, c.TemporaryError(bmc.Refused, op, message, bmc.AdviseWait)
+	case power == hardware.PowerUnknown && halted == "":
+		// So reads a BMC that has just restarted, and may have lost its image.
+		return client.Reply{}, c.TemporaryError(bmc.Unreachable, op, message, bmc.AdviseWait)
+	}
+	return client.Reply{}, c.NewError(bmc.Refused, op, message, "Find out what powered it on, then try again.")
 }
 
 func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice) error {

@@ -26,6 +26,7 @@ func (c *Controller) SetDiskOverride(ctx context.Context, _ string) error {
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
+	c.prepared.armed = false
 	return c.editOverride(ctx, system.Doc, bootEdit{op: opSetDisk}, func(e *bootEdit) error {
 		return e.apply(ctx, alwaysBootsDisk, e.changesTo(continuous, diskTarget)...)
 	})

@@ -34,6 +34,7 @@ type Controller struct {
 	manager resource.Object
 	// httpImage is the image of the next HTTP boot, or empty if DHCP names it.
 	httpImage string
+	prepared  preparedBoot
 }
 
 // New returns a controller for the target's system. It does no I/O.

@@ -16,13 +16,13 @@ const (
 
 // SetVirtualMedia implements bmclib's VirtualMediaSetter, for CDs only. An empty image ejects.
 func (c *Controller) SetVirtualMedia(ctx context.Context, _, image string) (bool, error) {
-	var err error
-	if image == "" {
-		err = c.ejectMedia(ctx)
-	} else {
-		err = c.replaceMedia(ctx, image)
-	}
-	return err == nil, c.withoutMarker(ctx, err)
+	err := c.unlessRestarting(ctx, func() error {
+		if image == "" {
+			return c.ejectMedia(ctx)
+		}
+		return c.replaceMedia(ctx, image)
+	})
+	return err == nil, err
 }
 
 // withoutMarker unwraps a notAppliedError, and leaves any other error as it is.
@@ -40,6 +40,7 @@ func (c *Controller) ejectMedia(ctx context.Context) error {
 		return err
 	}
 	links := slots.cd
+	c.forgetCDs(slots)
 	for _, link := range links {
 		slot := c.editSlot(link)
 		if err := slot.refresh(ctx); err != nil {
@@ -77,6 +78,7 @@ func (c *Controller) replaceMedia(ctx context.Context, image string) error {
 	if err != nil {
 		return c.PublicError(ctx, err)
 	}
+	c.forgetCDs(slots)
 	failure := c.NewError(bmc.Unsupported, opInsert, "it offers no virtual CD drive to this user, or has no licence for one", adviseOtherServer)
 	for _, link := range slots.cd {
 		slot := c.editSlot(link)

@@ -37,6 +37,7 @@ func (e *slotEdit) replace(ctx context.Context, image string) error {
 }
 
 func (e *slotEdit) eject(ctx context.Context) error {
+	e.noteSlot(e.link, false)
 	req := e.request(e.opEject, ejectAction, resource.Object{}, resource.Object{"Image": nil, "Inserted": false})
 	got, err := e.submit(ctx, req)
 	if err == nil && req.Method == http.MethodPatch && got.Rejects("Inserted") {

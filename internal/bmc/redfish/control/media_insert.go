@@ -65,6 +65,7 @@ func (e *slotEdit) sendInsert(ctx context.Context, req client.Request, parameter
 
 func (e *slotEdit) confirmInsert(ctx context.Context, writeErr error) error {
 	err := e.confirm(ctx, true, writeErr)
+	e.noteSlot(e.link, err == nil)
 	if errors.Is(err, bmc.ErrWaitOver) {
 		message := fmt.Sprintf("it accepted the image, but had not mounted it after %s", e.RequestTimeout())
 		return e.NewError(bmc.Refused, e.opInsert, message, bmc.AdviseLog+" If it is only slow, raise request_timeout.")

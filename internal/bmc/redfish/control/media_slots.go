@@ -56,6 +56,10 @@ func (c *Controller) currentSlots(ctx context.Context) (slots mediaSlots, err er
 	if err == nil {
 		slots, err = c.findSlots(ctx, system.Doc)
 	}
+	if err == nil && len(slots.cd) == 0 && slots.seed == "" {
+		// A BMC that is restarting has none either, and an eject must not pass for done.
+		_, err = c.ReadSystem(ctx)
+	}
 	if err != nil {
 		return slots, c.PublicError(ctx, err)
 	}

@@ -20,13 +20,14 @@ type powerChange struct {
 	op                string
 	from, through, to hardware.PowerState
 	// types are the resets that can only lead to the target, best first. "Off" is Cray's graceful one.
-	types []string
+	types   []string
+	noRetry bool
 }
 
 var powerChanges = map[bmc.PowerAction]powerChange{
-	bmc.TurnOn:   {"power the machine on", hardware.PowerOff, hardware.PoweringOn, hardware.PowerOn, []string{"On", "ForceOn"}},
-	bmc.ShutDown: {"shut the machine down", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"GracefulShutdown", "Off"}},
-	bmc.CutPower: {"power the machine off", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"ForceOff", "Off", "GracefulShutdown"}},
+	bmc.TurnOn:   {"power the machine on", hardware.PowerOff, hardware.PoweringOn, hardware.PowerOn, []string{"On", "ForceOn"}, false},
+	bmc.ShutDown: {"shut the machine down", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"GracefulShutdown", "Off"}, false},
+	bmc.CutPower: {"power the machine off", hardware.PowerOn, hardware.PoweringOff, hardware.PowerOff, []string{"ForceOff", "Off", "GracefulShutdown"}, false},
 }
 
 func (p powerChange) inProgress(system resource.Object) bool {
@@ -39,7 +40,12 @@ func (c *Controller) PowerSet(ctx context.Context, action string) (bool, error) 
 	if !known {
 		return false, c.NewError(bmc.Unsupported, "change the power", "there is no power action "+bmc.CleanText(action), "Use on, soft or off.")
 	}
-	err := c.changePower(ctx, change)
+	err := c.unlessRestarting(ctx, func() error {
+		if change.to == hardware.PowerOn && c.prepared.armed {
+			return c.startPreparedBoot(ctx, change)
+		}
+		return c.changePower(ctx, change)
+	})
 	return err == nil, err
 }
 
@@ -136,7 +142,7 @@ func (c *Controller) toggle(ctx context.Context, change powerChange, action reso
 func (c *Controller) reset(ctx context.Context, change powerChange, action resource.Object, resetType string) (int, error) {
 	req := client.Request{
 		Op: change.op, Method: http.MethodPost, Link: action.Raw("target"),
-		Body: resource.Object{"ResetType": resetType}, Mutates: true, NoRetry: resetType == toggleType,
+		Body: resource.Object{"ResetType": resetType}, Mutates: true, NoRetry: change.noRetry || resetType == toggleType,
 	}
 	got, err := c.write(ctx, req)
 	if err != nil {

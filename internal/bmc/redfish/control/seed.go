@@ -28,7 +28,7 @@ func (c *Controller) SeedSlot(ctx context.Context) (hardware.SeedSlot, error) {
 // InsertSeed implements bmc.Seeder.
 func (c *Controller) InsertSeed(ctx context.Context, url string) error {
 	c.HideSeedSecrets(url)
-	return c.withoutMarker(ctx, c.replaceSeed(ctx, url))
+	return c.unlessRestarting(ctx, func() error { return c.replaceSeed(ctx, url) })
 }
 
 // EjectSeed implements bmc.Seeder.
@@ -37,11 +37,12 @@ func (c *Controller) EjectSeed(ctx context.Context) error {
 	if err != nil || slots.seed == "" {
 		return err
 	}
+	c.noteSlot(slots.seed, false)
 	slot, err := c.readSeedSlot(ctx, slots, opEjectSeed)
 	if err != nil || !holdsSeed(slot.current.Doc) || heldByConsole(slot.current.Doc) {
 		return err
 	}
-	return c.withoutMarker(ctx, slot.eject(ctx))
+	return c.unlessRestarting(ctx, func() error { return slot.eject(ctx) })
 }
 
 func (c *Controller) readSeedSlot(ctx context.Context, slots mediaSlots, opEject string) (*slotEdit, error) {

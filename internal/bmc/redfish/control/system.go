@@ -75,11 +75,16 @@ func (c *Controller) readKnownSystem(ctx context.Context) (client.Reply, error) 
 	if !errors.Is(err, resource.ErrNotFound) {
 		return system, err
 	}
-	advice := client.AdviseRedfish
-	if links, err := resource.SystemLinks(ctx, c.Client); err == nil && len(links) > 0 {
-		advice = "Set the address to one of its systems: " + c.addressesOf(links) + "."
+	message := "it has no system at " + bmc.CleanText(c.systemLink)
+	links, _ := resource.SystemLinks(ctx, c.Client) // They only improve the error.
+	// A BMC that is starting may list nothing, only its GPU baseboard, or a system that does not answer yet.
+	moved := slices.ContainsFunc(links, func(link string) bool { return !baseboardName.MatchString(link) }) &&
+		!slices.ContainsFunc(links, func(link string) bool { return resource.LinkKey(link) == resource.LinkKey(c.systemLink) })
+	err = c.NotFoundError(opSystem, message)
+	if moved || len(links) > 0 && !bmc.IsTemporary(err) {
+		err = c.NewError(bmc.BadAddress, opSystem, message, "Set the address to one of its systems: "+c.addressesOf(links)+".")
 	}
-	return client.Reply{}, resource.Mark(c.NewError(bmc.BadAddress, opSystem, "it has no system at "+bmc.CleanText(c.systemLink), advice), errNoSuchSystem)
+	return client.Reply{}, resource.Mark(err, errNoSuchSystem)
 }
 
 // findHost returns the one system that is a host. Any that cannot be read might be a second
