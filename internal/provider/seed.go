@@ -110,6 +110,9 @@ func validateSeed(config object, diags *diag.Diagnostics) {
 		diags.AddError(invalidCombination, "`user_data`, `seed` and `phone_home` apply to a one-time boot, so they need `boot`.")
 	case config.known("user_data", "user_data_wo", "seed", "phone_home") && config.fields["boot"].IsKnown() && boot.known("image"):
 		err = seed.Check(s, boot.text("image"), config.has("phone_home"))
+		if line := seed.BadYAML(s); line != "" {
+			diags.AddWarning("The user data is not valid YAML", "It has a mistake at or near "+line+". cloud-init would ignore all of it, and still phone home.")
+		}
 	default:
 		err = seed.CheckKnown(s)
 	}

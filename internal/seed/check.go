@@ -11,19 +11,11 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-const (
-	maxFiles          = 64
-	cloudConfigHeader = "#cloud-config"
-)
+const maxFiles = 64
 
 var (
 	validLabel = regexp.MustCompile(`^[A-Za-z0-9_-]([A-Za-z0-9_ -]{0,9}[A-Za-z0-9_-])?$`)
 	validPath  = regexp.MustCompile(`^([A-Za-z0-9_$][A-Za-z0-9_$.@+-]{0,63}/){0,7}[A-Za-z0-9_$][A-Za-z0-9_$.@+-]{0,63}$`)
-
-	// knownFormat matches the first line of each kind of user data that cloud-init acts on.
-	knownFormat     = regexp.MustCompile(`(?i)^\s*(#cloud-|#!|#include|#part-handler|## template:|content-type:|mime-version:|from nobody)`)
-	cloudConfigKey  = regexp.MustCompile(`(?m)^(ssh_authorized_keys|users|runcmd|packages|write_files|autoinstall):`)
-	preventsTheCall = regexp.MustCompile(`(?m)^(phone_home|autoinstall):`)
 )
 
 // Check fails if no server could be given this seed and image URL, or if phone_home would wait for a call that nothing makes. seed may be nil.
@@ -37,8 +29,8 @@ func Check(seed *store.Seed, image string, phoneHome bool) error {
 	if err := CheckKnown(seed); err != nil {
 		return err
 	}
-	if text := t.files[userData]; !knownFormat.MatchString(text) && cloudConfigKey.MatchString(text) {
-		return errors.New("the user data looks like cloud-config, but its first line is not " + cloudConfigHeader + ", so cloud-init would ignore it. Add that line")
+	if err := checkFormat(t.files[userData]); err != nil {
+		return err
 	}
 	if err := t.checkPhoneHome(phoneHome); err != nil || seed == nil {
 		return err
@@ -91,15 +83,20 @@ func checkFiles(seed *store.Seed) error {
 
 func (t *Template) checkPhoneHome(phoneHome bool) error {
 	const advice = "Call {{" + phoneHomeURL + "}} where the installation ends, or use `ready_check` in place of `phone_home`"
-	switch key := preventsTheCall.FindString(t.files[userData]); {
+	switch {
 	case !phoneHome && t.placesPhoneHome():
 		return errors.New("{{" + phoneHomeURL + "}} needs `phone_home = {}`")
 	case !phoneHome || t.placesPhoneHome():
+		return nil
 	case !t.generates(vendorData):
 		return errors.New("nothing would call `phone_home`'s URL, since only the vendor-data that is generated for `user_data` does so by itself. " + advice)
-	case key == "phone_home:":
+	}
+	switch config := documentOf(t.files[userData]); {
+	case config.turnsVendorDataOff():
+		return errors.New("the user data turns vendor data off, and with it the call that `phone_home` waits for. " + advice)
+	case config.has("phone_home"):
 		return errors.New("the user data has a phone_home of its own, which replaces the one that `phone_home` waits for. " + advice)
-	case key != "":
+	case config.has("autoinstall"):
 		return errors.New("with autoinstall, the generated call for `phone_home` would come from the live installer, before it has installed anything. " + advice)
 	}
 	return nil

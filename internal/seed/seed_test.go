@@ -171,6 +171,16 @@ func TestCheck_NamesTheMistakeAndNotTheContents(t *testing.T) {
 		{withUserData("secret {{baremetal.phone_home_url}}"), false, "needs `phone_home"},
 		{withUserData("#cloud-config\nphone_home: secret"), true, "a phone_home of its own"},
 		{withUserData("#cloud-config\nautoinstall: secret"), true, "before it has installed"},
+		// What yamlencode, jsonencode and the data source cloudinit_config make.
+		{withUserData("\"users\":\n- \"secret\"\n"), false, "first line is not #cloud-config"},
+		{withUserData(`{"hostname":"{{baremetal.name}}","users":["secret"]}`), false, "first line is not #cloud-config"},
+		{withUserData("#cloud-config\n\"autoinstall\":\n  \"version\": \"secret\"\n"), true, "before it has installed"},
+		{withUserData("#cloud-config\n" + `{"fqdn":"a","phone_home":{"url":"secret"}}`), true, "a phone_home of its own"},
+		{withUserData("H4sIAAAAAAAA/1JOzskvTdFNzs9Ly0znAgQAAP//BVazCg4AAAA="), false, "base64"},
+		{withUserData("I2Nsb3VkLWNvbmZpZwo=\n"), false, "base64"},
+		{withUserData("  #cloud-config\n  hostname: {{baremetal.name}}\n  autoinstall: secret\n"), true, "before it has installed"},
+		{withUserData("# cloud-config\npassword: secret\n"), false, "first line is not #cloud-config"},
+		{withUserData("#cloud-config\nvendor_data: { enabled: false }\n"), true, "turns vendor data off"},
 		{files("OEMDRV", "ks.cfg"), true, "nothing would call"},
 		{files("", "ks.cfg"), false, "needs a `label`"},
 		{files("MORE-THAN-ELEVEN", "ks.cfg"), false, "at most 11"},
@@ -181,6 +191,35 @@ func TestCheck_NamesTheMistakeAndNotTheContents(t *testing.T) {
 	} {
 		if err := seed.Check(c.seed, "", c.phoneHome); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+func TestCheck_TakesWhatOnlyResemblesAMistake(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"",
+		"version: v1alpha1\nmachine:\n  users: []\n",
+		`{"ignition":{"version":"3.4.0"},"passwd":{"users":[]}}`,
+		"#cloud-config\nwrite_files:\n  - content: |\n      autoinstall: {}\nvendor_data: { enabled: true }\n",
+		"#!/bin/sh\ncat >/etc/notes <<EOF\nphone_home: no\nEOF\n",
+	} {
+		if err := seed.Check(withUserData(text), "", true); err != nil {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestBadYAML_NamesOnlyTheLine(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"#cloud-config\nhostname: a\npassword: se: cret\n":                  "line 3",
+		"#cloud-config\r\nusers:\r\n\t- secret\r\n":                         "line 3",
+		"#cloud-config\nfqdn: {{baremetal.name}}.example.com\n":             "",
+		"## template: jinja\n#cloud-config\nfqdn: {{ v1.hostname }}.a: b\n": "",
+	} {
+		if got := seed.BadYAML(withUserData(text)); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }
