@@ -16,6 +16,13 @@ type offers struct {
 	image, seed, call *fileserver.Offer
 	// imageRead is set just before the record says so.
 	imageRead atomic.Bool
+	// armed means that the record's unfinished boot is the one with these URLs, and no earlier one.
+	armed bool
+}
+
+// missed reports whether the boot has had none of its seed, or was refused a part of its image.
+func (o *offers) missed() bool {
+	return o.armed && (o.seed != nil && o.seed.Progress().Bytes == 0 || o.image != nil && o.image.Err() != nil)
 }
 
 func (o *offers) closeMedia() {

@@ -55,15 +55,15 @@ func (h *Host) othersBoot() bool {
 
 // Readiness runs the ready check, if there is one, on a server that was observed so. It returns Provisioning with that
 // result in it: a check that passes is what lets an unconfirmed boot be finished.
-func (h *Host) Readiness(ctx context.Context, observed lifecycle.Observed, check *store.ReadyCheck) (p lifecycle.Provisioning, ready bool) {
+func (h *Host) Readiness(ctx context.Context, observed lifecycle.Observed, goal lifecycle.Goal) (p lifecycle.Provisioning, ready bool) {
 	p = h.Provisioning()
 	if !observed.Running() || observed.Health == hardware.HealthCritical || p.Progress == lifecycle.ProgressFailed {
 		return p, false
 	}
 	if !p.Unconfirmed {
-		return p, check == nil || h.Probe(ctx, check) == nil
+		return p, goal.ReadyCheck == nil || h.Probe(ctx, goal.ReadyCheck) == nil
 	}
-	if ready = h.passesCheck(ctx, check); ready {
+	if ready = h.passesCheck(ctx, goal); ready {
 		p.Progress = lifecycle.ProgressBooting
 	}
 	return p, ready

@@ -28,7 +28,7 @@ func (r *runner) confirmBoot(ctx context.Context) error {
 	}
 	// With no boot in the configuration, there is nothing left to confirm.
 	err := bmc.Poll(ctx, limit, func() (bool, error) {
-		return r.goal.Boot == nil || !r.off() && r.passesCheck(ctx, r.goal.ReadyCheck), nil
+		return r.goal.Boot == nil || !r.off() && r.passesCheck(ctx, r.goal), nil
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
 		r.writer.Warnings.Add(string(problem.BootUnconfirmed)+" ("+r.Name()+")", "Server %s. %s", r.Name(), lifecycle.ExplainUnconfirmed(r.goal))
@@ -38,9 +38,14 @@ func (r *runner) confirmBoot(ctx context.Context) error {
 }
 
 // passesCheck reports whether there is a ready check that can confirm the unfinished boot, and it passes now.
-func (h *Host) passesCheck(ctx context.Context, check *store.ReadyCheck) bool {
+func (h *Host) passesCheck(ctx context.Context, goal lifecycle.Goal) bool {
 	boot := lifecycle.UnfinishedBoot(h.server)
-	return check != nil && boot != nil && !boot.CheckUnreliable && h.Probe(ctx, check) == nil
+	if goal.ReadyCheck == nil || boot == nil || boot.CheckUnreliable {
+		return false
+	}
+	// Until an installer has powered off, it may itself be what answers the check.
+	installing := boot.AwaitsPowerOff && goal.WaitsForPowerOff()
+	return !installing && h.Probe(ctx, goal.ReadyCheck) == nil
 }
 
 func (r *runner) recordConfirmed(ctx context.Context) error {
@@ -52,8 +57,7 @@ func (r *runner) discardUnconfirmed(ctx context.Context) error {
 	if !r.goal.Disposable || !r.Provisioning().Unconfirmed {
 		return nil
 	}
-	// Until an installer has powered off, it may itself be what answers the check.
-	if !r.off() && !r.server.Binding.Boot.AwaitsPowerOff && r.passesCheck(ctx, r.goal.ReadyCheck) {
+	if !r.off() && r.passesCheck(ctx, r.goal) {
 		return nil
 	}
 	return r.recordFailed(ctx, "the apply that served its files ended first")
@@ -95,6 +99,12 @@ func (r *runner) withdrawFiles(ctx context.Context) {
 }
 
 func (r *runner) withdraw(ctx context.Context) error {
+	if r.offers.missed() {
+		// Whatever answers the ready check from now on is not the system that was asked for.
+		if err := r.UpdateRecord(ctx, editBoot(func(boot *store.PendingBoot) { boot.CheckUnreliable = true })); err != nil {
+			return err
+		}
+	}
 	if err := r.Poll(ctx); err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ func (r *runner) setOverride(ctx context.Context) error {
 	if err == nil {
 		// Only media can have been lost before the override was taken.
 		r.mayHaveRestarted = r.mayHaveRestarted && r.server.HasMedia()
+		r.offers.armed = true
 		return r.recordIntent(ctx)
 	}
 	if r.intent != nil || !refused(err) {

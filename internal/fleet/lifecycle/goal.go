@@ -17,6 +17,8 @@ type Goal struct {
 
 	// Joining means that the server has just been taken from the free ones.
 	Joining bool
+	// New means that the resource is being created, so no plan has shown the server's unfinished boot.
+	New bool
 	// Disposable means that its claim was never finished, so nothing can depend on it yet.
 	Disposable bool
 	// Restart asks for a power-off and a start from the disk.
@@ -68,7 +70,8 @@ func (g Goal) Confirms() bool {
 // After returns the goal as the successor of previous.
 func (g Goal) After(previous Goal) Goal {
 	g.bootAdded, g.powerChanged, g.wasOff = previous.Boot == nil && g.Boot != nil, previous.Power != g.Power, previous.Power == store.PowerOff
-	g.checkChanged = g.ReadyCheck != nil && (previous.ReadyCheck == nil || *previous.ReadyCheck != *g.ReadyCheck)
+	waitDropped := previous.WaitsForPowerOff() && !g.WaitsForPowerOff()
+	g.checkChanged = g.ReadyCheck != nil && (previous.ReadyCheck == nil || *previous.ReadyCheck != *g.ReadyCheck || waitDropped)
 	return g
 }
 
@@ -155,7 +158,7 @@ func (s situation) armed() bool {
 // finishesBoot: a one-time boot, this one or an earlier attempt's, is seen through.
 func (s situation) finishesBoot() bool {
 	// One that was left unconfirmed is looked at again only for a reason, or no plan would ever be empty.
-	again := s.Progress == ProgressUnconfirmed && (s.finishPlanned || s.checkChanged || s.Joining || s.Boot == nil || s.powersOn())
+	again := s.Progress == ProgressUnconfirmed && (s.finishPlanned || s.checkChanged || s.Joining || s.New || s.Boot == nil || s.powersOn())
 	return s.boots() || (s.Progress == ProgressBooting || again) && (s.known() || s.powersOn())
 }
 

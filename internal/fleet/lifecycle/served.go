@@ -44,9 +44,13 @@ func FailBoot(server *store.Server, actor Actor, why string) error {
 
 // ExplainUnconfirmed says why a server is left alone after a served boot that was cut off, and what ends that.
 func ExplainUnconfirmed(goal Goal) string {
-	accept := "Once its `ready_check` passes, the next apply accepts the boot."
+	accept := "Once its `ready_check` passes, the next apply accepts the boot, unless the server is known to have missed its seed or a part of its image."
 	if goal.ReadyCheck == nil {
 		accept = "To accept the boot, add a `ready_check` that passes."
+	}
+	if goal.WaitsForPowerOff() {
+		accept += " No check counts until the installer has powered off, since it may be what answers. " +
+			"If its console shows the installed system, remove `boot.wait_for_power_off`, or power it off and apply."
 	}
 	return "The apply that served its boot ended before the boot was confirmed. It may be working, so it is not booted again, and it does not count as ready. " +
 		accept + " To reinstall it, change `boot.revision`. In a pool, `exclude` swaps it for another."

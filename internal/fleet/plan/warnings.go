@@ -131,7 +131,7 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
-		say("An unfinished boot has lost its files", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` passes. "+
+		say("An unfinished boot has lost its files", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` can confirm it. "+
 			"Otherwise each is left as it is, and is not ready. To reinstall, change boot.revision.")
 	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
 		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))

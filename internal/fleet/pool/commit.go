@@ -49,7 +49,7 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 		}
 	}
 
-	members, err := describeMembers(ctx, hosts, memberNames, op.settings.ReadyCheck, func(h *host.Host) (lifecycle.Observed, error) {
+	members, err := describeMembers(ctx, hosts, memberNames, lifecycle.GoalOf(op.settings), func(h *host.Host) (lifecycle.Observed, error) {
 		if h.PollError() != nil || h.PolledWithin(maxPollAge) {
 			return h.Observed(), nil
 		}

@@ -49,7 +49,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	}
 	// Even a former owner keeps one, or a store from before the import would give it the claim back.
 	ref.Checkpoint = recovery.Checkpoint(claim, records(held.present()))
-	members, err := describeMembers(ctx, held.members, claim.Members, settings.ReadyCheck, observe)
+	members, err := describeMembers(ctx, held.members, claim.Members, lifecycle.GoalOf(settings), observe)
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -116,7 +116,7 @@ func (op *operation) statusAfterFailure(ctx context.Context, prior plan.ClaimSta
 }
 
 // describeMembers describes members by index, and runs their ready checks. memberNames is for those that are nil.
-func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []string, check *store.ReadyCheck, observe observer) ([]plan.Member, error) {
+func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []string, goal lifecycle.Goal, observe observer) ([]plan.Member, error) {
 	members := make([]plan.Member, len(hosts))
 	return members, parallel.Each(hosts, func(i int, h *host.Host) error {
 		if h == nil {
@@ -129,7 +129,7 @@ func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []stri
 			Name: server.Name, Host: server.Declared.Host, Labels: server.Declared.Labels, Metadata: server.Declared.Metadata, Hardware: server.Facts.Hardware,
 			Observed: observed,
 		}
-		members[i].Provisioning, members[i].Ready = h.Readiness(ctx, observed, check)
+		members[i].Provisioning, members[i].Ready = h.Readiness(ctx, observed, goal)
 		return err
 	})
 }

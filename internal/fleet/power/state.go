@@ -91,7 +91,7 @@ func (c Controller) Observe(ctx context.Context, settings Settings, prior Status
 	access.Grant.Owner = settings.Grant.Owner
 	status := statusOf(h, access.Grant)
 	if status.Unconfirmed {
-		status.Provisioning, _ = h.Readiness(ctx, status.Observed, settings.ReadyCheck)
+		status.Provisioning, _ = h.Readiness(ctx, status.Observed, settings.goal())
 	}
 	return status, nil
 }
@@ -105,6 +105,7 @@ func (c Controller) Create(ctx context.Context, settings Settings, warnings *pro
 			warnings.PoweredOn(h.Server())
 		}
 		goal.BootLimit = lifecycle.FirstBootOnly
+		goal.New = true
 		return h.Converge(ctx, goal.After(lifecycle.Goal{Boot: goal.Boot}), nil)
 	})
 }

@@ -1,0 +1,79 @@
+package provider_test
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+)
+
+// Ubuntu's live installer answers on port 22, as the installed system does.
+func TestServedInstallerThatStaysOnIsNotAcceptedByItsCheck(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newServedRig(t, 1)
+	b := bmcs[0]
+	b.SetInstallerPowersOff(true)
+	r.configureServed(bootFile("1", "wait_for_power_off = true"), r.readyCheck("1m")).Apply().Quiet()
+	b.SetInstallerPowersOff(false)
+	r.configureServed(bootFile("2", `wait_for_power_off = true, timeout = "3s"`), r.readyCheck("1m")).Apply().Fails("still on after 3s")
+	r.waitFor("the installer answers", b.OSUp)
+
+	r.Apply().OK().Warns("may be what answers")
+	r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed"})
+	r.Plan().Empty().Warns("may be what answers")
+	wantBoots(t, b, "Cd")
+
+	// The installer turns out to be one that restarts.
+	r.configureServed(bootFile("2"), r.readyCheck("1m")).Apply().OK()
+	wantBoots(t, b)
+	r.wantProvisioned(b, "2")
+}
+
+func TestServedBootThatMissedAFileIsNotAcceptedByItsCheck(t *testing.T) {
+	t.Parallel()
+	for name, fail := range map[string]func(*testRig, *bmcsim.BMC){
+		"seed": func(r *testRig, b *bmcsim.BMC) {
+			b.SetFaults(bmcsim.Faults{NeverFetches: true})
+			r.configureServed(bootRevision("2"), userData, r.readyCheck("1m")).Apply().Fails("without its seed")
+		},
+		"seed, interrupted": func(r *testRig, b *bmcsim.BMC) {
+			r.configureServed(bootRevision("2"), userData, r.readyCheck("1m"))
+			apply, hold := r.stopAt(b, bmcsim.BeforeImage)
+			apply.Signal(syscall.SIGINT)
+			apply.Wait()
+			hold.Release()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, bmcs := newServedRig(t, 1)
+			b := bmcs[0]
+			r.configureServed(bootRevision("1"), userData, r.readyCheck("1m")).Apply().Quiet()
+			fail(r, b)
+			r.waitFor("a system is up", b.OSUp)
+			r.Apply().OK().Warns("may be working")
+			r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed"})
+			r.Plan().Empty()
+			wantBoots(t, b, "Pxe")
+		})
+	}
+}
+
+func (r *testRig) configureServedPowerState(lines ...string) *acctest.Workspace {
+	r.t.Helper()
+	lines = append(lines, "server_name = "+dbClaim+".server_name", "claim_id = "+dbClaim+".id", `power = "on"`)
+	return r.configure(acctest.Claim("db", `power = "ignore"`), acctest.Resource("power_state", "db", lines...))
+}
+
+func TestServedPowerStateWarnsOfTheBootThatItFindsUnconfirmed(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newServedRig(t, 1)
+	r.configureServedPowerState(bootFile("1", "wait_for_power_off = true"))
+	apply, hold := r.stopAt(bmcs[0], bmcsim.AfterImage)
+	defer hold.Release()
+	apply.Signal(syscall.SIGINT)
+	apply.Wait()
+	r.Apply().OK().Warns("may be working")
+	wantBoots(t, bmcs[0], "Cd")
+}
