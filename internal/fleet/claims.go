@@ -16,9 +16,6 @@ func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings 
 	if f == nil {
 		return plan.Preflight(prior, settings, nil, warnings)
 	}
-	if !f.applying.Load() {
-		pool.WarnOfMissingFile(prior, settings, warnings)
-	}
 	s := session{Env: f.env}
 	var err error
 	if k := settings.Kubernetes; k != nil && k.Cluster != "" {
@@ -36,6 +33,9 @@ func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings 
 	}
 	return nil
 }
+
+// Applying reports whether this run has written anything, and so is no mere plan.
+func (f *Fleet) Applying() bool { return f != nil && f.applying.Load() }
 
 // PlanRelease returns the warnings for releasing a whole claim. next is the settings of the claim that replaces it, if any.
 func (f *Fleet) PlanRelease(prior plan.ClaimStatus, next *store.Settings) []problem.Warning {

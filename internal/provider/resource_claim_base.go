@@ -102,6 +102,8 @@ func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, 
 			"has released it, and its servers may have other holders now. If it stays in the configuration, the next apply claims and boots afresh. "+
 			"`baremetalctl events SERVER` shows who released it.")
 		resp.State.RemoveResource(ctx)
+		// Terraform passes the private state on to the next plan, which would take it for a replacement.
+		resp.Diagnostics.Append(resp.Private.SetKey(ctx, store.CheckpointKey, nil)...)
 	} else if report(&resp.Diagnostics, &warnings, err) {
 		refreshModel(ctx, model, status, resp.Private, &resp.Diagnostics)
 		resp.Diagnostics.Append(resp.State.Set(ctx, model)...)

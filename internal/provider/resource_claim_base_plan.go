@@ -58,6 +58,16 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 		r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
 	}
 	warn(&resp.Diagnostics, plan.Create(name, settings))
+	// The second pass of a replacement has the private state of the first.
+	var replaced store.Checkpoint
+	getPrivate(ctx, req.Private, store.CheckpointKey, &replaced)
+	switch {
+	case settings.Replicas == 0 || r.fleet.Applying():
+	case replaced.Claim != nil:
+		requireBootFile(update.planned, name, &resp.Diagnostics)
+	default:
+		warnOfBootFile(update.planned, name, &resp.Diagnostics)
+	}
 	model.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()
 }
@@ -98,6 +108,9 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	update.plan = plan.Update(prior, settings)
 	warn(&resp.Diagnostics, update.plan.Warnings)
+	if update.plan.Installs() && !r.fleet.Applying() {
+		warnOfBootFile(update.planned, name, &resp.Diagnostics)
+	}
 	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
 	if !update.planned.known("power") {
 		warnOfUnknownPower(name, &resp.Diagnostics)

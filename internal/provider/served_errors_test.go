@@ -71,6 +71,7 @@ func TestServedMistakesCostNoDowntime(t *testing.T) {
 	fails(from("."), "not a regular file")
 	fails([]string{bootFile("2"), `user_data = "#cloud-config\nhostname: {{baremetal.hostname}}\n"`}, `no placeholder "baremetal.hostname"`)
 	fails([]string{bootFile("2"), `user_data = "#cloud-config\nrole: {{baremetal.labels.role}}\n"`}, "no label role")
+	r.configurePool(2, bootFile("2"), phoneHome, `user_data = "#cloud-config\nfqdn: a: b\n"`).Plan().Warns("not valid YAML", "line 2")
 	r.File("large", strings.Repeat("# padding\n", 420<<10))
 	fails([]string{bootFile("2"), `user_data_wo = file("large")`}, "4 MiB")
 
@@ -93,4 +94,29 @@ func TestServedImageThatChangesIsAnError(t *testing.T) {
 	r.wantNoClaims()
 	r.wantQuarantined("n1", false)
 	r.wantNothingLeft(bmcs[0])
+}
+
+func TestServedFileIsLookedForOnlyWhereItWillBoot(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newServedRig(t, 1)
+	const missing = `boot = { device = "cd", file = "missing.iso", revision = "1", wait_for_power_off = true }`
+	r.configureServed(missing, `power = "off"`).Apply().Quiet()
+	r.configureServed(missing).Plan().Warns("boot.file cannot be served yet")
+	r.configureServedPowerState(missing).Plan().Warns("boot.file cannot be served yet")
+	r.wantNoWrites(bmcs...)
+}
+
+// Terraform destroys before it creates, and shows no warning for -replace.
+func TestServedReplacementNeedsItsFileInThePlan(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newServedRig(t, 1)
+	r.configureServed(bootFile("1"), userData, phoneHome).Apply().Quiet()
+	later := strings.Replace(bootFile("1"), "os.iso", "later.iso", 1)
+	r.configureServed(later, userData, phoneHome).Apply("-replace="+dbClaim).Fails("later.iso", "being replaced")
+	r.wantNoWrites(bmcs...)
+
+	// With nothing left to release, the apply may still make the file.
+	r.File("ca.pem", r.Sim.CACertPEM())
+	r.Baremetalctl("release", "db", "--yes", "--ca-file", filepath.Join(r.Dir, "ca.pem"))
+	r.Plan().OK().Warns("boot.file cannot be served yet")
 }

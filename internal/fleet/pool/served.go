@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
@@ -12,19 +11,9 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// WarnOfMissingFile is for a plan. It is no error yet, since the same apply may make the file.
-func WarnOfMissingFile(prior plan.ClaimStatus, settings store.Settings, warnings *problem.Warnings) {
-	if !lifecycle.GoalOf(settings).ServesImage() || !plan.Update(prior, settings).Installs() {
-		return
-	}
-	if _, err := fileserver.OpenImage(settings.Boot.File); err != nil {
-		warnings.Add("boot.file cannot be served yet ("+prior.Ref.Name+")", "%v.\n\nUnless the apply makes the file first, it will fail before any server is powered off.", err)
-	}
-}
-
 // checkBoots finds what would stop a served boot, for every member at once and before any is powered off.
 func (op *operation) checkBoots(ctx context.Context, p plan.Plan, held membership) error {
-	if !p.Installs() || !lifecycle.GoalOf(op.settings).Serves() {
+	if !p.Installs() || op.settings.Power == store.PowerOff || !lifecycle.GoalOf(op.settings).Serves() {
 		return nil
 	}
 	err := op.writer.Boot.Open(ctx)
