@@ -77,3 +77,15 @@ func TestServedPowerStateWarnsOfTheBootThatItFindsUnconfirmed(t *testing.T) {
 	r.Apply().OK().Warns("may be working")
 	wantBoots(t, bmcs[0], "Cd")
 }
+
+func TestServedBootIsNotConfirmedByARestart(t *testing.T) {
+	t.Parallel()
+	acctest.RequireTerraform(t, "1.14")
+	r, bmcs := newServedRig(t, 1)
+	r.configureServedPowerState(bootFile("1", `wait_for_power_off = true, timeout = "2s"`)).Apply().Fails("still on")
+	r.File("action.tf", actionBlock("power_cycle", "db", `server_name = "n1"`, "claim_id = "+dbClaim+".id"))
+	r.Apply("-invoke=action.baremetal_power_cycle.db").OK()
+	wantBoots(t, bmcs[0], "Cd", bmcsim.Disk)
+	r.Apply().OK()
+	r.wantState("baremetal_power_state.db", map[string]any{"provisioned": false, "progress": "unconfirmed"})
+}

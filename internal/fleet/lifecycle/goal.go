@@ -158,7 +158,8 @@ func (s situation) armed() bool {
 // finishesBoot: a one-time boot, this one or an earlier attempt's, is seen through.
 func (s situation) finishesBoot() bool {
 	// One that was left unconfirmed is looked at again only for a reason, or no plan would ever be empty.
-	again := s.Progress == ProgressUnconfirmed && (s.finishPlanned || s.checkChanged || s.Joining || s.New || s.Boot == nil || s.powersOn())
+	// A restart is none: it has no boot in its goal, and would take that for a boot that is no longer wanted.
+	again := s.Progress == ProgressUnconfirmed && !s.Restart && (s.finishPlanned || s.checkChanged || s.Joining || s.New || s.Boot == nil || s.powersOn())
 	return s.boots() || (s.Progress == ProgressBooting || again) && (s.known() || s.powersOn())
 }
 
