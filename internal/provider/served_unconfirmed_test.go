@@ -1,6 +1,8 @@
 package provider_test
 
 import (
+	"crypto/tls"
+	"net/http"
 	"syscall"
 	"testing"
 
@@ -88,4 +90,24 @@ func TestServedBootIsNotConfirmedByARestart(t *testing.T) {
 	wantBoots(t, bmcs[0], "Cd", bmcsim.Disk)
 	r.Apply().OK()
 	r.wantState("baremetal_power_state.db", map[string]any{"provisioned": false, "progress": "unconfirmed"})
+}
+
+func TestServedImageThatChangedWhileItWasReadIsNotAcceptedByItsCheck(t *testing.T) {
+	t.Parallel()
+	r, b := installed(t, withCheck)
+	apply, hold := r.stopAt(b, bmcsim.AfterImage)
+	r.File("os.iso", isoText+"more")
+	// The installer asks for more of its image.
+	image, _ := b.Media()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, image, nil)
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	if response, err := client.Do(request); err == nil {
+		_ = response.Body.Close()
+	}
+	apply.Wait().Fails("changed during the apply")
+	hold.Release()
+	r.waitFor("a system is up", b.OSUp)
+	r.Apply().OK().Warns("may be working")
+	r.wantState(dbClaim, map[string]any{"provisioned": false, "progress": "unconfirmed"})
+	wantBoots(t, b, "Cd")
 }
