@@ -123,7 +123,7 @@ for tool in "$@"; do
     PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
   elif [[ $tool == lab ]]; then
     packages qemu-system-x86 qemu-block-extra ovmf socat openssh-client \
-      mmdebstrap debian-archive-keyring cpio zstd mtools xorriso gcc binutils
+      mmdebstrap uidmap debian-archive-keyring cpio zstd mtools xorriso gcc binutils
   else
     pin "$tool"
     install
