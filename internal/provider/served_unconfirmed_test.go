@@ -111,3 +111,25 @@ func TestServedImageThatChangedWhileItWasReadIsNotAcceptedByItsCheck(t *testing.
 	r.wantState(dbClaim, map[string]any{"provisioned": false, "progress": "unconfirmed"})
 	wantBoots(t, b, "Cd")
 }
+
+func TestServedBootStaysUnconfirmedWhenItsSuccessorIsCancelled(t *testing.T) {
+	t.Parallel()
+	r, b := installed(t, noCheck)
+	apply, hold := r.stopAt(b, bmcsim.BeforeCall)
+	apply.Signal(syscall.SIGINT)
+	apply.Wait()
+	hold.Release()
+
+	gate := r.Gate().HoldOverride(b)
+	apply = r.configureServed(bootFile("3"), userData, phoneHome).StartApply()
+	gate.Await()
+	apply.Signal(syscall.SIGINT)
+	apply.Wait()
+	gate.Open()
+
+	r.configureServed(bootFile("2"), userData, phoneHome).Apply().OK()
+	wantBoots(t, b, bmcsim.Disk)
+	r.wantNothingLeft(b)
+	r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed", "boot_revision": "2"})
+	r.Plan().Empty().Warns("may be working")
+}

@@ -39,6 +39,8 @@ type Install struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Failed means that the boot was cut off and is to be repeated. The disks may have been written to.
 	Failed bool `json:"failed,omitempty"`
+	// Unconfirmed is the served boot that made it, if nothing had confirmed that when the next boot was set up.
+	Unconfirmed PendingBoot `json:"unconfirmed,omitzero"`
 }
 
 // PendingBoot is a one-time boot, from its first BMC write until it is finished or cancelled.

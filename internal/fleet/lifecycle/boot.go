@@ -66,7 +66,12 @@ func PrepareBoot(server *store.Server, boot store.PendingBoot, actor Actor) erro
 		return errBootChanged
 	}
 	boot.Attempt = server.Binding.Generation
-	return transition(server, triggerPrepareBoot, actor, "", func() { server.Binding.Boot = &boot })
+	return transition(server, triggerPrepareBoot, actor, "", func() {
+		if b := server.Binding; Unconfirmed(server) {
+			b.Install.Unconfirmed = *b.Boot
+		}
+		server.Binding.Boot = &boot
+	})
 }
 
 // A claim and its baremetal_power_state share no lease, so each makes sure that the other has not overtaken it.
@@ -147,5 +152,5 @@ func CancelBoot(server *store.Server, actor Actor) error {
 		return errBootChanged
 	}
 	reason := fmt.Sprintf("the one-time boot for revision %q was cancelled before it started", boot.Revision)
-	return transition(server, triggerCancelBoot, actor, reason, func() { server.Binding.Boot = nil })
+	return transition(server, triggerCancelBoot, actor, reason, func() { server.Binding.Boot = takeUnconfirmed(server.Binding.Install) })
 }

@@ -28,6 +28,16 @@ func Unconfirmed(server *store.Server) bool {
 	return boot != nil && boot.Stage == store.BootStarted && boot.Served && !boot.Confirmed
 }
 
+// takeUnconfirmed returns the boot that is outstanding again once its successor is cancelled, or nil. Its URLs and its override are gone.
+func takeUnconfirmed(install *store.Install) *store.PendingBoot {
+	if install == nil || install.Unconfirmed.Stage == "" {
+		return nil
+	}
+	boot := install.Unconfirmed
+	boot.Abandoned, boot.Continuous, install.Unconfirmed = true, false, store.PendingBoot{}
+	return &boot
+}
+
 // FailBoot records that a boot for which the server was powered on did not work.
 func FailBoot(server *store.Server, actor Actor, why string) error {
 	boot := UnfinishedBoot(server)

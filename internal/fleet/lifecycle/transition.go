@@ -67,7 +67,7 @@ var Transitions = []Transition{
 	{triggerFinishBoot, states{provisioning}, states{provisioned}, ""},
 	{triggerFailBoot, states{provisioning}, states{provisioning}, "boot_failed"},
 	{triggerFailBoot, states{deprovisioning}, states{deprovisioning}, "boot_failed"},
-	{triggerCancelBoot, states{provisioning}, states{reserved, provisioned}, "boot_cancelled"},
+	{triggerCancelBoot, states{provisioning}, states{reserved, provisioning, provisioned}, "boot_cancelled"},
 	{triggerBeginRelease, states{reserved, provisioning, provisioned, deprovisioning}, states{deprovisioning}, ""},
 	{triggerCancelRelease, states{deprovisioning}, states{reserved, provisioning, provisioned}, ""},
 	{triggerUnbind, states{deprovisioning}, states{available}, "released"},
