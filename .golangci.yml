@@ -280,6 +280,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/programs$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "a simulator that shares code with a driver shares its mistakes"}
             - {pkg: github.com/bmc-toolbox, desc: "the drivers use it"}

@@ -52,7 +52,12 @@ func TestUserDataStaysSecret(t *testing.T) {
 			places := map[string]string{}
 			note := func(what string, result acctest.Result) { places[what] = result.Stdout + result.Stderr }
 
-			note("the plan's output", r.configureServed(bootFile("1"), c.line, phoneHome).Plan().OK())
+			r.configureServed(bootFile("1"), c.line, phoneHome)
+			if c.writeOnly && acctest.TerraformBefore(t, "1.11") {
+				r.Plan().Fails("Terraform 1.11")
+				return
+			}
+			note("the plan's output", r.Plan().OK())
 			plan := r.savedPlanText()
 			note("the apply's output", r.Apply("tfplan").OK())
 			wantFileHas(t, bmcs[0], "user-data", secretText)

@@ -41,6 +41,16 @@ func RequireTerraform(t testing.TB, oldest string) {
 	t.Skipf("this test needs Terraform %s or later, not %s", oldest, found)
 }
 
+// TerraformBefore reports whether the program under test is Terraform, and older than a version such as "1.11".
+func TerraformBefore(t testing.TB, oldest string) bool {
+	t.Helper()
+	found, err := release()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.HasPrefix(found, "Terraform ") && !isTerraformFrom(found, oldest)
+}
+
 // Terraform numbers its releases as Go does.
 func isTerraformFrom(release, oldest string) bool {
 	number, isTerraform := strings.CutPrefix(release, "Terraform v")
