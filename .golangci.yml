@@ -192,9 +192,16 @@ linters:
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "every other package uses phrase"}
         leaves:
-          files: ["**/internal/hardware/**", "**/internal/preflight/**", "**/internal/fieldrules/**", "**/internal/fileserver/**", "**/internal/fleet/parallel/**", "**/internal/fleet/timing/**", "!$test"]
+          files: ["**/internal/hardware/**", "**/internal/preflight/**", "**/internal/fieldrules/**", "**/internal/pemtext/**", "**/internal/fleet/parallel/**", "**/internal/fleet/timing/**", "!$test"]
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "this package depends on no other"}
+        fileserver:
+          files: ["**/internal/fileserver/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/pemtext$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "the file server knows nothing of BMCs, the store or the rules"}
         seed:
           files: ["**/internal/seed/**", "!$test"]
           list-mode: lax
@@ -218,6 +225,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/programs$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/pemtext$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "bmc knows nothing of the store or the rules"}
         redfish:

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/pemtext"
 )
 
 // Config is the provider's `file_server`. All of it is optional.
@@ -98,9 +100,6 @@ func CheckCertificate(certPEM, keyPEM string) error {
 	return err
 }
 
-// margins are what editors and indented heredocs add to a PEM file.
-var margins = regexp.MustCompile("(?m)^[ \t\ufeff]+")
-
 func parseCertificate(certPEM, keyPEM string) (tls.Certificate, error) {
-	return tls.X509KeyPair([]byte(margins.ReplaceAllString(certPEM, "")), []byte(margins.ReplaceAllString(keyPEM, "")))
+	return tls.X509KeyPair(pemtext.Unpad([]byte(certPEM)), pemtext.Unpad([]byte(keyPEM)))
 }
