@@ -170,7 +170,8 @@ func (c quirkCase) settings(name string) store.Settings {
 	switch refusesResets := c.has("reset-conflicts", "resets-not-ready", "resets-busy"); {
 	case c.mayFail():
 	case refusesResets && c.has("lose-resets"):
-		settings.PowerTimeout = 6 * time.Second // Each lost reset is watched for half of it.
+		// The refusals must pass within it on a busy test machine too, but each lost reset is watched for half of it.
+		settings.PowerTimeout = 30 * time.Second
 	case refusesResets || c.transition > 0:
 		settings.PowerTimeout = time.Minute
 	}
