@@ -25,5 +25,6 @@ type Description struct {
 	TakesHTTPImage bool
 	// SeedSlot is unknown if the machine has no boot target for a CD, since its virtual media is then
 	// not read. Conn.SeedSlot tells.
-	SeedSlot hardware.SeedSlot
+	SeedSlot    hardware.SeedSlot
+	SecureErase hardware.SecureErase
 }
