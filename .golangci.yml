@@ -202,6 +202,13 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/pemtext$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "the file server knows nothing of BMCs, the store or the rules"}
+        agent:
+          files: ["**/internal/agent/**", "**/internal/diskimage/**", "**/tools/agent/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "the agent and its images know nothing of BMCs, the store or the rules"}
         seed:
           files: ["**/internal/seed/**", "!$test"]
           list-mode: lax
@@ -304,6 +311,7 @@ linters:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/fuzzseed, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storetest, desc: "only for tests"}
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores, desc: "only for tests"}
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/testdisk, desc: "only for tests"}
     exhaustive:
       default-signifies-exhaustive: true
     revive:

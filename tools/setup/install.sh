@@ -119,6 +119,10 @@ for tool in "$@"; do
     debian ipmi_sim openipmi
   elif [[ $tool == @(redfishtool|mtools|xorriso) ]]; then
     debian "$tool" "$tool"
+  elif [[ $tool == disk-tools ]]; then
+    for pair in qemu-img:qemu-utils qemu-io:qemu-utils sfdisk:fdisk sgdisk:gdisk wipefs:util-linux growpart:cloud-guest-utils xz:xz-utils zstd:zstd; do
+      PATH="$PATH:/usr/sbin" debian "${pair%:*}" "${pair#*:}"
+    done
   elif [[ $tool == pgbouncer ]]; then
     PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
   elif [[ $tool == lab ]]; then
