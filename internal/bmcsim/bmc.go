@@ -57,6 +57,9 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	}
 	number := machineCount.Add(1)
 	m = m.withDefaults(number)
+	if err := m.checkVolumes(); err != nil {
+		return nil, err
+	}
 	vm, err := newAttachedVM(m)
 	if err != nil {
 		return nil, err
@@ -75,6 +78,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	}
 	for _, s := range b.systems {
 		s.findSlots()
+		s.findDrives()
 	}
 	b.System = b.systems[0]
 	b.applyIdentity(m, number)

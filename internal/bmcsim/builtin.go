@@ -117,21 +117,6 @@ func (t tree) addMemory(m Machine) object {
 	return t.addCollection(SystemPath+"/Memory", "Memory", members...)
 }
 
-func (t tree) addStorage(m Machine) object {
-	const controller = SystemPath + "/Storage/1"
-	drives := []any{}
-	for i, drive := range m.Drives {
-		drives = append(drives, link(t.add(fmt.Sprintf("%s/Drives/Disk%d", controller, i+1), "Drive.v1_15_0", object{
-			"CapacityBytes": int64(drive.SizeGiB) << 30, "MediaType": cmp.Or(drive.Media, "SSD"),
-			"Model": cmp.Or(drive.Model, "Simulated Disk"), "SerialNumber": driveSerialNumber(i), "Status": healthy(),
-		})))
-	}
-	t.add(controller, "Storage.v1_14_0", object{"Drives": drives, "Drives@odata.count": len(drives), "Status": healthy()})
-	return t.addCollection(path.Dir(controller), "Storage", controller)
-}
-
-func driveSerialNumber(i int) string { return fmt.Sprintf("DSK%04d", i+1) }
-
 func nicPath(i int) string { return fmt.Sprintf("%s/EthernetInterfaces/NIC%d", SystemPath, i+1) }
 
 func (t tree) addNICs(m Machine) object {

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// HoldPoint is a place between power-on and phoning home where a test can stop a machine.
+// HoldPoint is a place after power-on where a test can stop a machine.
 type HoldPoint int
 
 // The hold points. A PXE boot passes the first two, though it reads no image.
@@ -19,6 +19,17 @@ const (
 	BeforeDisk
 	// BeforeCall: the operating system answers, and is about to phone home.
 	BeforeCall
+
+	// BeforeReport: the agent has started, and has not made contact. At the points after this one it goes on reporting.
+	BeforeReport
+	// WhileWriting: it has reported its first write. The old system is gone, and the image has not been fetched.
+	WhileWriting
+	// BeforeCommit: all is written, and it has not said so.
+	BeforeCommit
+	// AfterCommit: the disk is bootable, and it has not reported that it is done.
+	AfterCommit
+	// WhileWiping: it has reported that it is wiping. The disks are Partial.
+	WhileWiping
 )
 
 // Hold stops a machine at one point. Its BMC goes on answering, and a change of power ends the stopped boot.

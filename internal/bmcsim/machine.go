@@ -16,6 +16,8 @@ type Machine struct {
 	// Health defaults to OK, or to what the capture recorded.
 	Health Health
 	Faults Faults
+	// AgentFaults are not used with VM.
+	AgentFaults AgentFaults
 	// ResetTypes replaces the reset types that the machine allows.
 	ResetTypes []string
 	// SerialNumber and UUID replace those of the first system.
@@ -38,8 +40,9 @@ type Machine struct {
 	// MemoryGiB defaults to 128.
 	MemoryGiB int
 	// Drives defaults to two SSDs of 960 GiB; an empty slice gives none.
-	Drives []Drive
-	GPUs   []GPU
+	Drives  []Drive
+	Volumes []Volume
+	GPUs    []GPU
 	// MACs defaults to two; an empty slice gives none.
 	MACs []string
 	// NoMedia leaves out virtual media, NoHTTPBoot the UefiHttp target, and NoHTTPBootURI only HttpBootUri.
@@ -50,6 +53,14 @@ type Machine struct {
 type Drive struct {
 	SizeGiB      int
 	Media, Model string
+}
+
+// Volume is a RAID volume, which the host sees in place of its drives.
+type Volume struct {
+	// Drives has indexes into Machine.Drives.
+	Drives []int
+	// Striped makes it RAID 0, not RAID 1.
+	Striped bool
 }
 
 // GPU is an accelerator, listed among the processors.
@@ -94,7 +105,7 @@ func (f *Fleet) treeFor(m Machine) tree {
 	if m.Capture != nil {
 		return m.Capture.tree
 	}
-	key := fmt.Sprintf("%#v", []any{m.Manufacturer, m.Model, m.BIOSVersion, m.BMCVersion, m.Sockets, m.Cores, m.MemoryGiB, m.Drives, m.GPUs, len(m.MACs),
+	key := fmt.Sprintf("%#v", []any{m.Manufacturer, m.Model, m.BIOSVersion, m.BMCVersion, m.Sockets, m.Cores, m.MemoryGiB, m.Drives, m.Volumes, m.GPUs, len(m.MACs),
 		m.NoMedia, m.NoHTTPBoot, m.NoHTTPBootURI})
 	if f.trees[key] == nil {
 		f.trees[key] = builtInTree(m)

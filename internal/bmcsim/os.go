@@ -105,7 +105,7 @@ func (b *BMC) syncOS() {
 			b.syncOS()
 		})
 	}
-	up = up && !b.startingUp()
+	up = up && b.runsSystem && !b.startingUp()
 	switch {
 	case up && o.server == nil:
 		listener, err := listen(o.host, strconv.Itoa(o.port))

@@ -79,6 +79,7 @@ func (s *System) enter(state PowerState) {
 	s.power = state
 	s.version++
 	s.endStartup()
+	s.runsSystem = s.runsSystem && state == PoweringOff
 	if state == On || state == Off {
 		s.settled = state
 	}

@@ -25,6 +25,9 @@ const (
 // Disk is the Device of a boot that no override led elsewhere.
 const Disk = "disk"
 
+// Setup is the Device of a boot that stops in the firmware's set-up, where nothing runs.
+const Setup = "BiosSetup"
+
 // maxRecordedRequests is how many of the latest requests a BMC remembers.
 const maxRecordedRequests = 2000
 
@@ -96,6 +99,7 @@ type record struct {
 	writes       []Write
 	boots        []Boot
 	calls        []Call
+	jobs         []AgentJob
 	power        []PowerChange
 	requests     []Request
 	requestCount int

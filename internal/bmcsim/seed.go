@@ -31,7 +31,8 @@ type Seed struct {
 }
 
 // Seed returns what the last boot from CD, HTTP or PXE read; the zero value if it found
-// no volume on loopback. It outlasts an eject and boots from disk, as an installation does.
+// no volume on loopback. After an install by the agent, it is that job's. It outlasts an eject
+// and boots from disk, as an installation does, until its disk is overwritten.
 func (s *System) Seed() Seed {
 	s.bmc.mu.Lock()
 	defer s.bmc.unlock()

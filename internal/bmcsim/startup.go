@@ -26,10 +26,12 @@ type Fetch struct {
 // imageReader keeps only a checksum of an image, and the start of it.
 type imageReader struct {
 	Fetch
-	script []byte
+	script   []byte
+	settings settingsSlot
 }
 
 func (r *imageReader) Write(p []byte) (int, error) {
+	r.settings.scan(r.Bytes, p)
 	r.Bytes += int64(len(p))
 	r.CRC32 = crc32.Update(r.CRC32, crc32.IEEETable, p)
 	if r.Bytes <= maxScriptBytes {
@@ -50,6 +52,8 @@ type startup struct {
 	cancel    context.CancelCauseFunc
 	// call is what the image and its seed ask for. It reaches the disk once they have run.
 	call *phoneHome
+	// settings is set if the image is the agent's.
+	settings settingsSlot
 	// osStarted is guarded by the BMC's lock.
 	osStarted bool
 }
@@ -74,11 +78,15 @@ func (s *System) beginStartup(boot Boot) {
 	waits := len(s.holds) > 0 || boot.Device == Disk && s.pendingCall != nil
 	if boot.runsImage() {
 		waits = waits || fetchable(boot.Image) || fetchable(s.mountedSeed()) || b.os.installerPowersOff || findCall(Seed{}, boot.Image, nil) != nil
-		if !waits {
-			s.seed, s.pendingCall = Seed{}, nil
-		}
 	}
-	if !waits || b.closed {
+	switch {
+	case b.closed, boot.Device == Setup:
+		return
+	case !waits && boot.runsImage():
+		s.runInstaller(Seed{})
+		return
+	case !waits:
+		s.runFromDisk()
 		return
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -122,11 +130,20 @@ func (u *startup) run(ctx context.Context) {
 		u.waitAt(ctx, BeforeDisk)
 	}
 	sleep(ctx, time.Until(u.readyAt))
+	if u.settings.found() {
+		if faults := u.bmc.Faults(); !faults.Halted && !faults.Sleeping {
+			u.runAgent(ctx)
+		}
+		return
+	}
 	var call *phoneHome
 	u.step(func() {
+		if !fromImage {
+			u.runFromDisk()
+		}
 		faults := &u.bmc.faults
 		switch {
-		case faults.OSNeverUp, faults.Halted, faults.Sleeping:
+		case !u.runsSystem, faults.OSNeverUp, faults.Halted, faults.Sleeping:
 		case fromImage && u.powersOff:
 			u.report("installed, and powered off")
 			u.pendingCall = u.call
@@ -157,10 +174,14 @@ func (u *startup) loadImage(ctx context.Context) bool {
 	if image.Err != nil {
 		return false
 	}
+	if image.settings.found() && u.boot.Device != "UefiHttp" {
+		u.settings = image.settings
+		return true
+	}
 	seed := u.readSeed(ctx)
 	u.call = findCall(seed, u.boot.Image, image.script)
 	return u.step(func() {
-		u.seed, u.pendingCall = seed, nil
+		u.runInstaller(seed)
 		if seed.Err != nil {
 			u.report("could not read the seed: %v", seed.Err)
 		} else if seed.Files != nil {

@@ -30,6 +30,15 @@ type System struct {
 	holds       []*Hold
 	seed        Seed
 	pendingCall *phoneHome
+
+	drives  []*drive
+	volumes []volume
+	// systemDrive holds the system that seed and pendingCall belong to.
+	systemDrive *drive
+	// runsSystem says that an operating system or an installer has started, and not the agent, the firmware's set-up or nothing.
+	runsSystem  bool
+	agent       AgentState
+	agentFaults AgentFaults
 }
 
 func newSystem(b *BMC, path string, m Machine) *System {
@@ -38,6 +47,7 @@ func newSystem(b *BMC, path string, m Machine) *System {
 	if cmp.Or(m.Power, PowerState(text(body, "PowerState"))) == On {
 		s.power = On
 	}
+	s.runsSystem, s.agentFaults = s.power == On, m.AgentFaults
 	s.settled, s.httpURI = s.power, text(body, "Boot", httpURIKey)
 	s.override = Override{
 		Enabled: cmp.Or(text(body, "Boot", enabledKey), overrideDisabled),
