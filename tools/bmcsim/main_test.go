@@ -117,6 +117,8 @@ func TestRun_NamesTheBadInput(t *testing.T) {
 		"-qemu-file-server must be": {"-qemu", "-qemu-file-server", "65536"},
 		"a port in 10.0.2.0/24":     {"-qemu", "-qemu-guest", "10.0.3.1:22"},
 		"reading the PXE file":      {"-qemu", "-qemu-pxe", filepath.Join(dir, "absent.efi")},
+		"uefi, secure-boot or bios": {"-qemu", "-qemu-firmware", "efi"},
+		"cannot boot from the net":  {"-qemu", "-qemu-firmware", "bios", "-qemu-pxe", notACapture},
 		"is not a regular file":     {"-qemu", "-qemu-pxe", dir},
 	} {
 		args = append([]string{"-tfvars", filepath.Join(dir, "sim.json")}, args...)

@@ -39,6 +39,9 @@ func (q *qemuConfig) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&q.PXEFile, "qemu-pxe", "", "the EFI `file` that a PXE boot gets; the rest of its folder is served by TFTP too")
 	flags.IntVar(&q.FileServerPort, "qemu-file-server", 0, "the `port` on 127.0.0.1 that guests reach at "+qemu.FileServerAddress+" (default a free one)")
 	flags.TextVar(&q.Guest, "qemu-guest", qemu.DefaultGuest, "the guest's `address:port` that os_port leads to")
+	flags.StringVar((*string)(&q.Firmware), "qemu-firmware", string(qemu.UEFI), "the `kind` of firmware: uefi, secure-boot or bios")
+	flags.BoolVar(&q.LyingDisk, "qemu-lying-disk", false, "make the SATA disk report success for a discard, and keep its data")
+	flags.BoolVar(&q.USBCD, "qemu-usb-cd", false, "put the CD drive on USB instead of SATA")
 	flags.BoolVar(&q.KVM, "qemu-kvm", false, "use KVM instead of emulation")
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -31,6 +32,11 @@ func newConsole(t *testing.T, path string) console {
 func (c console) text() string {
 	text, _ := os.ReadFile(c.path) // It does not exist before the first boot.
 	return escapeSequence.ReplaceAllString(string(text), "")
+}
+
+func (c console) waitForText(text string) {
+	c.t.Helper()
+	waitFor(c.t, "the console to show "+text, func() bool { return strings.Contains(c.text(), text) })
 }
 
 // OVMF names each device that it starts, and the lab's images name themselves.

@@ -89,6 +89,34 @@ func TestFirmware_BootsTheUSBStickAndFollowsNoRedirectForTheCD(t *testing.T) {
 	}
 }
 
+func TestFirmware_WithSecureBootRefusesAnUnsignedProgram(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, qemu.Config{Firmware: qemu.SecureBoot})
+
+	m.SetPower(bmcsim.On)
+	m.wantBoots("Internal") // The UEFI shell, which comes after the disks.
+	if !strings.Contains(m.text(), "Access Denied") {
+		t.Error("the firmware did not refuse the program on the disk")
+	}
+}
+
+func TestFirmware_BootsNothingInSetupAndPowersOffAtTheButton(t *testing.T) {
+	t.Parallel()
+	s := startSimulator(t, t.TempDir(), "-transition", "0s")
+	reset := func(kind string) {
+		s.request(http.MethodPost, bmcsim.SystemPath+"/Actions/ComputerSystem.Reset", `{"ResetType": "`+kind+`"}`)
+	}
+
+	s.request(http.MethodPatch, bmcsim.SystemPath, `{"Boot": {"BootSourceOverrideEnabled": "Once", "BootSourceOverrideTarget": "BiosSetup"}}`)
+	reset("On")
+	waitFor(t, "the machine to start", func() bool { return strings.Contains(s.log(), "booted from BiosSetup") })
+	reset("GracefulShutdown")
+	waitFor(t, "the BMC to report Off", func() bool { return s.get(bmcsim.SystemPath, "PowerState") == "Off" })
+	if text := s.text(); text != "" {
+		t.Errorf("the machine ran, and printed %q", text)
+	}
+}
+
 func TestFirmware_SkipsACDThatCannotBootAndNothingCallsInTheGuestsPlace(t *testing.T) {
 	t.Parallel()
 	var called atomic.Bool

@@ -3,6 +3,7 @@
 package lab_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -29,15 +30,13 @@ func newMachine(t *testing.T, config qemu.Config) machine {
 	if config.OnError == nil {
 		config.OnError = func(err error) { t.Error(err) }
 	}
+	installed, err := os.ReadFile(image(t, "payload/wait.img"))
+	if err := errors.Join(err, os.Mkdir(config.Dir, 0o700), os.WriteFile(filepath.Join(config.Dir, qemu.NVMeDisk), installed, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	config.DiskGiB = 1
 	vm, err := qemu.New(config)
 	if err != nil {
-		t.Fatal(err)
-	}
-	installed, err := os.ReadFile(image(t, "payload/wait.img"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(vm.Path(qemu.NVMeDisk), installed, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	lab := acctest.NewLab(t, bmcsim.Options{})

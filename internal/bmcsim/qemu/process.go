@@ -61,13 +61,19 @@ func (p *process) control(m *monitor, boot bmcsim.Boot) error {
 	}
 	err := media.sync()
 	// OVMF cannot be told to open its setup. A machine that stays paused boots nothing either.
-	if err == nil && boot.Device != "BiosSetup" {
+	inSetup := boot.Device == "BiosSetup"
+	if err == nil && !inSetup {
 		err = m.execute("cont", nil)
 	}
 	for err == nil {
 		select {
 		case <-p.button:
-			err = m.execute("system_powerdown", nil)
+			if inSetup {
+				// With no operating system to ask, the button cuts the power.
+				err = m.execute("quit", nil)
+			} else {
+				err = m.execute("system_powerdown", nil)
+			}
 		case <-p.mediaChanged:
 			err = media.sync()
 		case <-m.closed:

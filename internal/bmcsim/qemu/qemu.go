@@ -1,4 +1,4 @@
-// Package qemu puts a QEMU virtual machine with UEFI firmware behind a simulated BMC.
+// Package qemu puts a QEMU virtual machine with real firmware behind a simulated BMC.
 //
 // Each boot is a QEMU process of its own, which ends when the guest powers off or
 // reboots. So the BMC chooses the device of every boot, and a machine that is off
@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -22,10 +21,8 @@ import (
 )
 
 const (
-	program      = "qemu-system-x86_64"
-	firmwareCode = "/usr/share/OVMF/OVMF_CODE_4M.fd"
-	firmwareVars = "/usr/share/OVMF/OVMF_VARS_4M.fd"
-	packages     = "qemu-system-x86 qemu-block-extra ovmf socat"
+	program  = "qemu-system-x86_64"
+	packages = "qemu-system-x86 qemu-block-extra ovmf socat"
 )
 
 // The files in a machine's folder.
@@ -33,7 +30,6 @@ const (
 	NVMeDisk  = "nvme.img"
 	SATADisk  = "sata.img"
 	SerialLog = "serial.log"
-	variables = "uefi-vars.fd"
 )
 
 // Config describes a machine. Only Dir and OnError are required.
@@ -44,6 +40,12 @@ type Config struct {
 	MemoryGiB int
 	// DiskGiB is the size of a new NVMe disk, and defaults to 8. A new SATA disk is twice as large.
 	DiskGiB int
+	// Firmware defaults to UEFI.
+	Firmware Firmware
+	// LyingDisk makes the SATA disk report success for a discard, and keep its data.
+	LyingDisk bool
+	// USBCD puts the CD drive on USB, as most BMCs do, instead of SATA.
+	USBCD bool
 	// KVM uses the processor's virtualisation instead of emulation.
 	KVM bool
 	// PXEFile is the EFI program that a PXE boot gets. The other files of its folder are served by TFTP too.
@@ -72,7 +74,8 @@ func New(config Config) (*VM, error) {
 	config.MemoryGiB = cmp.Or(config.MemoryGiB, 1)
 	config.DiskGiB = cmp.Or(config.DiskGiB, 8)
 	config.Guest = cmp.Or(config.Guest, DefaultGuest)
-	if err := errors.Join(checkInstalled(), config.checkNetwork()); err != nil {
+	config.Firmware = cmp.Or(config.Firmware, UEFI)
+	if err := errors.Join(config.checkFirmware(), config.checkNetwork(), config.checkInstalled()); err != nil {
 		return nil, err
 	}
 	v := &VM{config: config}
@@ -82,13 +85,16 @@ func New(config Config) (*VM, error) {
 	return v, nil
 }
 
-func checkInstalled() error {
+func (c Config) checkInstalled() error {
 	if processAttributes() == nil {
 		return errors.New("virtual machines need Linux")
 	}
 	_, errQEMU := exec.LookPath(program)
 	_, errRelay := exec.LookPath(relayProgram)
-	_, errFirmware := os.Stat(firmwareCode)
+	var errFirmware error
+	if files, ok := ovmf[c.Firmware]; ok {
+		_, errFirmware = os.Stat(files.code)
+	}
 	if err := cmp.Or(errQEMU, errRelay, errFirmware); err != nil {
 		return fmt.Errorf("%w; on Debian, run 'sudo apt-get install %s'", err, packages)
 	}
@@ -105,22 +111,17 @@ func (v *VM) createFiles() error {
 			return err
 		}
 	}
-	if _, err := os.Stat(v.Path(variables)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	blank, err := os.ReadFile(firmwareVars)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(v.Path(variables), blank, 0o600) //nolint:gosec // The user chose the folder.
+	return v.createVariables()
 }
 
 // createDisk makes a sparse file unless there is one, and returns its size.
+// A file that is there grows to whole GiB, which is how the BMC lists it.
 func createDisk(path string, size int64) (int64, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return 0, fmt.Errorf("%s is not a regular file", path)
 	} else if err == nil && info.Size() > 0 {
-		return info.Size(), nil
+		size = (info.Size() + 1<<30 - 1) >> 30 << 30
+		return size, os.Truncate(path, size)
 	}
 	return size, errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, size))
 }
