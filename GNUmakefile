@@ -69,7 +69,7 @@ test-core:
 # QEMU, and the images that its guests boot.
 lab:
 	$(SETUP) lab
-	tools/lab/images.sh payload live
+	tools/lab/images.sh payload debian
 
 # Real firmware and real cloud-init, in virtual machines behind the simulated BMCs.
 test-lab: lab terraform

@@ -24,7 +24,7 @@ func TestCloudInit_SetsTheHostnameAddressAndKeyInOneApply(t *testing.T) {
 	if err := os.CopyFS(w.Dir, os.DirFS(filepath.Join(acctest.Root(), "examples", "guides", "lab"))); err != nil {
 		t.Fatal(err)
 	}
-	w.File("terraform.tfvars", fmt.Sprintf("iso = %q\nssh_public_key_file = %q\n", image(t, "live/live.iso"), key.publicFile()))
+	w.File("terraform.tfvars", fmt.Sprintf("iso = %q\nssh_public_key_file = %q\n", image(t, "debian/live.iso"), key.publicFile()))
 	s := startSimulator(t, w.Dir, "-qemu-guest", address+":22", "-transition", "0s")
 
 	w.Apply().Quiet()

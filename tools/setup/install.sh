@@ -126,8 +126,10 @@ for tool in "$@"; do
   elif [[ $tool == pgbouncer ]]; then
     PATH="$PATH:/usr/sbin" debian pgbouncer pgbouncer
   elif [[ $tool == lab ]]; then
-    packages qemu-system-x86 qemu-block-extra ovmf socat openssh-client \
-      mmdebstrap uidmap debian-archive-keyring cpio zstd mtools xorriso gcc binutils
+    packages qemu-system-x86 qemu-block-extra qemu-utils ovmf socat openssh-client \
+      mmdebstrap uidmap debian-archive-keyring cpio zstd mtools xorriso e2fsprogs fdisk gcc binutils
+  elif [[ $tool == agent-image ]]; then
+    packages debian-archive-keyring binutils cpio kmod mtools xorriso xz-utils zstd
   else
     pin "$tool"
     install

@@ -1,7 +1,7 @@
 variable "iso" {
   description = "A system with cloud-init that runs from memory."
   type        = string
-  default     = "../../../.tools/lab/live/live.iso"
+  default     = "../../../.tools/lab/debian/live.iso"
 }
 
 variable "ssh_public_key_file" {
