@@ -129,6 +129,9 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/seed$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/diskimage$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/disks$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "host knows one server, and no claim"}
         lease:
@@ -167,6 +170,16 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/seed$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "scheduler is pure functions"}
+        disks:
+          files: ["**/internal/fleet/disks/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "disks is pure functions"}
         lifecycle:
           files: ["**/internal/fleet/lifecycle/**", "!$test"]
           list-mode: lax
@@ -214,6 +227,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "seed only turns a record and settings into files"}
         store:

@@ -16,6 +16,8 @@ type Client struct {
 	BMC, Host string
 	// Booted means the server's firmware or operating system, and not its BMC.
 	Booted bool
+	// Pins means that it accepts the certificate by its digest, so that it always gets HTTPS.
+	Pins bool
 }
 
 // Setting names the attribute that says how the client reaches this machine.
@@ -38,10 +40,13 @@ func (s *Server) origin(ctx context.Context, client Client) (*url.URL, error) {
 	}
 	origin := &url.URL{Scheme: "https", Host: net.JoinHostPort(host, strconv.Itoa(cmp.Or(int(port), l.Addr().(*net.TCPAddr).Port)))}
 	// Firmware and cloud-init verify certificates, which they cannot do for one made for the run.
-	if s.config.PlainHTTP || client.Booted && s.config.CertPEM == "" {
+	switch {
+	case client.Pins:
+	case s.config.PlainHTTP, client.Booted && s.config.CertPEM == "":
 		origin.Scheme = "http"
-	} else if client.Booted {
-		if err := l.tls.Certificates[0].Leaf.VerifyHostname(host); err != nil {
+	case client.Booted:
+		certificate, _ := s.certificate() // The listener has loaded it.
+		if err := certificate.Leaf.VerifyHostname(host); err != nil {
 			return nil, fmt.Errorf("servers would refuse `file_server.cert_pem`: %w. Set `%s` to a name that the certificate has", err, client.Setting())
 		}
 	}

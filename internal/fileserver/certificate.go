@@ -3,11 +3,22 @@ package fileserver
 import (
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"fmt"
 	"time"
 )
+
+// CertificateSHA256 returns the digest, in hex, for a client that Pins.
+func (s *Server) CertificateSHA256() (string, error) {
+	certificate, err := s.certificate()
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(certificate.Certificate[0])), nil
+}
 
 // loadCertificate returns the user's certificate, or else one for this run. That is RSA, which the oldest BMCs take too.
 func (c Config) loadCertificate() (tls.Certificate, error) {

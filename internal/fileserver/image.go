@@ -1,9 +1,11 @@
 package fileserver
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -18,6 +20,9 @@ const mountBytes = 256 << 10
 type Image struct {
 	path string
 	info fs.FileInfo
+	// patch takes the place of the file's bytes at patchOffset.
+	patch       []byte
+	patchOffset int64
 }
 
 // OpenImage makes sure that a file can be served.
@@ -64,6 +69,41 @@ func (i *Image) unchanged(file *os.File) error {
 	return err
 }
 
+// Read lets a function read the file from its start.
+func (i *Image) Read(read func(io.Reader) error) error {
+	file, err := i.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(bufio.NewReaderSize(file, 1<<20))
+}
+
+// Patched returns the image as it is served with other bytes at an offset. The file is not changed.
+func (i *Image) Patched(offset int64, patch []byte) *Image {
+	return &Image{path: i.path, info: i.info, patch: patch, patchOffset: offset}
+}
+
+func (i *Image) content(file *os.File) io.ReadSeeker {
+	if i.patch == nil {
+		return file
+	}
+	return io.NewSectionReader(patchedFile{file, i}, 0, i.info.Size())
+}
+
+type patchedFile struct {
+	file  *os.File
+	image *Image
+}
+
+func (f patchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(p, offset)
+	if start := f.image.patchOffset - offset; start < int64(n) && start > -int64(len(f.image.patch)) {
+		copy(p[max(0, start):n], f.image.patch[max(0, -start):])
+	}
+	return n, err
+}
+
 // OfferImage returns the URL of an image, with this extension. Before it sends more than a BMC reads to mount the image, it
 // calls beforeUse, once. So until that has returned, no server can have booted it. If that fails or the file changes, the offer ends.
 func (s *Server) OfferImage(ctx context.Context, client Client, image *Image, extension string, beforeUse func(context.Context) error) (*Offer, error) {
@@ -93,7 +133,7 @@ func (s *Server) OfferImage(ctx context.Context, client Client, image *Image, ex
 			return
 		}
 		defer file.Close()
-		o.send(w, r, file, beforeSend)
+		o.send(w, r, image.content(file), beforeSend)
 		if err := image.unchanged(file); err != nil {
 			o.end(err)
 		}

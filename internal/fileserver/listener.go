@@ -36,7 +36,6 @@ func (r portRange) listen(ctx context.Context) (tcp net.Listener, err error) {
 // listener takes HTTP and HTTPS on one port.
 type listener struct {
 	net.Listener
-	// tls is nil if only HTTP is spoken.
 	tls        *tls.Config
 	handshakes *handshakes
 
@@ -83,7 +82,7 @@ func (l *listener) greet(tcp net.Conn) (net.Conn, error) {
 	_ = tcp.SetDeadline(time.Now().Add(greetingTimeout))
 	defer func() { _ = tcp.SetDeadline(time.Time{}) }()
 	conn := &peekedConn{Conn: tcp, unread: make([]byte, 1)}
-	if _, err := io.ReadFull(tcp, conn.unread); err != nil || conn.unread[0] != tlsHandshake || l.tls == nil {
+	if _, err := io.ReadFull(tcp, conn.unread); err != nil || conn.unread[0] != tlsHandshake {
 		return conn, err
 	}
 	secure := tls.Server(conn, l.tls)

@@ -2,6 +2,7 @@ package fileserver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -116,7 +117,27 @@ func (s *Server) OfferCallback(ctx context.Context, client Client) (*Offer, erro
 
 // OfferSeed returns the URL of a seed volume. Dell's removable disk needs the extension.
 func (s *Server) OfferSeed(ctx context.Context, client Client, volume io.ReaderAt, size int64) (*Offer, error) {
+	return s.OfferBytes(ctx, client, "seed.img", volume, size)
+}
+
+// OfferBytes returns the URL of some content, under a file name.
+func (s *Server) OfferBytes(ctx context.Context, client Client, name string, content io.ReaderAt, size int64) (*Offer, error) {
 	o := &Offer{methods: fileMethods}
-	o.handle = func(w http.ResponseWriter, r *http.Request) { o.send(w, r, io.NewSectionReader(volume, 0, size), nil) }
-	return s.add(ctx, client, "seed.img", o)
+	o.handle = func(w http.ResponseWriter, r *http.Request) { o.send(w, r, io.NewSectionReader(content, 0, size), nil) }
+	return s.add(ctx, client, name, o)
+}
+
+// OfferExchange returns a URL that answers each POST of at most maxBytes with the JSON of what answer makes of it.
+func (s *Server) OfferExchange(ctx context.Context, client Client, maxBytes int64, answer func(request []byte) any) (*Offer, error) {
+	o := &Offer{methods: []string{http.MethodPost}}
+	o.handle = func(w http.ResponseWriter, r *http.Request) {
+		request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
+		if err != nil {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(answer(request)) // A client that misses the reply asks again.
+	}
+	return s.add(ctx, client, "agent", o)
 }

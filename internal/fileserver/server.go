@@ -73,14 +73,12 @@ func (s *Server) listener(ctx context.Context, bind portRange) (*listener, error
 	if l := s.listeners[bind]; l != nil {
 		return l, nil
 	}
-	var config *tls.Config
-	if !s.config.PlainHTTP {
-		certificate, err := s.certificate()
-		if err != nil {
-			return nil, err
-		}
-		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	// Even with PlainHTTP, the agent uses HTTPS.
+	certificate, err := s.certificate()
+	if err != nil {
+		return nil, err
 	}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	tcp, err := bind.listen(ctx)
 	if err != nil {
 		return nil, err

@@ -57,22 +57,43 @@ func (f *Fleet) FailedChecks(ctx context.Context, claim string) ([]store.Event, 
 	return history.Events, nil
 }
 
-// Clear lifts a server's quarantine, and returns it, or nil if there was none. It touches no BMC.
-func (f *Fleet) Clear(ctx context.Context, name string) (*store.Quarantine, error) {
+// Clear lifts a server's quarantine. See inventory.Inventory.ClearQuarantine.
+func (f *Fleet) Clear(ctx context.Context, name string, assumeWiped bool) (*store.Server, error) {
 	s, err := f.readExisting(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Nothing is upgraded for a mistyped name, or a server that is not quarantined.
 	server, err := s.DB.Servers.Get(ctx, name)
-	if err != nil || server.Quarantine == nil {
-		return nil, unlisted(err, s.DB, name)
+	if err != nil || !inventory.Clears(server, assumeWiped) {
+		return server, unlisted(err, s.DB, name)
 	}
 	if s, err = f.write(ctx, s.StoreID); err != nil {
 		return nil, err
 	}
-	lifted, err := inventory.Inventory(s).ClearQuarantine(ctx, name)
-	return lifted, unlisted(err, s.DB, name)
+	before, err := inventory.Inventory(s).ClearQuarantine(ctx, name, assumeWiped)
+	return &before, unlisted(err, s.DB, name)
+}
+
+// Wipe wipes a server that no claim holds. See pool.Manager.Wipe.
+func (f *Fleet) Wipe(ctx context.Context, request pool.WipeRequest, warnings *problem.Warnings) (string, error) {
+	if _, err := f.Server(ctx, request.Server); err != nil {
+		return "", err
+	}
+	s, err := f.write(ctx, "")
+	if err != nil {
+		return "", err
+	}
+	wiped, err := pool.Manager(s).Wipe(ctx, request, warnings)
+	return wiped, unlisted(err, s.DB, request.Server)
+}
+
+// CheckAgentImage fails unless the agent's ISO can be served. A nil Fleet cannot tell.
+func (f *Fleet) CheckAgentImage() error {
+	if f == nil {
+		return nil
+	}
+	return f.env.CheckAgentImage()
 }
 
 // Holders lists every claim by name, from the store alone.

@@ -56,6 +56,9 @@ type Options struct {
 	// Log, if set, hears of each step.
 	Log        func(ctx context.Context, message string)
 	FileServer fileserver.Config
+	// AgentImage is the path of the agent's ISO. AgentTimeout is zero for the default.
+	AgentImage   string
+	AgentTimeout time.Duration
 	// Timers is timing.Default() if it is zero.
 	Timers timing.Timers
 }
@@ -83,7 +86,7 @@ type Fleet struct {
 func New(opts Options) *Fleet {
 	f := &Fleet{env: &host.Env{
 		Dial: opts.Dial, Probe: opts.Probe, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
-		Timers: cmp.Or(opts.Timers, timing.Default()), Files: fileserver.New(opts.FileServer),
+		Timers: cmp.Or(opts.Timers, timing.Default()), Files: fileserver.New(opts.FileServer), AgentImage: opts.AgentImage, AgentTimeout: opts.AgentTimeout,
 	}}
 	f.db = sync.OnceValues(func() (*store.DB, error) {
 		s, err := opts.OpenStore()
@@ -112,6 +115,7 @@ func New(opts Options) *Fleet {
 
 // Close closes the store, if it was opened.
 func (f *Fleet) Close() error {
+	f.env.Close()
 	if db := f.opened.Swap(nil); db != nil {
 		return db.Close()
 	}

@@ -256,7 +256,7 @@ func (tf *terraform) stored(j *job) (*poolResource, error) {
 }
 
 func (tf *terraform) clearQuarantine(j *job, server string) error {
-	return errorOf(tf.provider(j).Clear(j.ctx, server))
+	return errorOf(tf.provider(j).Clear(j.ctx, server, false))
 }
 
 // recoverStore brings a store that is older than the state up to date.

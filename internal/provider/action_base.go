@@ -12,6 +12,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // machineAction is what the actions on one machine share.
@@ -46,15 +47,20 @@ func (m accessModel) access() power.Access {
 	return power.Access{Subject: m.subject(), ClaimID: m.ClaimID.ValueString()}
 }
 
-// machineActionSchema has accessModel's attributes and these. It drops their defaults, which an action has no plan to hold.
+// machineActionSchema has accessModel's attributes and these.
 func machineActionSchema(description string, own attributes) actionschema.Schema {
 	claimID := schema.StringAttribute{
 		MarkdownDescription: "The `id` of the claim or pool that holds the server. A held server needs it.",
 		Optional:            true,
 		Validators:          append(notEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("bmc"))),
 	}
-	s := actionschema.Schema{MarkdownDescription: description, Attributes: map[string]actionschema.Attribute{"claim_id": claimID}}
-	for name, attribute := range mergeAttributes(subjectAttributes(false), own) {
+	return actionSchema(description, mergeAttributes(subjectAttributes(false), own, attributes{"claim_id": claimID}))
+}
+
+// actionSchema drops the attributes' defaults, which an action has no plan to hold.
+func actionSchema(description string, all attributes) actionschema.Schema {
+	s := actionschema.Schema{MarkdownDescription: description, Attributes: map[string]actionschema.Attribute{}}
+	for name, attribute := range all {
 		if text, ok := attribute.(schema.StringAttribute); ok {
 			text.Computed, text.Default = false, nil
 			attribute = text
@@ -62,4 +68,14 @@ func machineActionSchema(description string, own attributes) actionschema.Schema
 		s.Attributes[name] = attribute
 	}
 	return s
+}
+
+func (m powerWaitsModel) waitsOrDefaults() store.PowerWaits {
+	if m.PowerTimeout.IsNull() {
+		m.PowerTimeout = durationOf(fleet.DefaultWaits.PowerTimeout)
+	}
+	if m.GracefulShutdownTimeout.IsNull() {
+		m.GracefulShutdownTimeout = durationOf(fleet.DefaultWaits.GracefulShutdownTimeout)
+	}
+	return m.waits()
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 )
 
@@ -36,13 +35,7 @@ func (a *powerCycleAction) Invoke(ctx context.Context, req action.InvokeRequest,
 	if !a.begin(ctx, req, resp, &model) {
 		return
 	}
-	if model.PowerTimeout.IsNull() {
-		model.PowerTimeout = durationOf(fleet.DefaultWaits.PowerTimeout)
-	}
-	if model.GracefulShutdownTimeout.IsNull() {
-		model.GracefulShutdownTimeout = durationOf(fleet.DefaultWaits.GracefulShutdownTimeout)
-	}
 	var warnings problem.Warnings
-	err := a.fleet.PowerCycle(ctx, model.access(), model.waits(), progressTo(resp), &warnings)
+	err := a.fleet.PowerCycle(ctx, model.access(), model.waitsOrDefaults(), progressTo(resp), &warnings)
 	report(&resp.Diagnostics, &warnings, err)
 }

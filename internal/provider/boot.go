@@ -135,7 +135,7 @@ func validateServedBoot(config object, diags *diag.Diagnostics) {
 
 // bootOf keeps the file of last, which the store does not have.
 func bootOf(boot *store.Boot, last *bootModel) *bootModel {
-	if boot == nil {
+	if boot == nil || boot.Installs() {
 		return nil
 	}
 	m := &bootModel{Device: text(boot.Device), Image: optionalString(boot.Image), Revision: optionalString(boot.Revision)}

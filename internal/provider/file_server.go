@@ -22,7 +22,7 @@ func fileServerAttribute() schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: stringValidators("Invalid address", fileserver.CheckAddress)}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The web server that an apply runs while it serves `boot.file` or a seed, or waits for `phone_home`. A plan opens no port.",
+		MarkdownDescription: "The web server that an apply runs while it serves the agent, `boot.file` or a seed, or waits for `phone_home`. A plan opens no port.",
 		Optional:            true,
 		Validators:          []validator.Object{objectRule(certificateIsUsable)},
 		Attributes: map[string]schema.Attribute{

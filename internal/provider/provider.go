@@ -55,6 +55,8 @@ type providerModel struct {
 	MaxParallelBMCs types.Int64                 `tfsdk:"max_parallel_bmcs"`
 	Workspace       types.String                `tfsdk:"workspace"`
 	FileServer      *fileServerModel            `tfsdk:"file_server"`
+	AgentImage      types.String                `tfsdk:"agent_image"`
+	AgentTimeout    timetypes.GoDuration        `tfsdk:"agent_timeout"`
 }
 
 // Metadata implements provider.Provider.
@@ -65,7 +67,7 @@ func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 // Schema implements provider.Provider.
 func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Registers physical servers by BMC, claims them by label and hardware, boots them once and holds their power state.",
+		MarkdownDescription: "Registers physical servers by BMC, claims them by label and hardware, installs and wipes them, and holds their power state.",
 		Attributes: map[string]schema.Attribute{
 			"store": schema.StringAttribute{
 				MarkdownDescription: "Where the record of who holds what is kept: `sqlite:fleet.db`, `sqlite:///abs/fleet.db`, " +
@@ -77,6 +79,14 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			},
 			"credentials": credentialsAttribute(),
 			"file_server": fileServerAttribute(),
+			"agent_image": schema.StringAttribute{
+				MarkdownDescription: "The path of the agent's ISO, which `make agent-image` builds. `install` needs it, and so does a wipe that the BMC cannot do. Defaults to `BAREMETAL_AGENT_IMAGE`.",
+				Optional:            true, Validators: notEmpty(),
+			},
+			"agent_timeout": schema.StringAttribute{
+				MarkdownDescription: "How long the agent may be silent, after the power-on or during its work. The server is then powered off, and the step fails. Defaults to `15m`.",
+				CustomType:          timetypes.GoDurationType{}, Optional: true, Validators: durationOfAtLeast(time.Millisecond),
+			},
 			"kubeconfig": schema.StringAttribute{
 				MarkdownDescription: "Path of the kubeconfig file for a Kubernetes store. Defaults to `KUBECONFIG`, else `~/.kube/config`, else the pod's own account.",
 				Optional:            true,
@@ -119,6 +129,8 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		MaxParallel:    int(model.MaxParallelBMCs.ValueInt64()),
 		Workspace:      model.Workspace.ValueString(),
 		FileServer:     model.FileServer.config(),
+		AgentImage:     model.AgentImage.ValueString(),
+		AgentTimeout:   duration(model.AgentTimeout),
 		Log:            func(ctx context.Context, message string) { tflog.Info(ctx, message) },
 	})
 	p.mu.Lock()
@@ -162,6 +174,7 @@ func (p *Provider) Actions(context.Context) []func() action.Action {
 	return []func() action.Action{
 		func() action.Action { return &powerCycleAction{} },
 		func() action.Action { return &identifyAction{} },
+		func() action.Action { return &wipeAction{} },
 	}
 }
 

@@ -67,6 +67,7 @@ func settingsToApply(model claimModel, config tfsdk.Config, diags *diag.Diagnost
 func (r *baseClaimResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	validateSeed(openObject(req.Config.Raw), &resp.Diagnostics)
 	validateServedBoot(openObject(req.Config.Raw), &resp.Diagnostics)
+	validateWipe(openObject(req.Config.Raw), &resp.Diagnostics)
 }
 
 func (r *baseClaimResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

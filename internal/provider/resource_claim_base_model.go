@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,10 +22,12 @@ type baseClaimModel struct {
 	WaitForCapacity timetypes.GoDuration `tfsdk:"wait_for_capacity"`
 	Power           types.String         `tfsdk:"power"`
 	Boot            *bootModel           `tfsdk:"boot"`
+	Install         *installModel        `tfsdk:"install"`
 	IfRunning       types.String         `tfsdk:"if_running"`
 	ReadyCheck      *readyCheckModel     `tfsdk:"ready_check"`
 	PhoneHome       *phoneHomeModel      `tfsdk:"phone_home"`
 	OnRelease       types.String         `tfsdk:"on_release"`
+	Wipe            *wipeModel           `tfsdk:"wipe"`
 	Kubernetes      *kubernetesModel     `tfsdk:"kubernetes"`
 	Firmware        *firmwareModel       `tfsdk:"firmware"`
 	Timeouts        timeouts.Value       `tfsdk:"timeouts"`
@@ -54,13 +57,16 @@ func baseClaimAttributes(ctx context.Context) attributes {
 			MarkdownDescription: "The keys of the taints that it accepts.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
 		},
 		"wait_for_capacity": durationAttribute("How long to keep looking while servers are added, relabelled or released.", time.Minute, 0),
-		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from `boot`).", store.PowerOn, store.PowerOff, store.PowerIgnore),
+		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from `boot` and `install`).", store.PowerOn, store.PowerOff, store.PowerIgnore),
 		"boot":              bootAttribute(),
+		"install":           installAttribute(),
 		"if_running": enumAttribute("For a free server that is found running: `skip` (take another), `power_off`, "+
 			"or `adopt` (leave it running and count it as provisioned).", store.IfRunningSkip, store.IfRunningPowerOff, store.IfRunningAdopt),
 		"ready_check": readyCheckAttribute(),
 		"on_release": enumAttribute("How a server is left, whatever `power` is: `power_off`, `keep_running`, "+
-			"or `quarantine` (powered off, and withheld until someone clears it).", store.ReleasePowerOff, store.ReleaseKeepRunning, store.ReleaseQuarantine),
+			"`quarantine` (powered off, and withheld until someone clears it), or `wipe` (**every disk is wiped**, and only then is it available).",
+			store.ReleasePowerOff, store.ReleaseKeepRunning, store.ReleaseQuarantine, store.ReleaseWipe),
+		"wipe":       wipeAttribute(),
 		"kubernetes": kubernetesAttribute(),
 		"firmware":   firmwareAttribute(),
 		"timeouts":   timeoutsAttribute(ctx),
@@ -87,7 +93,7 @@ func (m *baseClaimModel) shared() *baseClaimModel { return m }
 func (m *baseClaimModel) sharedSettings() store.Settings {
 	return store.Settings{
 		Selector: m.Selector.selector(), Tolerations: m.Tolerations, WaitForCapacity: duration(m.WaitForCapacity),
-		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: m.Boot.boot(),
+		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: cmp.Or(m.Install.boot(), m.Boot.boot()), Wipe: m.Wipe.wipe(),
 		IfRunning: store.IfRunning(m.IfRunning.ValueString()), OnRelease: store.OnRelease(m.OnRelease.ValueString()),
 		Kubernetes: m.Kubernetes.kubernetes(), Firmware: m.Firmware.firmware(), ReadyCheck: m.ReadyCheck.readyCheck(), PhoneHome: m.PhoneHome.phoneHome(),
 	}
@@ -98,6 +104,7 @@ func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot, m.Boot)
 	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
 	m.ReadyCheck, m.PhoneHome = readyCheckOf(s.ReadyCheck), phoneHomeOf(s.PhoneHome)
+	m.Install, m.Wipe = installOf(s.Boot, m.Install), wipeOf(s.Wipe)
 }
 
 func (m *baseClaimModel) ref() plan.ClaimRef {

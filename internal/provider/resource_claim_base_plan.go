@@ -26,7 +26,7 @@ func (u plannedUpdate) changedAt(index int) []string {
 	switch {
 	case change.Action.NewServer():
 		return memberFields
-	case !u.planned.known("boot", "power", "if_running"), !u.planned.known("ready_check") && u.status.Members[index].Unconfirmed:
+	case !u.planned.known("boot", "install", "power", "if_running"), !u.planned.known("ready_check") && u.status.Members[index].Unconfirmed:
 		return bootedFields
 	case !u.planned.same(u.prior, "ready_check"):
 		return slices.Concat(changedBy(change.Work), []string{"ready"})
@@ -54,7 +54,7 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	update := plannedUpdate{planned: openObject(req.Plan.Raw), prior: openObject(req.State.Raw)}
 	name, settings := model.shared().Name.ValueString(), update.checkable(model)
 	r.preflight(ctx, plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings, &resp.Diagnostics)
-	if update.planned.known("boot") {
+	if update.planned.known("boot", "install") {
 		r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
 	}
 	warn(&resp.Diagnostics, plan.Create(name, settings))
@@ -64,9 +64,9 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	switch {
 	case settings.Replicas == 0 || r.fleet.Applying():
 	case replaced.Claim != nil:
-		requireBootFile(update.planned, name, &resp.Diagnostics)
+		requireBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	default:
-		warnOfBootFile(update.planned, name, &resp.Diagnostics)
+		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
 	model.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()
@@ -103,13 +103,13 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	if r.preflight(ctx, prior, settings, &resp.Diagnostics); resp.Diagnostics.HasError() {
 		return
 	}
-	if update.planned.known("boot") {
+	if update.planned.known("boot", "install") {
 		r.fleet.NoteClaimBoot(prior.Ref, settings)
 	}
 	update.plan = plan.Update(prior, settings)
 	warn(&resp.Diagnostics, update.plan.Warnings)
 	if update.plan.Installs() && !r.fleet.Applying() {
-		warnOfBootFile(update.planned, name, &resp.Diagnostics)
+		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
 	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
 	if !update.planned.known("power") {
@@ -117,7 +117,11 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	if !update.planned.known("replicas", "exclude", "replace_unhealthy") {
 		resp.Diagnostics.AddWarning("Members of "+name+" may be released", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
-			"so the plan cannot say which members stay.")
+			"so the plan cannot say which members stay. Those that go are released as `on_release` says.")
+	}
+	if !update.planned.known("on_release") && slices.ContainsFunc(update.plan.Changes, func(c plan.Change) bool { return c.Action == plan.Drop || c.Action == plan.Swap }) {
+		resp.Diagnostics.AddWarning("Servers may be wiped ("+name+")", "The `on_release` of "+name+" is not known until apply. "+
+			"If it turns out to be \"wipe\", the members that this plan releases lose all their data.")
 	}
 	if update.plan.Empty() && req.Plan.Raw.Equal(req.State.Raw) {
 		return
@@ -156,10 +160,13 @@ func warnOfUnknownPower(name string, diags *diag.Diagnostics) {
 }
 
 func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics) {
-	if boot := planned.fields["boot"]; !boot.IsKnown() || !openObject(boot).known("revision") {
-		diags.AddWarning("Servers may be reinstalled ("+name+")", "The boot.revision of "+name+" is not known until apply. "+
-			"If it turns out to be new, each server is powered off and booted once from boot.device, which may erase its disks. "+
-			"If `boot` is being added while a server runs, the revision is only recorded.")
+	for _, kind := range []*store.Boot{{}, {Install: &store.DiskImage{}}} {
+		attribute := kind.Attribute()
+		if boot, has := planned.fields[attribute]; has && (!boot.IsKnown() || !openObject(boot).known("revision")) {
+			diags.AddWarning("Servers may be reinstalled ("+name+")", "The "+attribute+".revision of "+name+" is not known until apply. "+
+				"If it turns out to be new, each server is powered off and "+plan.BootDetail(kind)+
+				" If `"+attribute+"` is being added while a server runs, the revision is only recorded.")
+		}
 	}
 }
 

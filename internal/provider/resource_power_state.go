@@ -61,14 +61,14 @@ func (r *powerStateResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if req.State.Raw.IsNull() {
 		warn(&resp.Diagnostics, power.PlanCreate(after.settings()))
 		if !r.fleet.Applying() {
-			warnOfBootFile(planned, cmp.Or(after.ServerName.ValueString(), "baremetal_power_state"), &resp.Diagnostics)
+			warnOfBootFiles(r.fleet, planned, cmp.Or(after.ServerName.ValueString(), "baremetal_power_state"), &resp.Diagnostics)
 		}
 		return
 	}
 
 	work, warnings := power.PlanUpdate(before.settings(), after.settings(), before.status())
 	if work.Boots() && !r.fleet.Applying() {
-		warnOfBootFile(planned, before.ID.ValueString(), &resp.Diagnostics)
+		warnOfBootFiles(r.fleet, planned, before.ID.ValueString(), &resp.Diagnostics)
 	}
 	warn(&resp.Diagnostics, warnings)
 	warnOfUnknownRevision(planned, before.ID.ValueString(), &resp.Diagnostics)

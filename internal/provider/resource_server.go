@@ -47,7 +47,7 @@ func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	}
 	planned.keep(prior, "id", "store_id", "hardware")
 	planned.setUnknown(observedFields...)
-	planned.setUnknown("state", "phase", "claimed_by", "quarantine_reason", "hardware_changed")
+	planned.setUnknown("state", "phase", "claimed_by", "quarantine_reason", "needs_wipe", "hardware_changed")
 	if !planned.known("bmc", "revision") || inventory.RereadsHardware(before.declared(), after.declared(), changed) {
 		planned.setUnknown("hardware")
 	}

@@ -17,15 +17,16 @@ import (
 )
 
 type serverModel struct {
-	Name     types.String      `tfsdk:"name"`
-	BMC      *bmcModel         `tfsdk:"bmc"`
-	Host     types.String      `tfsdk:"host"`
-	Labels   map[string]string `tfsdk:"labels"`
-	Metadata map[string]string `tfsdk:"metadata"`
-	Cordoned types.Bool        `tfsdk:"cordoned"`
-	Taints   []taintModel      `tfsdk:"taints"`
-	Revision types.String      `tfsdk:"revision"`
-	Timeouts timeouts.Value    `tfsdk:"timeouts"`
+	Name        types.String      `tfsdk:"name"`
+	BMC         *bmcModel         `tfsdk:"bmc"`
+	Host        types.String      `tfsdk:"host"`
+	Labels      map[string]string `tfsdk:"labels"`
+	Metadata    map[string]string `tfsdk:"metadata"`
+	Cordoned    types.Bool        `tfsdk:"cordoned"`
+	Taints      []taintModel      `tfsdk:"taints"`
+	Revision    types.String      `tfsdk:"revision"`
+	RequireWipe types.Bool        `tfsdk:"require_wipe"`
+	Timeouts    timeouts.Value    `tfsdk:"timeouts"`
 
 	ID              types.String   `tfsdk:"id"`
 	StoreID         types.String   `tfsdk:"store_id"`
@@ -46,9 +47,10 @@ type phaseModel struct {
 	Phase            types.String `tfsdk:"phase"`
 	ClaimedBy        types.String `tfsdk:"claimed_by"`
 	QuarantineReason types.String `tfsdk:"quarantine_reason"`
+	NeedsWipe        types.Bool   `tfsdk:"needs_wipe"`
 }
 
-const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `provisioning`, `provisioned`, `deprovisioning` or `quarantined`."
+const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `provisioning`, `provisioned`, `deprovisioning`, `cleaning` or `quarantined`."
 
 func phaseAttributes() attributes {
 	return attributes{
@@ -56,11 +58,12 @@ func phaseAttributes() attributes {
 		"phase":             computedString("`available`, `quarantined`, or `reserved` for every other `state`."),
 		"claimed_by":        computedString("The name of the claim or pool that holds it, else null."),
 		"quarantine_reason": computedString("Why it is quarantined, else null."),
+		"needs_wipe":        computedBool("Whether its disks must be wiped before another claim may have it."),
 	}
 }
 
 func phaseOf(server *store.Server) phaseModel {
-	m := phaseModel{State: text(server.State), Phase: text(lifecycle.PhaseOf(server))}
+	m := phaseModel{State: text(server.State), Phase: text(lifecycle.PhaseOf(server)), NeedsWipe: types.BoolValue(lifecycle.NeedsWipe(server) != "")}
 	if server.Binding != nil {
 		m.ClaimedBy = text(server.Binding.ClaimName)
 	}
@@ -102,6 +105,10 @@ func serverSchema(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Any text. Change it after a repair: that reads the hardware again, accepts a new identity or certificate, and lifts a quarantine.",
 				Optional:            true,
 			},
+			// It has no default in the schema, which would show as a change in the plans of the first release's users.
+			"require_wipe": schema.BoolAttribute{
+				MarkdownDescription: "Once a holder has run the server, it needs a full wipe. If it is released without one, it is quarantined. Defaults to false.", Optional: true,
+			},
 			"timeouts": timeoutsAttribute(ctx),
 
 			"id":       computedString("Unique to this registration."),
@@ -123,7 +130,7 @@ func (m *serverModel) declared() store.Declared {
 	endpoint := m.BMC.endpoint()
 	return store.Declared{
 		Address: endpoint.Address, Credentials: endpoint.Credentials, Options: endpoint.Options, Host: m.Host.ValueString(), Labels: m.Labels, Metadata: m.Metadata,
-		Cordoned: m.Cordoned.ValueBool(), Revision: m.Revision.ValueString(),
+		Cordoned: m.Cordoned.ValueBool(), Revision: m.Revision.ValueString(), RequireWipe: m.RequireWipe.ValueBool(),
 		Taints: mapEach(m.Taints, func(t taintModel) store.Taint {
 			return store.Taint{Key: t.Key.ValueString(), Value: t.Value.ValueString()}
 		}),
@@ -146,6 +153,9 @@ func (m *serverModel) fromAPI(r inventory.Registration) {
 	m.Host = optionalString(stored.Host)
 	if ours.Revision != stored.Revision {
 		m.Revision = optionalString(stored.Revision)
+	}
+	if ours.RequireWipe != stored.RequireWipe {
+		m.RequireWipe = types.BoolValue(stored.RequireWipe)
 	}
 	if !maps.Equal(ours.Labels, stored.Labels) {
 		m.Labels = stored.Labels

@@ -37,7 +37,7 @@ func seedAttributes() attributes {
 		},
 		"user_data_wo": schema.StringAttribute{MarkdownDescription: "The same as `user_data`" + writeOnly, Optional: true, Sensitive: true, WriteOnly: true},
 		"seed": schema.SingleNestedAttribute{
-			MarkdownDescription: "Files for the volume that is attached beside the boot image, such as `ks.cfg` on `OEMDRV`. " +
+			MarkdownDescription: "Files for the volume that is attached beside the boot image, such as `ks.cfg` on `OEMDRV`, or that `install` adds as a partition. " +
 				"With `user_data`, they are added to the generated files, or replace them. At most 64 files and 4 MiB. Changing it reinstalls nothing.",
 			Optional: true,
 			Attributes: attributes{
@@ -106,8 +106,8 @@ func validateSeed(config object, diags *diag.Diagnostics) {
 	case err != nil:
 	case config.has("user_data") && config.has("user_data_wo"):
 		diags.AddError(heading, "`user_data` and `user_data_wo` are the same file. Keep one.")
-	case !config.mayHave("boot") && (config.has("user_data") || config.has("user_data_wo") || config.has("seed") || config.has("phone_home")):
-		diags.AddError(invalidCombination, "`user_data`, `seed` and `phone_home` apply to a one-time boot, so they need `boot`.")
+	case !config.mayHave("boot", "install") && (config.has("user_data") || config.has("user_data_wo") || config.has("seed") || config.has("phone_home")):
+		diags.AddError(invalidCombination, "`user_data`, `seed` and `phone_home` apply to a one-time boot, so they need `boot` or `install`.")
 	case config.known("user_data", "user_data_wo", "seed", "phone_home") && config.fields["boot"].IsKnown() && boot.known("image"):
 		err = seed.Check(s, boot.text("image"), config.has("phone_home"))
 		if line := seed.BadYAML(s); line != "" {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -76,6 +77,21 @@ func networkOf(server *store.Server) (*network, *Unfit) {
 		devices = append(devices, device{Type: "nameserver", Address: static.Nameservers})
 	}
 	return &network{Version: 1, Config: devices}, nil
+}
+
+// AgentNetwork returns the server's static address as the agent takes it, or nil for DHCP.
+func AgentNetwork(server *store.Server) (*protocol.Network, *Unfit) {
+	config, why := networkOf(server)
+	if config == nil {
+		return nil, why
+	}
+	static := &protocol.Network{MAC: config.Config[0].MAC}
+	for _, d := range config.Config {
+		for _, s := range d.Subnets {
+			static.Address, static.Gateway, static.Nameservers, static.VLAN = s.Address, s.Gateway, s.Nameservers, int(d.VLANID) //nolint:gosec // at most 4094
+		}
+	}
+	return static, nil
 }
 
 func subnetOf(get func(key string) string) (subnet, *Unfit) {

@@ -15,18 +15,36 @@ type Binding struct {
 	Generation int64 `json:"generation,omitempty"`
 	// OnRelease is the claim's when it took the server. A rollback honours it, even by a later apply with other settings.
 	OnRelease OnRelease `json:"on_release,omitempty"`
+	// WipeOnRelease is the wipe that the claim's settings ask for. It holds however the server leaves the claim.
+	WipeOnRelease WipeMode `json:"wipe_on_release,omitempty"`
 
 	// Written means that the holder may have written to the BMC.
 	Written bool `json:"written,omitempty"`
 	// PoweredOn means that the server runs, if it does, because the holder started it.
 	PoweredOn bool `json:"powered_on,omitempty"`
+	// Ran means that the server may have run for the holder, and so may have its data.
+	Ran bool `json:"ran,omitempty"`
 
 	// Install is nil until the server has had a one-time boot, or has been adopted.
 	Install *Install `json:"install,omitempty"`
+	// Disk is the one that the agent last installed to.
+	Disk InstallDisk `json:"disk,omitzero"`
 	// Boot is the one-time boot that is not finished, if there is one.
 	Boot *PendingBoot `json:"boot,omitempty"`
 	// Release is set before a release begins, so that it can be resumed.
 	Release *Release `json:"release,omitempty"`
+	// Cleaning is set before the release's wipe touches a disk, and Wiped once that is confirmed.
+	Cleaning bool     `json:"cleaning,omitempty"`
+	Wiped    WipeMode `json:"wiped,omitempty"`
+}
+
+// InstallDisk is a disk that was installed to, and what chose it.
+type InstallDisk struct {
+	// Serial is its serial number, or else its WWN. It is empty for a disk with neither.
+	Serial string `json:"serial,omitempty"`
+	// Selector is the claim's at the time, and Default the server's metadata `disk`.
+	Selector DiskSelector `json:"selector,omitzero"`
+	Default  string       `json:"default,omitempty"`
 }
 
 // Install is what a server was last provisioned with.
@@ -70,6 +88,10 @@ type PendingBoot struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Abandoned means that it has not, and that its dead URLs have been ejected.
 	Abandoned bool `json:"abandoned,omitempty"`
+
+	// Agent means that the boot is an install. ImageRead is then set before the agent gets its job, and Committed before it may make the disk bootable.
+	Agent     bool `json:"agent,omitempty"`
+	Committed bool `json:"committed,omitempty"`
 }
 
 // BootStage is how far a one-time boot has come.
@@ -92,6 +114,8 @@ const (
 // Release is how a server is being freed.
 type Release struct {
 	OnRelease OnRelease `json:"on_release"`
+	// Wipe is zero unless the disks are to be wiped, and otherwise has no zero field.
+	Wipe Wipe `json:"wipe,omitzero"`
 	// Rollback means that the apply which added the server did not finish.
 	Rollback bool   `json:"rollback,omitempty"`
 	Reason   string `json:"reason"`

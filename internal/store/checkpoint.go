@@ -46,11 +46,12 @@ type HeldServer struct {
 	Identity hardware.Identity `json:"identity"`
 	Binding  Binding           `json:"binding"`
 	Activity
+	Disks
 }
 
 // Held returns the holder's part of a server that is bound.
 func (s *Server) Held() HeldServer {
-	return HeldServer{Name: s.Name, Identity: s.Facts.Identity, Binding: *s.Binding, Activity: s.Activity}
+	return HeldServer{Name: s.Name, Identity: s.Facts.Identity, Binding: *s.Binding, Activity: s.Activity, Disks: s.Disks}
 }
 
 // Registration is the inventory's part of a server's record, less what the resource's attributes already have.
@@ -63,6 +64,7 @@ type Registration struct {
 	SeedInserted  bool        `json:"seed_inserted,omitempty"`
 	BootLeft      bool        `json:"boot_left,omitempty"`
 	LastHolder    string      `json:"last_holder,omitempty"`
+	Disks
 	// ClaimName and ClaimID are the holder's, if it is held.
 	ClaimName string `json:"claim_name,omitempty"`
 	ClaimID   string `json:"claim_id,omitempty"`
@@ -72,7 +74,7 @@ type Registration struct {
 func (s *Server) Registration() *Registration {
 	r := &Registration{
 		Generation: s.Generation, Facts: s.Facts, Quarantine: s.Quarantine, LastHolder: s.LastHolder,
-		MediaInserted: s.MediaInserted, SeedInserted: s.SeedInserted, BootLeft: s.BootLeft,
+		MediaInserted: s.MediaInserted, SeedInserted: s.SeedInserted, BootLeft: s.BootLeft, Disks: s.Disks,
 	}
 	r.Facts.Hardware = hardware.Inventory{}
 	if s.Binding != nil {

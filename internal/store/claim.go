@@ -67,9 +67,10 @@ func (c *Claim) Overwrite(other Claim) {
 }
 
 // HasMember reports whether a server that is bound to the claim is the member at its index.
+// One whose wipe has begun has nothing left to keep, and is only on its way out.
 func (c *Claim) HasMember(server *Server) bool {
 	index := server.Binding.Index
-	return index < len(c.Members) && c.Members[index] == server.Name
+	return !server.Binding.Cleaning && index < len(c.Members) && c.Members[index] == server.Name
 }
 
 // Operation is the apply that works on a claim now, or did when it was killed.

@@ -21,6 +21,7 @@ type Server struct {
 	Binding    *Binding    `json:"binding,omitempty"`
 	Quarantine *Quarantine `json:"quarantine,omitempty"`
 	Activity
+	Disks
 	// LastHolder is the ID of the last claim that used the server.
 	LastHolder string  `json:"last_holder,omitempty"`
 	Events     []Event `json:"events,omitempty"`
@@ -36,6 +37,7 @@ const (
 	StateProvisioning   State = "provisioning"
 	StateProvisioned    State = "provisioned"
 	StateDeprovisioning State = "deprovisioning"
+	StateCleaning       State = "cleaning"
 	StateQuarantined    State = "quarantined"
 )
 
@@ -46,6 +48,8 @@ func (s *Server) ImpliedState() State {
 		return StateQuarantined
 	case b == nil:
 		return StateAvailable
+	case b.Cleaning:
+		return StateCleaning
 	case b.Release != nil:
 		return StateDeprovisioning
 	case b.Boot != nil:
@@ -93,6 +97,7 @@ type Declared struct {
 	Cordoned    bool              `json:"cordoned,omitempty"`
 	Taints      []Taint           `json:"taints,omitempty"`
 	Revision    string            `json:"revision,omitempty"`
+	RequireWipe bool              `json:"require_wipe,omitempty"`
 }
 
 // Taint keeps away the claims that do not tolerate its key.
@@ -112,6 +117,8 @@ type Facts struct {
 	TakesHTTPImage bool `json:"takes_http_image,omitempty"`
 	// SeedSlot is unknown in a record that the first release wrote, until a boot needs it.
 	SeedSlot hardware.SeedSlot `json:"seed_slot,omitempty"`
+	// SecureErase is the same, until a claim asks for a wipe.
+	SecureErase hardware.SecureErase `json:"secure_erase,omitempty"`
 }
 
 // LastSeen is what the BMC reported when the record was last written. It only ranks candidates.
@@ -167,7 +174,8 @@ type Machine struct {
 	Address    string            `json:"address"`
 	SystemPath string            `json:"system_path,omitempty"`
 	Identity   hardware.Identity `json:"identity"`
-	Quarantine Quarantine        `json:"quarantine"`
+	Quarantine Quarantine        `json:"quarantine,omitzero"`
+	Disks
 }
 
 func (m *Machine) index() Record { return Record{Kind: KindMachine, Name: m.Key} }

@@ -21,6 +21,7 @@ type Settings struct {
 	IfRunning  IfRunning   `json:"if_running"`
 	ReadyCheck *ReadyCheck `json:"ready_check,omitempty"`
 	OnRelease  OnRelease   `json:"on_release"`
+	Wipe       Wipe        `json:"wipe,omitzero"`
 	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 	Firmware   *Firmware   `json:"firmware,omitempty"`
 	PhoneHome  *PhoneHome  `json:"phone_home,omitempty"`
@@ -72,6 +73,36 @@ type Boot struct {
 	WaitForPowerOff bool   `json:"wait_for_power_off,omitempty"`
 	// Timeout is zero if none was set.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Install is set if the boot is the agent's, from a CD, to write a disk image.
+	Install *DiskImage `json:"install,omitempty"`
+}
+
+// Installs reports whether there is a boot, and it is an install.
+func (b *Boot) Installs() bool { return b != nil && b.Install != nil }
+
+// Attribute returns the name under which users configure the boot.
+func (b *Boot) Attribute() string {
+	if b.Installs() {
+		return "install"
+	}
+	return "boot"
+}
+
+// DiskImage is what the agent writes, and where.
+type DiskImage struct {
+	// Location is a path or a URL. Like Boot.File, it is never stored.
+	Location string       `json:"-"`
+	Checksum string       `json:"checksum,omitempty"`
+	Disk     DiskSelector `json:"disk,omitzero"`
+}
+
+// DiskSelector selects the disk to install to. The zero value leaves that to the default.
+type DiskSelector struct {
+	Path         string `json:"path,omitempty"`
+	SerialNumber string `json:"serial_number,omitempty"`
+	MinGiB       int64  `json:"min_gib,omitempty"`
+	MaxGiB       int64  `json:"max_gib,omitempty"`
+	Media        string `json:"media,omitempty"`
 }
 
 // Seed is the files that a server is given on a volume beside its boot image.
@@ -129,4 +160,5 @@ const (
 	ReleasePowerOff    OnRelease = "power_off"
 	ReleaseKeepRunning OnRelease = "keep_running"
 	ReleaseQuarantine  OnRelease = "quarantine"
+	ReleaseWipe        OnRelease = "wipe"
 )

@@ -27,6 +27,8 @@ type Config struct {
 	MaxParallel    int
 	Workspace      string
 	FileServer     fileserver.Config
+	AgentImage     string
+	AgentTimeout   time.Duration
 	Log            func(ctx context.Context, message string)
 }
 
@@ -38,12 +40,14 @@ func NewFleet(config Config) *fleet.Fleet {
 			url := cmp.Or(config.Store, os.Getenv("BAREMETAL_STORE"), storeurl.Default)
 			return storeurl.Open(url, storeurl.Options{Kubeconfig: config.Kubeconfig})
 		},
-		Dial:        func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
-		Probe:       readycheck.Probe,
-		Credentials: usable(config.Credentials),
-		Workspace:   cmp.Or(config.Workspace, os.Getenv("TFC_WORKSPACE_SLUG"), localWorkspace()),
-		Log:         config.Log,
-		FileServer:  config.FileServer,
+		Dial:         func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
+		Probe:        readycheck.Probe,
+		Credentials:  usable(config.Credentials),
+		Workspace:    cmp.Or(config.Workspace, os.Getenv("TFC_WORKSPACE_SLUG"), localWorkspace()),
+		Log:          config.Log,
+		FileServer:   config.FileServer,
+		AgentImage:   cmp.Or(config.AgentImage, os.Getenv("BAREMETAL_AGENT_IMAGE")),
+		AgentTimeout: config.AgentTimeout,
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 // commands is in the order of the help. Each has a file of its own.
 var commands = []command{
-	serversCommand, claimsCommand, eventsCommand, releaseCommand, clearCommand, exportCommand, importCommand, recoverCommand, copyCommand,
+	serversCommand, claimsCommand, eventsCommand, releaseCommand, wipeCommand, clearCommand, exportCommand, importCommand, recoverCommand, copyCommand,
 	checkCommand, captureCommand, screenshotCommand,
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/wiring"
 )
 
 var releaseCommand = command{
@@ -30,6 +29,7 @@ is working on is refused; one whose apply was killed is taken over after 10 s.
 		var r release
 		flags.BoolVar(&r.yes, "yes", false, "do not ask")
 		flags.Func("id", "release the claim only if it has this `ID`", notEmpty(&r.id))
+		r.agent.declare(flags)
 		r.logins.declare(flags)
 		r.logins.declarePins(flags)
 		return r.run
@@ -39,6 +39,7 @@ is working on is refused; one whose apply was killed is taken over after 10 s.
 type release struct {
 	yes    bool
 	id     string
+	agent  agentFlags
 	logins logins
 }
 
@@ -59,13 +60,15 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	}
 	credentials, err := r.logins.sets(c.getenv, needed)
 	if err == nil && !r.yes {
-		err = confirm(ctx, c)
+		err = confirm(ctx, c, "Release", "release")
 	}
 	if err != nil {
 		return err
 	}
 
-	f := c.fleetWith(wiring.Config{Credentials: credentials})
+	config := r.agent.config(c.getenv)
+	config.Credentials = credentials
+	f := c.fleetWith(config)
 	var warnings problem.Warnings
 	err = f.Evict(ctx, holder, &warnings)
 	c.warn(warnings.List())
@@ -120,6 +123,8 @@ func describeRelease(outcome lifecycle.Outcome) string {
 	switch {
 	case outcome.Untouched:
 		return "freed untouched"
+	case outcome.Wipe:
+		return "POWERED OFF, WIPED and freed"
 	case outcome.PowerOff && outcome.Quarantine:
 		return "POWERED OFF and quarantined"
 	case outcome.PowerOff:
@@ -130,8 +135,8 @@ func describeRelease(outcome lifecycle.Outcome) string {
 	return "freed with its power as it is"
 }
 
-func confirm(ctx context.Context, c *console) error {
-	fmt.Fprint(c.stderr, `Release it? Only "yes" will do: `)
+func confirm(ctx context.Context, c *console, verb, noun string) error {
+	fmt.Fprint(c.stderr, verb+` it? Only "yes" will do: `)
 	answer := make(chan string, 1)
 	go func() {
 		lines := bufio.NewScanner(c.stdin)
@@ -145,7 +150,7 @@ func confirm(ctx context.Context, c *console) error {
 			return nil
 		}
 	}
-	return errors.New("the release was not confirmed, so nothing was changed. In a script, pass --yes")
+	return errors.New("the " + noun + " was not confirmed, so nothing was changed. In a script, pass --yes")
 }
 
 // reportRelease tells how the servers ended up, which for one with a dead BMC is not what was shown.

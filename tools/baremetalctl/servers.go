@@ -26,6 +26,7 @@ type serverView struct {
 	Provisioned bool               `json:"provisioned"`
 	Cordoned    bool               `json:"cordoned"`
 	Quarantine  *store.Quarantine  `json:"quarantine"`
+	NeedsWipe   bool               `json:"needs_wipe"`
 	LastSeen    store.LastSeen     `json:"last_seen"`
 	Address     string             `json:"address"`
 	Host        string             `json:"host"`
@@ -36,7 +37,7 @@ type serverView struct {
 func viewServer(s *store.Server) serverView {
 	view := serverView{
 		Name: s.Name, Phase: lifecycle.PhaseOf(s), State: s.State, Provisioned: s.Binding != nil && s.Binding.Install != nil, Cordoned: s.Declared.Cordoned, Quarantine: s.Quarantine,
-		LastSeen: s.LastSeen, Address: s.Declared.Address, Host: s.Declared.Host, Labels: map[string]string{}, Hardware: s.Facts.Hardware,
+		NeedsWipe: lifecycle.NeedsWipe(s) != "", LastSeen: s.LastSeen, Address: s.Declared.Address, Host: s.Declared.Host, Labels: map[string]string{}, Hardware: s.Facts.Hardware,
 	}
 	maps.Copy(view.Labels, s.Declared.Labels)
 	if s.Binding != nil {
@@ -54,13 +55,16 @@ func (v serverView) cells() []string {
 	for _, key := range slices.Sorted(maps.Keys(v.Labels)) {
 		labels = append(labels, key+"="+v.Labels[key])
 	}
-	if v.State == store.StateProvisioning || v.State == store.StateDeprovisioning {
+	if v.State == store.StateProvisioning || v.State == store.StateDeprovisioning || v.State == store.StateCleaning {
 		notes = append(notes, string(v.State))
 	} else if v.Provisioned {
 		notes = append(notes, "provisioned")
 	}
 	if v.Cordoned {
 		notes = append(notes, "cordoned")
+	}
+	if v.NeedsWipe && v.ClaimedBy == nil {
+		notes = append(notes, "needs a wipe")
 	}
 	if v.Quarantine != nil {
 		notes = append(notes, v.Quarantine.Reason)

@@ -41,6 +41,7 @@ type serverAttributes struct {
 	}
 	Labels, Metadata map[string]string
 	Cordoned         bool
+	RequireWipe      bool `json:"require_wipe"`
 	Taints           []store.Taint
 	Hardware         hardware.Inventory
 }
@@ -120,7 +121,7 @@ func savedResource(address string, attributes, private []byte) (*fleet.Saved, er
 	saved.Name, saved.ID, saved.Hardware = s.Name, s.ID, s.Hardware
 	saved.Declared = store.Declared{
 		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Options: s.BMC.Options,
-		Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision,
+		Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision, RequireWipe: s.RequireWipe,
 	}
 	return saved, nil
 }

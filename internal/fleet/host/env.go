@@ -34,6 +34,9 @@ type BMC interface {
 	ClearBoot(context.Context) error
 	DiskOverride(context.Context) (string, error)
 	SetDiskOverride(ctx context.Context, saved string) error
+	Storage(context.Context) (hardware.Storage, error)
+	EraseDrive(ctx context.Context, id string) (bmc.Task, error)
+	Task(ctx context.Context, id string) (bmc.Task, error)
 	SetLocator(ctx context.Context, on bool) (evidence string, err error)
 	Close(context.Context) error
 }
@@ -55,7 +58,11 @@ type Env struct {
 	Log    func(ctx context.Context, message string)
 	Timers timing.Timers
 	Files  *fileserver.Server
+	// AgentImage is the path of the agent's ISO, if one is set. AgentTimeout is zero for the default.
+	AgentImage   string
+	AgentTimeout time.Duration
 
+	images images
 	// refreshed shares one poll of a BMC between a server's refresh and its claim's.
 	refreshed sync.Map
 	// outlasted has the addresses whose fault was waited for in vain, so that a rollback does not wait again.

@@ -32,6 +32,9 @@ type Host struct {
 	// seenBooting is the binding as the last refresh found it, if its boot had started by then.
 	seenBooting *store.Binding
 
+	// wipePlan is nil until the drives have been read for a release.
+	wipePlan *wipePlan
+
 	conn BMC
 	// intent is written to the record before the next BMC write.
 	intent func(*store.Server) error

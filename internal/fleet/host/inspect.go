@@ -19,6 +19,7 @@ func (h *Host) Describe(ctx context.Context) error {
 		h.server.Facts = store.Facts{
 			Identity: found.Status.Identity, Profile: found.Profile, Summary: found.Status.Summary,
 			Hardware: found.Hardware, BootDevices: found.BootDevices, TakesHTTPImage: found.TakesHTTPImage, SeedSlot: found.SeedSlot,
+			SecureErase: found.SecureErase,
 		}
 		h.setLastSeen(h.server)
 		return err

@@ -14,6 +14,8 @@ import (
 // offers are the URLs of one server's boot. Each is nil if the boot has none.
 type offers struct {
 	image, seed, call *fileserver.Offer
+	// agent takes the agent's reports, and disk is the image that it writes.
+	agent, disk *fileserver.Offer
 	// imageRead is set just before the record says so.
 	imageRead atomic.Bool
 	// armed means that the record's unfinished boot is the one with these URLs, and no earlier one.
@@ -28,6 +30,8 @@ func (o *offers) missed() bool {
 func (o *offers) closeMedia() {
 	o.image.Close()
 	o.seed.Close()
+	o.agent.Close()
+	o.disk.Close()
 }
 
 func (o *offers) close() {
@@ -39,7 +43,11 @@ func (o *offers) close() {
 func (o *offers) progress() string {
 	var sentences []string
 	if o.image != nil {
-		sentences = append(sentences, howFar(o.image, "the image"))
+		name := "the image"
+		if o.agent != nil {
+			name = "the agent's ISO"
+		}
+		sentences = append(sentences, howFar(o.image, name))
 	}
 	if o.seed != nil {
 		sentences = append(sentences, howFar(o.seed, "the seed"))

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -19,6 +20,9 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	if lifecycle.ReleaseOutcome(*h.server.Binding, release).Untouched {
 		return h.unbind(ctx, &release, "")
 	}
+	if err := h.CheckWipe(ctx, release); err != nil {
+		return err
+	}
 	if begun := h.server.Binding.Release; begun == nil || *begun != release {
 		if err := h.BeginRelease(ctx, release); err != nil {
 			return err
@@ -29,12 +33,17 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	if inDoubt && err == nil {
 		r.releaseFailure = h.named(problem.Errorf(problem.PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may yet start.", h.server.Declared.Address))
 	}
+	if err == nil && !h.off() && !release.Rollback && lifecycle.MayHideRun(h.server) {
+		err = h.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.MarkRun(s); return nil })
+	}
 	if err == nil {
-		err = r.run(ctx, lifecycle.DueToRelease(lifecycle.ReleaseOutcome(*h.server.Binding, release)).Tasks)
+		outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
+		outcome.Erasing = outcome.Wipe && lifecycle.Erasing(h.server)
+		err = r.run(ctx, lifecycle.DueToRelease(outcome).Tasks)
 	}
 	if !problem.IsMachineFault(err) || problem.IsLogin(err) && !release.Rollback {
 		return err
 	}
-	r.releaseFailure = err
+	r.releaseFailure = errors.Join(r.releaseFailure, err)
 	return r.free(ctx)
 }

@@ -19,6 +19,9 @@ func (h *Host) Resume(ctx context.Context) (inDoubt bool, err error) {
 	if err := h.Poll(ctx); err != nil {
 		return false, err
 	}
+	if lifecycle.InstallUnfinished(h.server) {
+		return false, h.recordFailed(ctx, installUnfinished)
+	}
 	if h.off() && lifecycle.StartSeen(h.server, h.seenBooting) {
 		return false, h.recordStarted(ctx)
 	}

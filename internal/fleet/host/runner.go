@@ -5,8 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/seed"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -37,6 +39,16 @@ type runner struct {
 	installerDone  bool
 	endTurn        func()
 	releaseFailure error
+
+	// agent is set if the agent has been offered, and job and jobSeed if it is to install.
+	agent         *agentLink
+	agentProgress string
+	job           protocol.Install
+	jobSeed       *seed.Volume
+	// serviceBoot means that the server has been, or is being, started for a wipe.
+	serviceBoot bool
+	// eraseRunning means that the BMC was erasing a drive when it was last asked.
+	eraseRunning bool
 }
 
 // run carries out the tasks in order.
@@ -120,7 +132,7 @@ func (r *runner) applyWithin(ctx context.Context, planned lifecycle.Work) error 
 			"Run `terraform plan` again."))
 	}
 	if r.work.Deferred && !planned.Deferred {
-		r.writer.Warnings.Add("A server has changed since the plan", "Server %s does not have the boot.revision that the plan expected. "+
+		r.writer.Warnings.Add("A server has changed since the plan", "Server %s does not have the revision that the plan expected. "+
 			"It was not reinstalled. Run `terraform plan` again.", r.Name())
 	}
 	return r.provision(ctx)

@@ -44,7 +44,7 @@ func (h *Host) passesCheck(ctx context.Context, goal lifecycle.Goal) bool {
 		return false
 	}
 	// Until an installer has powered off, it may itself be what answers the check.
-	installing := boot.AwaitsPowerOff && goal.WaitsForPowerOff()
+	installing := boot.AwaitsPowerOff && goal.WaitsForPowerOff() && !boot.Agent
 	return !installing && h.Probe(ctx, goal.ReadyCheck) == nil
 }
 
@@ -90,7 +90,11 @@ func (r *runner) ejectServed(ctx context.Context) error {
 // withdrawFiles tries once to clean up after a served boot that failed or was interrupted. If it cannot, the next apply does.
 func (r *runner) withdrawFiles(ctx context.Context) {
 	r.offers.close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	limit := withdrawTimeout
+	if r.current == lifecycle.Install {
+		limit += r.writer.Waits.GracefulShutdownTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	defer r.withoutRetries()()
 	if err := r.withdraw(ctx); err != nil {
@@ -99,6 +103,11 @@ func (r *runner) withdrawFiles(ctx context.Context) {
 }
 
 func (r *runner) withdraw(ctx context.Context) error {
+	if r.current == lifecycle.Install {
+		if err := r.stopInstall(ctx); err != nil {
+			return err
+		}
+	}
 	if r.offers.missed() {
 		// Whatever answers the ready check from now on is not the system that was asked for.
 		if err := r.UpdateRecord(ctx, editBoot(func(boot *store.PendingBoot) { boot.CheckUnreliable = true })); err != nil {

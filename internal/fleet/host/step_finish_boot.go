@@ -44,7 +44,7 @@ func (r *runner) finishBoot(ctx context.Context) error {
 	}
 	if r.status.Halted != "" {
 		return r.named(problem.Errorf(problem.NotReady, "its boot has started, but %s reports %s, so it is not running. Look at its console. "+
-			"Then restart it, or change `boot.revision` to boot it again.", r.server.Declared.Address, r.status.Halted))
+			"Then restart it, or change `%s.revision` to boot it again.", r.server.Declared.Address, r.status.Halted, r.goal.Boot.Attribute()))
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error {
 		s.Step = nil

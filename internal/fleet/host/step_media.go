@@ -16,7 +16,7 @@ func init() {
 // insertMedia makes the drive hold what the boot needs: its image, or none, as a boot order may have the drive first.
 func (r *runner) insertMedia(ctx context.Context) error {
 	boot := r.goal.Boot
-	if boot.Device != hardware.BootCD && r.goal.Seed == nil && !r.server.HasMedia() {
+	if boot.Device != hardware.BootCD && !r.goal.InsertsSeed() && !r.server.HasMedia() {
 		return nil
 	}
 	// With an earlier attempt's override still set, nobody could tell which image a start by hand had booted.

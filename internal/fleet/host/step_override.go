@@ -23,7 +23,7 @@ func (r *runner) pendingBoot(stage store.BootStage) store.PendingBoot {
 		Stage: stage, Revision: r.goal.Boot.Revision, KubernetesVersion: r.goal.KubernetesVersion,
 		HasReadyCheck: r.goal.ReadyCheck != nil, CheckUnreliable: r.checkUnreliable, Continuous: r.server.Declared.Options.EmulateOneTimeBoot,
 		AwaitsPowerOff: r.goal.WaitsForPowerOff(), ByPowerState: r.writer.BesideClaim && r.goal.Confirms(),
-		Served: r.goal.Serves(), ServesImage: r.goal.ServesImage(), ImageRead: r.offers.imageRead.Load(),
+		Served: r.goal.Serves(), ServesImage: r.goal.ServesImage(), ImageRead: r.offers.imageRead.Load(), Agent: r.goal.Boot.Installs(),
 	}
 }
 

@@ -72,7 +72,12 @@ func (r *runner) sendPowerOn(ctx context.Context) error {
 		if err := r.armAgain(ctx, delayed); err != nil || !r.off() {
 			return err
 		}
-		r.intend(func(s *store.Server) error { return lifecycle.SendPowerOn(s, revision) })
+		r.intend(func(s *store.Server) error {
+			if r.serviceBoot {
+				return nil
+			}
+			return lifecycle.SendPowerOn(s, revision)
+		})
 		err := send(delayed)
 		// The record must not say "sent" during a wait: an override that a restart then loses would count as used.
 		if inDoubt = inDoubt || bmc.FaultOf(err) == bmc.ReplyLost; !inDoubt && problem.IsMachineFault(err) && r.intent == nil {
@@ -84,7 +89,8 @@ func (r *runner) sendPowerOn(ctx context.Context) error {
 
 // armAgain sets the boot up afresh if the BMC may have forgotten it. Otherwise the power-on would start the old disk.
 func (r *runner) armAgain(ctx context.Context, delayed bool) error {
-	if !r.startsInstaller() || !r.mayHaveRestarted && (!delayed || !lifecycle.OverrideMayExpire(r.server)) {
+	mayExpire := lifecycle.OverrideMayExpire(r.server)
+	if !r.startsInstaller() && !r.serviceBoot || !r.mayHaveRestarted && (!delayed || !mayExpire) {
 		return nil
 	}
 	if err := r.Poll(ctx); err != nil || !r.off() {
@@ -96,7 +102,7 @@ func (r *runner) armAgain(ctx context.Context, delayed bool) error {
 			return err
 		}
 	}
-	if r.goal.Seed != nil {
+	if r.goal.InsertsSeed() {
 		if err := r.sendSeed(ctx); err != nil {
 			return err
 		}
@@ -106,6 +112,10 @@ func (r *runner) armAgain(ctx context.Context, delayed bool) error {
 
 // started also finishes a boot that has nothing to wait for, which saves a write.
 func (r *runner) started(s *store.Server) error {
+	if r.serviceBoot {
+		s.Step = nil
+		return nil
+	}
 	if lifecycle.OverrideSent(s) && lifecycle.ImageUnread(s) {
 		// So far, it may as well have started from its disk.
 		return nil

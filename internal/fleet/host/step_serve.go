@@ -24,25 +24,33 @@ func (r *runner) serve(ctx context.Context) error {
 		return err
 	}
 	if err := r.makeOffers(ctx); err != nil {
-		return r.named(problem.Errorf(problem.CannotServe, "%v. The server was left as it is.", err))
+		return r.named(problem.Errorf(kindOr(err, problem.CannotServe), "%s. The server was left as it is.", unpunctuated(err)))
 	}
 	return nil
 }
 
-func (r *runner) makeOffers(ctx context.Context) error {
+// clients returns the two that fetch a server's files.
+func (r *runner) clients() (itsBMC, itself fileserver.Client, err error) {
 	address, err := bmc.ParseAddress(r.server.Declared.Address)
+	itsBMC = fileserver.Client{BMC: address.Hostname(), Host: r.server.Declared.Host}
+	itself = itsBMC
+	itself.Booted = true
+	return itsBMC, itself, err
+}
+
+func (r *runner) makeOffers(ctx context.Context) error {
+	itsBMC, itself, err := r.clients()
 	if err != nil {
 		return err
 	}
 	source, files := r.writer.Boot, r.env.Files
-	itsBMC := fileserver.Client{BMC: address.Hostname(), Host: r.server.Declared.Host}
-	itself := itsBMC
-	itself.Booted = true
-
 	if r.goal.PhoneHome != nil {
 		if r.offers.call, err = files.OfferCallback(ctx, itself); err != nil {
 			return err
 		}
+	}
+	if r.goal.Boot.Installs() {
+		return r.offerInstall(ctx)
 	}
 	if r.goal.Seed != nil {
 		volume, err := source.needs.Template.Build(r.values())

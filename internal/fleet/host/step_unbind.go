@@ -18,6 +18,10 @@ func (r *runner) free(ctx context.Context) error {
 	if err := r.unbind(ctx, nil, r.releaseFailure.Error()); err != nil {
 		return err
 	}
+	if r.server.NeedsWipe != "" {
+		r.warnOfWipeNeed(r.releaseFailure.Error())
+		return nil
+	}
 	left := ""
 	if r.server.BootLeft || r.server.HasMedia() {
 		left = "It may also have a boot override set or an image inserted, so starting it by hand may run an installer. The next claim clears both. "
@@ -25,6 +29,12 @@ func (r *runner) free(ctx context.Context) error {
 	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. %s"+
 		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, left, r.Name())
 	return nil
+}
+
+func (h *Host) warnOfWipeNeed(why string) {
+	h.writer.Warnings.Add("A server needs a wipe ("+h.Name()+")", "Server %s is quarantined: %s\n\nIts disks may still have data, so no claim gets it until it has had a %s wipe. "+
+		"Run `baremetalctl wipe %[1]s`, or the baremetal_wipe action. If its disks are known to be clean, run `baremetalctl clear %[1]s --assume-wiped`.",
+		h.Name(), why, h.server.NeedsWipe)
 }
 
 // unbind also begins the release, if one is given, so that a server that was never written to is freed in one write.
@@ -43,6 +53,9 @@ func (h *Host) unbind(ctx context.Context, begin *store.Release, failure string)
 	if err == nil {
 		last := h.server.Events[len(h.server.Events)-1]
 		h.env.Logf(ctx, "%s: %s: %s", h.Name(), last.Kind, last.Reason)
+		if failure == "" && h.server.NeedsWipe != "" {
+			h.warnOfWipeNeed(last.Reason)
+		}
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func installTimeout(boot *store.Boot) time.Duration {
 
 // waitPowerOff waits for an installer that powers the server off when it is done. The steps after it start the installed system.
 func (r *runner) waitPowerOff(ctx context.Context) error {
-	if boot := lifecycle.UnfinishedBoot(r.server); boot == nil || !boot.AwaitsPowerOff {
+	if boot := lifecycle.UnfinishedBoot(r.server); boot == nil || !boot.AwaitsPowerOff || boot.Agent {
 		r.installerDone = true
 		return nil
 	}

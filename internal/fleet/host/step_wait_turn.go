@@ -46,7 +46,7 @@ func (r *runner) waitTurn(ctx context.Context) error {
 	if err := r.Poll(ctx); err != nil {
 		return err
 	}
-	if !r.off() && r.startsInstaller() {
+	if !r.off() && (r.startsInstaller() || r.serviceBoot) {
 		return r.startedRunning()
 	}
 	return nil

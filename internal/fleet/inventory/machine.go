@@ -1,24 +1,28 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// rememberMachine keeps a server's quarantine for whichever name its machine gets next. It comes before the record
+// rememberMachine keeps a server's quarantine and its need for a wipe for whichever name its machine gets next. It comes before the record
 // loses the machine, so that an interruption can only keep a quarantine for too long.
 func (inv Inventory) rememberMachine(ctx context.Context, server *store.Server) error {
-	if server.Quarantine == nil {
+	need := lifecycle.NeedsWipe(server)
+	if server.Quarantine == nil && need == "" {
 		return nil
 	}
 	for _, key := range lockKeys(server) {
 		err := inv.DB.Machines.Upsert(ctx, key, func(m *store.Machine) error {
 			m.Key, m.Address, m.SystemPath = key, server.Declared.Address, server.Facts.Profile.SystemPath
-			m.Identity, m.Quarantine = server.Facts.Identity, *server.Quarantine
+			m.Identity, m.Quarantine, m.Disks = server.Facts.Identity, ptr.Deref(server.Quarantine, store.Quarantine{}), store.Disks{NeedsWipe: need, Erases: server.Erases}
 			return nil
 		})
 		if err != nil {
@@ -28,7 +32,7 @@ func (inv Inventory) rememberMachine(ctx context.Context, server *store.Server) 
 	return nil
 }
 
-// inheritQuarantine gives server the quarantine that was kept for the machine found, if any.
+// inheritQuarantine gives server the quarantine and the need for a wipe that were kept for the machine found, if any.
 // It returns the keys to forget once the record has been written.
 func (inv Inventory) inheritQuarantine(ctx context.Context, found, server *store.Server) ([]string, error) {
 	for _, key := range lockKeys(found) {
@@ -45,7 +49,10 @@ func (inv Inventory) inheritQuarantine(ctx context.Context, found, server *store
 		}
 		if server.Binding != nil {
 			return nil, problem.Errorf(problem.ServerQuarantined, "the machine at %s is quarantined (%s), so server %s, which claim %s holds, cannot become it. "+
-				"Register it under another name, and clear it there.", found.Declared.Address, m.Quarantine.Reason, server.Name, server.Binding.ClaimName)
+				"Register it under another name, and clear it there.", found.Declared.Address, cmp.Or(m.Quarantine.Reason, "it needs a wipe"), server.Name, server.Binding.ClaimName)
+		}
+		if server.Merge(m.Disks); m.Quarantine.Reason == "" {
+			return lockKeys(known), nil
 		}
 		return lockKeys(known), lifecycle.Quarantine(server, m.Quarantine, inv.Env.Actor())
 	}

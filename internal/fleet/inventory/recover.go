@@ -58,6 +58,7 @@ func (inv Inventory) Recover(ctx context.Context, ref ServerRef, declared store.
 		s.Declared, s.Facts, s.Generation = fresh.Declared, fresh.Facts, max(s.Generation, saved.Generation)
 		s.MediaInserted, s.LastHolder = s.MediaInserted || saved.MediaInserted, saved.LastHolder
 		s.SeedInserted, s.BootLeft = s.SeedInserted || saved.SeedInserted, s.BootLeft || saved.BootLeft
+		s.Merge(saved.Disks)
 		switch {
 		case s.Binding != nil && (saved.Quarantine == nil || boundSince):
 			// Only a holder's own state, or a later quarantine, can say that it no longer has the server.

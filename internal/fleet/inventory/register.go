@@ -1,7 +1,7 @@
 // Package inventory registers servers, and keeps each physical machine under one name.
 //
 // A machine is known by its UUID, serial number and address. Registering takes a lock record for each, so two names can
-// never lead to one machine. A quarantine belongs to the machine, so it is kept under the same keys while it has no name.
+// never lead to one machine. A quarantine and the need for a wipe belong to the machine, so they are kept under the same keys while it has no name.
 package inventory
 
 import (
@@ -167,7 +167,8 @@ func (inv Inventory) rewrite(ctx context.Context, fresh *store.Server, renews fu
 		if !renews(s) {
 			facts.Profile.CertificateSHA256 = s.Facts.Profile.CertificateSHA256
 		}
-		s.Declared, s.Facts, s.LastSeen = fresh.Declared, facts, fresh.LastSeen
+		lifecycle.Redeclare(s, fresh.Declared)
+		s.Facts, s.LastSeen = facts, fresh.LastSeen
 		return nil
 	})
 	return server, errors.Join(err, inv.dropUnusedLocks(ctx, fresh.Name, keys))

@@ -42,7 +42,7 @@ func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared stor
 	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		// A record that is already too large can still be cordoned or tainted.
 		resized := !maps.Equal(s.Declared.Metadata, declared.Metadata) || !maps.Equal(s.Declared.Labels, declared.Labels)
-		s.Declared = declared
+		lifecycle.Redeclare(s, declared)
 		if err := inv.check(ref, s); err != nil || !resized {
 			return err
 		}
@@ -80,7 +80,7 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}
-		if same && !ref.saw(s.Quarantine) {
+		if same && (!ref.saw(s.Quarantine) || s.Binding != nil) {
 			return nil
 		}
 		// The name now leads to another machine, and each machine keeps its own quarantine.
@@ -95,6 +95,10 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 	if err != nil {
 		return Registration{}, err
 	}
+	if repaired && server.Binding == nil && server.NeedsWipe != "" {
+		warnings.Add("A server still needs a wipe ("+ref.Name+")", "A new `revision` does not change that server %s needs a wipe, so no claim gets it. "+
+			"Run `baremetalctl wipe %[1]s`.", ref.Name)
+	}
 	if repaired && server.Quarantine != nil {
 		warnings.Add("A quarantine was not lifted ("+ref.Name+")", "Server %s has a quarantine that the plan did not show, so its new `revision` leaves that in place. "+
 			"To lift it, change `revision` again, or run `baremetalctl clear %s`. It was quarantined because: %s", ref.Name, ref.Name, server.Quarantine.Reason)
@@ -108,13 +112,26 @@ func (ref ServerRef) saw(quarantine *store.Quarantine) bool {
 	return quarantine != nil && seen != nil && seen.Quarantine != nil && seen.Quarantine.Reason == quarantine.Reason && seen.Quarantine.Since.Equal(quarantine.Since)
 }
 
-// ClearQuarantine lifts a server's quarantine, and returns it, or nil if there was none. It touches no BMC.
-func (inv Inventory) ClearQuarantine(ctx context.Context, name string) (lifted *store.Quarantine, err error) {
+// ClearQuarantine lifts a server's quarantine, and with assumeWiped its need for a wipe. It returns the record as it was before, and touches no BMC.
+func (inv Inventory) ClearQuarantine(ctx context.Context, name string, assumeWiped bool) (before store.Server, err error) {
 	_, err = inv.DB.Servers.Change(ctx, name, func(s *store.Server) error {
-		if lifted = s.Quarantine; lifted == nil {
+		if before = *s; !Clears(s, assumeWiped) {
 			return store.ErrSkipWrite
+		}
+		if s.Binding != nil {
+			return problem.Errorf(problem.ServerHeld, "server %s is held by claim %s, so nothing was changed. Release it first.", name, s.Binding.ClaimName)
+		}
+		if assumeWiped {
+			if err := lifecycle.AssumeWiped(s, inv.Env.Actor()); err != nil {
+				return err
+			}
 		}
 		return lifecycle.ClearQuarantine(s, inv.Env.Actor(), "it was cleared by hand")
 	})
-	return lifted, err
+	return before, err
+}
+
+// Clears reports whether ClearQuarantine has anything to do.
+func Clears(server *store.Server, assumeWiped bool) bool {
+	return server.Quarantine != nil || assumeWiped && lifecycle.NeedsWipe(server) != ""
 }

@@ -1,6 +1,9 @@
 package lifecycle
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -8,10 +11,15 @@ import (
 
 // Bind gives an available server to a claim.
 func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
-	return transition(server, triggerBind, actor, reason, func() {
-		binding.FirstEpoch, binding.Generation = binding.Epoch, server.Generation
-		server.Binding, server.Step, server.BootLeft = &binding, nil, server.BootLeft || server.HasMedia()
-	})
+	if server.NeedsWipe != "" {
+		return errors.New("it needs a wipe, so no claim may have it")
+	}
+	return transition(server, triggerBind, actor, reason, func() { bind(server, binding) })
+}
+
+func bind(server *store.Server, binding store.Binding) {
+	binding.FirstEpoch, binding.Generation = binding.Epoch, server.Generation
+	server.Binding, server.Step, server.BootLeft = &binding, nil, server.BootLeft || server.HasMedia()
 }
 
 // Adopt counts a server as provisioned as it is, at the revision that RevisionToRecord gives.
@@ -23,6 +31,7 @@ func Adopt(server *store.Server, boot *store.Boot, actor Actor) error {
 			return err
 		}
 	}
+	MarkRun(server)
 	b.Install.Failed = false
 	if revision := RevisionToRecord(b.Install.Revision, boot); revision != nil {
 		b.Install.Revision = revision
@@ -53,26 +62,36 @@ func CancelRelease(server *store.Server, actor Actor) error {
 	return transition(server, triggerCancelRelease, actor, "", func() { server.Binding.Release = nil })
 }
 
-// Unbind ends a release. The server is quarantined if the release asks for that, or if failure is not empty.
+// Unbind ends a release. The server is quarantined if the release asks for that, if failure is not empty, or if it still needs a wipe.
 func Unbind(server *store.Server, actor Actor, failure string) error {
 	b := server.Binding
 	if b.Release == nil {
 		return transition(server, triggerUnbind, actor, "", func() {})
 	}
 	outcome, reason := ReleaseOutcome(*b, *b.Release), b.Release.Reason
+	need, quarantine := NeedsWipe(server), server.Quarantine
+	if b.Wiped != "" {
+		quarantine = nil
+	}
 	switch {
 	case failure != "":
 		reason = failure
+	case need != "" && !outcome.Quarantine:
+		reason = fmt.Sprintf("it needs a %s wipe, and has not had one: %s", need, reason)
 	case outcome.Untouched:
 		reason = "handed back untouched: " + reason
 	case b.Release.Rollback:
 		reason = "handed back: " + reason
 	}
-	trigger, quarantine := triggerUnbind, server.Quarantine
-	if outcome.Quarantine || failure != "" {
-		trigger, quarantine = triggerQuarantine, &store.Quarantine{Reason: reason, Since: actor.Time}
+	if outcome.Quarantine || failure != "" || need != "" && quarantine == nil {
+		quarantine = &store.Quarantine{Reason: reason, Since: actor.Time}
+	}
+	trigger := triggerUnbind
+	if quarantine != nil {
+		trigger = triggerQuarantine
 	}
 	return transition(server, trigger, actor, reason, func() {
+		keepDisks(server)
 		if !outcome.Untouched {
 			server.LastHolder = b.ClaimID
 		}
@@ -87,14 +106,17 @@ type Outcome struct {
 	// Untouched means that its BMC is not contacted.
 	Untouched  bool
 	PowerOff   bool
+	Wipe       bool
 	Quarantine bool
+	// Erasing means that the BMC may be erasing a drive. The wipe then powers the server off, once that has ended.
+	Erasing bool
 }
 
-// ReleaseOutcome applies a release's policy. A rollback powers off only what the claim powered on, and quarantines only what it booted.
+// ReleaseOutcome applies a release's policy. A rollback never wipes, powers off only what the claim powered on, and quarantines only what it booted.
 func ReleaseOutcome(b store.Binding, release store.Release) Outcome {
 	quarantine := release.OnRelease == store.ReleaseQuarantine
 	if !release.Rollback {
-		return Outcome{PowerOff: release.OnRelease != store.ReleaseKeepRunning, Quarantine: quarantine}
+		return Outcome{PowerOff: release.OnRelease != store.ReleaseKeepRunning, Wipe: release.OnRelease == store.ReleaseWipe, Quarantine: quarantine}
 	}
 	booted := b.Install != nil && !b.Install.Adopted
 	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn, Quarantine: booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
@@ -116,6 +138,9 @@ func ClearQuarantine(server *store.Server, actor Actor, reason string) error {
 // Recover sets a server's holder and quarantine to what Terraform's state shows.
 func Recover(server *store.Server, binding *store.Binding, quarantine *store.Quarantine, actor Actor) error {
 	return transition(server, TriggerRecover, actor, "the store was brought up to date from Terraform's state", func() {
+		if was := server.Binding; was != nil && (binding == nil || binding.ClaimID != was.ClaimID) {
+			keepDisks(server)
+		}
 		server.Binding, server.Quarantine = binding, quarantine
 	})
 }

@@ -102,6 +102,7 @@ func SendPowerOn(server *store.Server, revision *string) error {
 	if server.Binding != nil {
 		server.Binding.PoweredOn = true
 	}
+	MarkRun(server)
 	return nil
 }
 
@@ -124,6 +125,7 @@ func Started(server *store.Server, actor Actor) error {
 		reason = fmt.Sprintf("one-time boot for revision %q", b.Boot.Revision)
 	}
 	return transition(server, triggerStartBoot, actor, reason, func() {
+		MarkRun(server)
 		b.Boot.Stage = store.BootStarted
 		b.Install = &store.Install{Revision: new(b.Boot.Revision), KubernetesVersion: b.Boot.KubernetesVersion}
 	})

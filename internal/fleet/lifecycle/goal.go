@@ -53,14 +53,24 @@ func GoalOf(settings store.Settings) Goal {
 	return goal
 }
 
-// ServesImage reports whether the boot's image is a local file.
-func (g Goal) ServesImage() bool { return g.Boot != nil && g.Boot.File != "" }
+// ServesImage reports whether the boot's image is a local file, as the agent's is.
+func (g Goal) ServesImage() bool { return g.Boot != nil && g.Boot.File != "" || g.Boot.Installs() }
+
+// InsertsSeed reports whether the boot has a seed in a second slot. An install's goes on the disk.
+func (g Goal) InsertsSeed() bool { return g.Seed != nil && !g.Boot.Installs() }
+
+// AddsBoot reports whether next is a boot that is new, or of another kind than previous.
+func AddsBoot(previous, next *store.Boot) bool {
+	return next != nil && (previous == nil || previous.Installs() != next.Installs())
+}
 
 // Serves reports whether a boot needs the file server.
 func (g Goal) Serves() bool { return g.ServesImage() || g.Seed != nil || g.PhoneHome != nil }
 
 // WaitsForPowerOff reports whether a boot's installer powers the server off when it is done.
-func (g Goal) WaitsForPowerOff() bool { return g.Boot != nil && g.Boot.WaitForPowerOff }
+func (g Goal) WaitsForPowerOff() bool {
+	return g.Boot != nil && g.Boot.WaitForPowerOff || g.Boot.Installs()
+}
 
 // Confirms reports whether anything shows when a boot is over.
 func (g Goal) Confirms() bool {
@@ -69,7 +79,7 @@ func (g Goal) Confirms() bool {
 
 // After returns the goal as the successor of previous.
 func (g Goal) After(previous Goal) Goal {
-	g.bootAdded, g.powerChanged, g.wasOff = previous.Boot == nil && g.Boot != nil, previous.Power != g.Power, previous.Power == store.PowerOff
+	g.bootAdded, g.powerChanged, g.wasOff = AddsBoot(previous.Boot, g.Boot), previous.Power != g.Power, previous.Power == store.PowerOff
 	waitDropped := previous.WaitsForPowerOff() && !g.WaitsForPowerOff()
 	g.checkChanged = g.ReadyCheck != nil && (previous.ReadyCheck == nil || *previous.ReadyCheck != *g.ReadyCheck || waitDropped)
 	return g

@@ -25,7 +25,7 @@ func StartedWithoutImage(server *store.Server, observed Observed) bool {
 // Unconfirmed reports whether a served boot has started, and nothing has shown that it worked.
 func Unconfirmed(server *store.Server) bool {
 	boot := UnfinishedBoot(server)
-	return boot != nil && boot.Stage == store.BootStarted && boot.Served && !boot.Confirmed
+	return boot != nil && boot.Stage == store.BootStarted && boot.Served && !boot.Confirmed && !InstallUnfinished(server)
 }
 
 // takeUnconfirmed returns the boot that is outstanding again once its successor is cancelled, or nil. Its URLs and its override are gone.
@@ -58,10 +58,10 @@ func ExplainUnconfirmed(goal Goal) string {
 	if goal.ReadyCheck == nil {
 		accept = "To accept the boot, add a `ready_check` that passes."
 	}
-	if goal.WaitsForPowerOff() {
+	if goal.WaitsForPowerOff() && !goal.Boot.Installs() {
 		accept += " No check counts until the installer has powered off, since it may be what answers. " +
 			"If its console shows the installed system, remove `boot.wait_for_power_off`, or power it off and apply."
 	}
 	return "The apply that served its boot ended before the boot was confirmed. It may be working, so it is not booted again, and it does not count as ready. " +
-		accept + " To reinstall it, change `boot.revision`. In a pool, `exclude` swaps it for another."
+		accept + " To reinstall it, change `" + goal.Boot.Attribute() + ".revision`. In a pool, `exclude` swaps it for another."
 }

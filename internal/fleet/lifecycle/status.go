@@ -58,7 +58,7 @@ func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding
 		return p
 	}
 	p.PoweredOn, p.BootLeft = b.PoweredOn, server.BootLeft
-	if b.Install != nil && !b.Install.Failed {
+	if b.Install != nil && !b.Install.Failed && !InstallUnfinished(server) {
 		p.Provisioned, p.BootRevision = true, b.Install.Revision
 	}
 	switch {
@@ -66,7 +66,7 @@ func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding
 	case OverrideUsed(server, observed), StartSeen(server, seen):
 		p.Provisioned, p.BootRevision, p.Progress = true, new(b.Boot.Revision), ProgressBooting
 		p.Unconfirmed = b.Boot.Served
-	case b.Boot.Stage == store.BootFailed, StartedWithoutImage(server, observed):
+	case b.Boot.Stage == store.BootFailed, StartedWithoutImage(server, observed), InstallUnfinished(server):
 		p.Progress = ProgressFailed
 	case Unconfirmed(server) && b.Boot.Abandoned:
 		p.Progress, p.Unconfirmed = ProgressUnconfirmed, true

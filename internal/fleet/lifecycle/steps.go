@@ -23,6 +23,7 @@ const (
 	ClearOverride   store.StepName = "clear_override"
 	PowerOn         store.StepName = "power_on"
 	WaitImage       store.StepName = "wait_image"
+	Install         store.StepName = "install"
 	WaitPowerOff    store.StepName = "wait_power_off"
 	WaitCall        store.StepName = "wait_phone_home"
 	ConfirmBoot     store.StepName = "confirm_boot"
@@ -30,6 +31,7 @@ const (
 	RestoreOverride store.StepName = "restore_override"
 	EjectInstaller  store.StepName = "eject_installer"
 	Finish          store.StepName = "finish_boot"
+	Wipe            store.StepName = "wipe"
 	Free            store.StepName = "unbind"
 )
 
@@ -65,12 +67,13 @@ var provisionSteps = []step[situation]{
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
 	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},
-	{name: InsertSeed, due: func(s situation) bool { return s.boots() && s.Seed != nil }},
+	{name: InsertSeed, due: func(s situation) bool { return s.boots() && s.InsertsSeed() }},
 	{name: SetOverride, due: situation.boots, started: situation.armed, traits: Provisions},
 	{name: EjectMedia, due: situation.bootsFromDisk},
 	{name: ClearOverride, due: situation.bootsFromDisk},
 	{name: PowerOn, due: situation.powersOn},
-	{name: WaitImage, due: func(s situation) bool { return s.boots() && s.ServesImage() }},
+	{name: WaitImage, due: func(s situation) bool { return s.boots() && s.ServesImage() && !s.Boot.Installs() }},
+	{name: Install, due: func(s situation) bool { return s.boots() && s.Boot.Installs() }},
 	{name: WaitPowerOff, due: situation.waitsForInstaller},
 	{name: EjectMedia, due: situation.waitsForInstaller},
 	{name: ClearOverride, due: situation.waitsForInstaller},
@@ -86,7 +89,8 @@ var provisionSteps = []step[situation]{
 
 // releaseSteps free a server. Every path that frees one runs them.
 var releaseSteps = []step[Outcome]{
-	{name: PowerOff, due: func(o Outcome) bool { return o.PowerOff }, traits: Disrupts},
+	{name: PowerOff, due: func(o Outcome) bool { return o.PowerOff && !o.Erasing }, traits: Disrupts},
+	{name: Wipe, due: func(o Outcome) bool { return o.Wipe }, traits: Disrupts},
 	{name: ClearOverride, due: func(o Outcome) bool { return !o.Untouched }},
 	{name: EjectMedia, due: func(o Outcome) bool { return !o.Untouched }},
 	{name: Free, due: func(Outcome) bool { return true }, traits: Provisions},

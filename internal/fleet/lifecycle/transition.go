@@ -27,6 +27,10 @@ const (
 	triggerCancelBoot    Trigger = "cancel boot"
 	triggerBeginRelease  Trigger = "begin release"
 	triggerCancelRelease Trigger = "cancel release"
+	triggerBindForWipe   Trigger = "bind for wipe"
+	triggerBeginWipe     Trigger = "begin wipe"
+	triggerFinishWipe    Trigger = "finish wipe"
+	triggerAssumeWiped   Trigger = "assume wiped"
 	triggerUnbind        Trigger = "unbind"
 	triggerQuarantine    Trigger = "quarantine"
 	triggerClear         Trigger = "clear"
@@ -48,13 +52,16 @@ const (
 	provisioning   = store.StateProvisioning
 	provisioned    = store.StateProvisioned
 	deprovisioning = store.StateDeprovisioning
+	cleaning       = store.StateCleaning
 	quarantined    = store.StateQuarantined
 )
+
+const eventWiped = "wiped"
 
 type states = []store.State
 
 // States lists every state.
-var States = states{available, reserved, provisioning, provisioned, deprovisioning, quarantined}
+var States = states{available, reserved, provisioning, provisioned, deprovisioning, cleaning, quarantined}
 
 // Transitions is every change of state that is allowed.
 var Transitions = []Transition{
@@ -70,8 +77,13 @@ var Transitions = []Transition{
 	{triggerCancelBoot, states{provisioning}, states{reserved, provisioning, provisioned}, "boot_cancelled"},
 	{triggerBeginRelease, states{reserved, provisioning, provisioned, deprovisioning}, states{deprovisioning}, ""},
 	{triggerCancelRelease, states{deprovisioning}, states{reserved, provisioning, provisioned}, ""},
-	{triggerUnbind, states{deprovisioning}, states{available}, "released"},
-	{triggerQuarantine, states{deprovisioning, available}, states{quarantined}, "quarantined"},
+	{triggerBindForWipe, states{available, quarantined}, states{deprovisioning}, "bound"},
+	{triggerBeginWipe, states{deprovisioning}, states{cleaning}, ""},
+	{triggerFinishWipe, states{cleaning}, states{cleaning}, eventWiped},
+	{triggerAssumeWiped, states{available}, states{available}, "assumed_wiped"},
+	{triggerAssumeWiped, states{quarantined}, states{quarantined}, "assumed_wiped"},
+	{triggerUnbind, states{deprovisioning, cleaning}, states{available}, "released"},
+	{triggerQuarantine, states{deprovisioning, cleaning, available}, states{quarantined}, "quarantined"},
 	{triggerClear, states{quarantined}, states{available}, "cleared"},
 	{TriggerRecover, States, States, "recovered"},
 }

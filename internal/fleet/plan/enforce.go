@@ -26,8 +26,8 @@ func Preflight(prior ClaimStatus, settings store.Settings, cluster *Cluster, war
 			joinFailures(r.lagging, "\n\n"), name)
 	}
 	if before, boot := prior.Settings.Boot, settings.Boot; moves && prior.Ref.ID != "" && boot != nil && (before == nil || boot.Revision == "" || boot.Revision == before.Revision) {
-		warnings.Add("The version of "+name+" changes without a reinstall", "Nothing is reinstalled for this change, since boot.revision has not changed. "+
-			"The version checks assume from now on that you have upgraded its servers to %s in place. To reinstall them, change boot.revision too.", settings.Kubernetes.Version)
+		warnings.Add("The version of "+name+" changes without a reinstall", "Nothing is reinstalled for this change, since %[2]s.revision has not changed. "+
+			"The version checks assume from now on that you have upgraded its servers to %[1]s in place. To reinstall them, change %[2]s.revision too.", settings.Kubernetes.Version, boot.Attribute())
 	}
 	if moves && prior.Ref.ID != "" && settings.Boot == nil && settings.Power == store.PowerIgnore {
 		warnings.Add("The version of "+name+" changes before any reinstall", "It has no `boot`, so the version checks assume from now on that its servers run %s. "+

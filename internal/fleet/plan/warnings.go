@@ -19,6 +19,8 @@ type notices struct {
 	servers map[problem.Warning][]string
 	// ifRunningUnknown is set for a baremetal_power_state, whose plan cannot see its claim's if_running.
 	ifRunningUnknown bool
+	// wipeNeeds is by server, and is filled on first use.
+	wipeNeeds map[string]store.WipeMode
 }
 
 func (n *notices) add(server, summary, detail string) {
@@ -59,22 +61,29 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 	}
 	goal, pace := lifecycle.GoalOf(settings), rolloutPace(settings, reinstalls)
 	for i, member := range prior.Members {
-		if p.Changes[i].Action != Keep && !member.Lost() && prior.Settings.Boot == nil {
+		if p.Changes[i].Action != Keep && !member.Lost() && lifecycle.AddsBoot(prior.Settings.Boot, settings.Boot) {
 			// One that is to leave is adopted too, in case the apply fails and it stays.
 			n.addAdoption(member, goal, Due(prior, settings, i))
 		}
 		switch change := p.Changes[i]; {
+		case change.Action == Add && slices.Contains(prior.Ref.Checkpoint.Leaving, member.Name):
+			n.add(member.Name, "Wiped members will be replaced", "An earlier destroy began to wipe them, which cannot be undone. Free servers take their indexes, perhaps these again.")
 		case change.Action == Add:
 			n.add(member.Name, "Missing members will be replaced", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
 		case member.Lost():
 		case change.Unhealthy:
 			n.add(member.Name, "Unhealthy servers will be swapped", "Each is powered off and quarantined "+successor(settings)+".")
 		case change.Action == Swap:
-			n.add(member.Name, "Servers will be swapped", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings.OnRelease))
+			n.add(member.Name, "Servers will be swapped", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings))
+			n.addWipeNeed(prior, member.Name, settings)
 		case change.Action == Drop:
-			n.add(member.Name, willRelease, releaseDetail(settings.OnRelease))
+			n.add(member.Name, releaseHeading(settings), releaseDetail(settings))
+			n.addWipeNeed(prior, member.Name, settings)
 		default:
 			n.addWork(member, goal, change.Work, pace)
+			if change.Work.Runs(lifecycle.KeepMember) && prior.Settings.OnRelease == store.ReleaseWipe && member.Power != hardware.PowerOff {
+				n.add(member.Name, "A server may have been started for a wipe", "No disk was touched. If its console shows the agent or the firmware's set-up, restart it with baremetal_power_cycle.")
+			}
 			if why := selector.Mismatch(member.Labels, member.Hardware); selectorErr == nil && why != nil {
 				n.add(member.Name+" "+why.One, NoLongerFits, "Held servers stay: a selector governs only the choice of new servers.")
 			}
@@ -88,17 +97,27 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 }
 
 const (
-	willRelease   = "Servers will be released"
 	willProvision = "Servers will be provisioned"
 	willPowerOff  = "Servers will be powered off"
-	bootDetail    = "booted once from boot.device, which may erase its disks."
 )
+
+// BootDetail follows "is", and says what a one-time boot does to a server.
+func BootDetail(boot *store.Boot) string {
+	if boot.Installs() {
+		return "given install.image, which overwrites one of its disks."
+	}
+	return "booted once from boot.device, which may erase its disks."
+}
 
 // addWork words one member's due steps.
 func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Work, pace string) {
 	say := func(summary, detail string) { n.add(member.Name, summary, detail) }
+	bootDetail, revision := BootDetail(goal.Boot), goal.Boot.Attribute()+".revision"
 	if work.Runs(lifecycle.KeepMember) {
 		say("An unfinished release will be cancelled", "An earlier apply began to release them. They stay in the claim.")
+	}
+	if work.Undoes() && member.Progress == lifecycle.ProgressFailed && member.Power != hardware.PowerOff && member.Provisioned && goal.Boot.Installs() {
+		say("A server may still be running the agent", "An earlier apply started it for an install, and touched no disk. If its console shows the agent, restart it with baremetal_power_cycle.")
 	}
 	if work.Undoes() {
 		say("An unfinished boot will be cancelled", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
@@ -113,10 +132,10 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	case work.Blocked:
 		say(string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
 	case work.Reinstall:
-		say("Servers will be reinstalled", fmt.Sprintf("boot.revision is now %q. Each is powered off and %s%s", goal.Boot.Revision, bootDetail, pace))
+		say("Servers will be reinstalled", fmt.Sprintf("%s is now %q. Each is powered off and %s%s", revision, goal.Boot.Revision, bootDetail, pace))
 		if member.Progress.Started() && member.BootRevision != nil {
 			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may no longer hold what they did. "+
-				"To leave it as it is, set boot.revision to that.", *member.BootRevision))
+				"To leave it as it is, set %s to that.", *member.BootRevision, revision))
 		}
 	case work.Boots() && member.Progress == lifecycle.ProgressFailed:
 		say(willProvision, "An earlier apply powered each on for a boot that did not work. Each is powered off and "+bootDetail)
@@ -132,11 +151,11 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
 		say("An unfinished boot has lost its files", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` can confirm it. "+
-			"Otherwise each is left as it is, and is not ready. To reinstall, change boot.revision.")
+			"Otherwise each is left as it is, and is not ready. To reinstall, change "+revision+".")
 	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
 		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))
 	case work.Runs(lifecycle.Finish) && !work.Boots():
-		say("An unfinished boot will be finished", "The boot has started, so it is not repeated. To reinstall, change boot.revision.")
+		say("An unfinished boot will be finished", "The boot has started, so it is not repeated. To reinstall, change "+revision+".")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
 		say("A boot is put off", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it will plan the boot.")
 	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
@@ -156,7 +175,7 @@ func (n *notices) addAdoption(member Member, goal lifecycle.Goal, work lifecycle
 		replaced = fmt.Sprintf(" in place of %q", *was)
 	}
 	n.add(member.Name, "A revision is only recorded", fmt.Sprintf("Each may be in use, so it is not booted: it keeps the system that it has, and gets boot_revision = %q%s. "+
-		"To reinstall it, change boot.revision after this apply.", *revision, replaced))
+		"To reinstall it, change %s.revision after this apply.", *revision, replaced, goal.Boot.Attribute()))
 }
 
 // AdoptionNote is a sentence to append where a plan cannot tell whether a server will be booted or adopted. It is empty if there is no revision.
@@ -171,7 +190,7 @@ func rolloutPace(settings store.Settings, reinstalls int) string {
 	switch {
 	case reinstalls <= settings.MaxUnavailable:
 		return ""
-	case settings.ReadyCheck == nil && settings.PhoneHome == nil && settings.Boot.WaitForPowerOff:
+	case settings.ReadyCheck == nil && settings.PhoneHome == nil && lifecycle.GoalOf(settings).WaitsForPowerOff():
 		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last is installed and has power again.", settings.MaxUnavailable)
 	case settings.ReadyCheck == nil && settings.PhoneHome == nil:
 		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last has power.", settings.MaxUnavailable)
@@ -190,17 +209,6 @@ func successor(settings store.Settings) string {
 		return "as soon as another has power at its index, whether or not its system is up"
 	}
 	return fmt.Sprintf("as soon as another is claimed at its index, which power = %q does not start", settings.Power)
-}
-
-func releaseDetail(policy store.OnRelease) string {
-	effect := "left with its power as it is"
-	switch outcome := lifecycle.ReleaseOutcome(store.Binding{}, store.Release{OnRelease: policy}); {
-	case outcome.Quarantine:
-		effect = "powered off and quarantined"
-	case outcome.PowerOff:
-		effect = "powered off"
-	}
-	return fmt.Sprintf("on_release is %q, so each is %s.", policy, effect)
 }
 
 // warnOfTakingRunning is for servers that are chosen at apply, so it can name one only if the configuration does.
@@ -232,13 +240,14 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 		return nil
 	}
 	n := notices{claim: prior.Ref.Name}
-	detail := releaseDetail(prior.Settings.OnRelease) + " That is the setting that was last applied: to use another, apply it first."
+	detail := releaseDetail(prior.Settings) + " That is the setting that was last applied: to use another, apply it first."
 	if next != nil && next.Boot != nil {
 		detail += " The claim is being replaced. The new one boots the servers that it takes, and may take the same machines, even under new names, and reinstall them."
 	}
 	for _, member := range prior.Members {
 		if !member.Lost() {
-			n.add(member.Name, willRelease, detail)
+			n.add(member.Name, releaseHeading(prior.Settings), detail)
+			n.addWipeNeed(prior, member.Name, prior.Settings)
 		}
 	}
 	n.addLeftovers(prior)
@@ -262,7 +271,7 @@ func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.W
 func (n *notices) addLeftovers(prior ClaimStatus) {
 	for _, name := range prior.Ref.Checkpoint.Leaving {
 		n.add(name, "An unfinished release will be finished", "An earlier apply took them out of the claim. "+
-			"This one releases them, as on_release said then, even if the configuration has been changed back.")
+			"This one releases them, as on_release said then, which may wipe them, even if the configuration has been changed back.")
 	}
 	for _, name := range prior.Ref.Checkpoint.Pending {
 		n.add(name, "An earlier apply was adding servers", "With the same settings, this apply goes on with them. "+

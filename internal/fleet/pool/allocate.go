@@ -25,6 +25,9 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 	if err != nil {
 		return nil, nil, err
 	}
+	if op.settings.OnRelease == store.ReleaseWipe {
+		criteria.NoAgent = op.Env.CheckAgentImage()
+	}
 	a := &allocator{op: op, criteria: criteria, held: map[int]*store.Server{}}
 	resumed, abandoned := op.splitPending(p, held)
 	pending = &pendingServers{allocator: a, hosts: resumed}
@@ -70,6 +73,7 @@ func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int
 // Time limits and checks are left out, so that raising one after a kill does not start afresh. So is the seed, which has secrets.
 func goalDigest(settings store.Settings) string {
 	settings.WaitForCapacity, settings.PowerWaits, settings.PowerOnInterval, settings.ReadyCheck = 0, store.PowerWaits{}, 0, nil
+	settings.Wipe = store.Wipe{}
 	if settings.Kubernetes != nil {
 		settings.Kubernetes = &store.Kubernetes{Version: settings.Kubernetes.Version}
 	}
@@ -77,6 +81,9 @@ func goalDigest(settings store.Settings) string {
 	if settings.Boot != nil {
 		boot := *settings.Boot
 		file, boot.Timeout = boot.File, 0
+		if boot.Installs() {
+			file = boot.Install.Location
+		}
 		settings.Boot, settings.PhoneHome = &boot, nil
 	}
 	text, _ := json.Marshal(settings) // plain data always encodes

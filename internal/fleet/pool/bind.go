@@ -37,9 +37,13 @@ func (a *allocator) bindAndCheck(ctx context.Context, name string, index int) (*
 		return h, err
 	}
 	why := a.criteria.RejectObserved(h.Observed(), h.PollError())
-	if why == nil && a.op.settings.Seed != nil {
+	if why == nil {
+		err := h.ReadSeedSlot(ctx)
+		if err == nil && a.op.settings.OnRelease == store.ReleaseWipe {
+			err = h.ReadSecureErase(ctx)
+		}
 		// A BMC that fails here fails again at its boot, and is swapped then.
-		if err := h.ReadSeedSlot(ctx); err != nil && !problem.IsMachineFault(err) {
+		if err != nil && !problem.IsMachineFault(err) {
 			return h, err
 		}
 		why = a.criteria.Reject(h.Server())
@@ -60,6 +64,7 @@ func (a *allocator) bind(ctx context.Context, name string, index int) (*store.Se
 	errTaken := errors.New("the server is no longer a candidate")
 	claim, env := a.op.claim(), a.op.Env
 	binding := store.Binding{ClaimName: claim.Name, ClaimID: claim.ID, Index: index, Epoch: claim.Epoch, OnRelease: a.op.settings.OnRelease}
+	binding.WipeOnRelease = lifecycle.ReleaseBy(a.op.settings, "").Wipe.Mode
 	reason := "it fits the claim"
 	if claim.Pool {
 		reason = fmt.Sprintf("it fits the pool, at index %d", index)

@@ -35,11 +35,14 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 			if p.Changes[h.Server().Binding.Index].Unhealthy {
 				return store.Release{OnRelease: store.ReleaseQuarantine, Reason: "it was replaced for critical health"}
 			}
-			return store.Release{OnRelease: op.settings.OnRelease, Reason: "it was excluded from the pool"}
+			return lifecycle.ReleaseBy(op.settings, "it was excluded from the pool")
 		}
 		if err := op.removeMembers(ctx, replaced, release, memberNames, op.settings.MaxUnavailable); err != nil {
 			return plan.ClaimStatus{}, err
 		}
+	}
+	if err := op.recordWipePolicy(ctx, slices.Collect(maps.Values(added))); err != nil {
+		return plan.ClaimStatus{}, err
 	}
 	var lagging []store.Kubernetes
 	if met {

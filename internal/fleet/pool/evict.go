@@ -62,7 +62,7 @@ func (h Holder) Outcome(server *store.Server) lifecycle.Outcome {
 	case h.Record == nil:
 		return lifecycle.ReleaseOutcome(b, orphanRelease(server))
 	case h.Record.HasMember(server):
-		return lifecycle.ReleaseOutcome(b, store.Release{OnRelease: h.Record.Settings.OnRelease})
+		return lifecycle.ReleaseOutcome(b, lifecycle.ReleaseBy(h.Record.Settings, ""))
 	case b.Release != nil && !b.Release.Rollback:
 		return lifecycle.ReleaseOutcome(b, *b.Release)
 	}

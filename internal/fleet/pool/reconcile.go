@@ -29,7 +29,13 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err := op.checkBoots(ctx, p, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	if err := op.checkWipes(ctx, released(p, held), held.leaving); err != nil {
+		return plan.ClaimStatus{}, err
+	}
 	if err := op.takeOwnership(ctx); err != nil {
+		return plan.ClaimStatus{}, err
+	}
+	if err := op.recordWipePolicy(ctx, held.present()); err != nil {
 		return plan.ClaimStatus{}, err
 	}
 	// unmet is a swap for which no server is free. The rest of the plan goes on.
@@ -61,7 +67,7 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 // recordAddedBoot stores a new boot setting before any server is booted with it, and after the running members have
 // been adopted. Otherwise the apply after a failure would see boot as new again, and adopt the servers that this one booted.
 func (op *operation) recordAddedBoot(ctx context.Context, prior plan.ClaimStatus, held membership) error {
-	if op.claim().Settings.Boot != nil || op.settings.Boot == nil {
+	if !lifecycle.AddsBoot(op.claim().Settings.Boot, op.settings.Boot) {
 		return nil
 	}
 	goal := lifecycle.GoalOf(op.settings)
@@ -106,7 +112,7 @@ func (op *operation) scaleDown(ctx context.Context, held membership) error {
 	}
 	dropped := withoutLost(held.members[keep:])
 	release := func(*host.Host) store.Release {
-		return store.Release{OnRelease: op.settings.OnRelease, Reason: "the pool was scaled down"}
+		return lifecycle.ReleaseBy(op.settings, "the pool was scaled down")
 	}
 	return op.removeMembers(ctx, dropped, release, op.claim().Members[:keep], len(dropped))
 }

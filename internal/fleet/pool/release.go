@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -40,9 +41,13 @@ func (m Manager) Release(ctx context.Context, prior plan.ClaimStatus, warnings *
 }
 
 func (op *operation) releaseAll(ctx context.Context, held membership) error {
-	release := store.Release{OnRelease: op.settings.OnRelease, Reason: "the claim was released"}
+	if err := op.checkWipes(ctx, held.present(), held.leaving); err != nil {
+		return err
+	}
+	release, leftovers := lifecycle.ReleaseBy(op.settings, "the claim was released"), make(chan error)
+	go func() { leftovers <- op.releaseLeftovers(ctx, held.leaving, held.pending) }()
 	err := parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
-	if err := errors.Join(err, op.releaseLeftovers(ctx, held.leaving, held.pending)); err != nil {
+	if err := errors.Join(err, <-leftovers); err != nil {
 		return op.rollBackOn(ctx, err)
 	}
 	return op.lease.DeleteClaim(ctx)

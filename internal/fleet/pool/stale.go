@@ -55,6 +55,10 @@ func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error
 		return op.refuse("claim %s was last applied with on_release = %q, and the plan did not show that its servers would be powered off. "+
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, applied)
 	}
+	if op.settings.OnRelease == store.ReleaseWipe && prior.Settings.OnRelease != store.ReleaseWipe {
+		return op.refuse("claim %s was last applied with on_release = \"wipe\", and the plan did not show that its servers would be wiped. "+
+			"Nothing was done. Plan again, with a refresh.", op.claim().Name)
+	}
 	var shown []string
 	for _, member := range prior.Members {
 		if !member.Lost() {

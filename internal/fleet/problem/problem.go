@@ -47,6 +47,14 @@ const (
 	NoPowerOff      Kind = "The installer did not power off"
 	BootUnconfirmed Kind = "A boot is not confirmed"
 
+	BadImage      Kind = "The disk image cannot be used"
+	NoAgentImage  Kind = "The agent's image cannot be used"
+	AgentSilent   Kind = "The agent did not make contact"
+	NoDisk        Kind = "No disk can be installed to"
+	InstallFailed Kind = "The install failed"
+	WipeFailed    Kind = "The wipe was not confirmed"
+	ServerRunning Kind = "The server is running"
+
 	BootUnfinished     Kind = "The server's boot is not finished"
 	RestartInterrupted Kind = "The restart was interrupted"
 )

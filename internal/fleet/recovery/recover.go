@@ -145,6 +145,7 @@ func (r Recovery) restoreMember(ctx context.Context, held store.HeldServer) erro
 			binding.Epoch = max(binding.Epoch, now.Epoch)
 		}
 		s.Activity = held.Activity
+		s.Merge(held.Disks)
 		return lifecycle.Recover(s, &binding, nil, r.Actor)
 	})
 }

@@ -28,10 +28,12 @@ const adviseReadAgain = "If its BMC has gained the ability since it was register
 
 // Unmet returns why a server cannot be given the boot, or nil. A seed slot that has not been read counts as there.
 func (n BootNeeds) Unmet(server *store.Server) *Reason {
-	boot, facts, hasSeed := n.goal.Boot, server.Facts, n.goal.Seed != nil
+	boot, facts, hasSeed := n.goal.Boot, server.Facts, n.goal.InsertsSeed()
 	switch {
 	case boot == nil:
 		return nil
+	case boot.Installs() && agentUnmet(server) != nil:
+		return agentUnmet(server)
 	case !slices.Contains(facts.BootDevices, boot.Device):
 		return being("unable to boot from " + string(boot.Device)).withAdvice("Choose another `boot.device`. " + adviseReadAgain)
 	case boot.Device == hardware.BootHTTP && (boot.Image != "" || boot.File != "") && !facts.TakesHTTPImage:

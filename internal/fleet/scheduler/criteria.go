@@ -15,6 +15,9 @@ import (
 // Criteria is all that a claim asks of a new server.
 type Criteria struct {
 	store.Settings
+	// NoAgent is why the agent's ISO cannot be used, or nil.
+	NoAgent error
+
 	claimName string
 	matcher   Matcher
 	excluded  map[string]bool
@@ -58,6 +61,10 @@ func (c Criteria) Reject(server *store.Server) *Reason {
 		return unmet
 	case c.ReadyCheck != nil && server.Declared.Host == "":
 		return having("no host for ready_check")
+	case server.NeedsWipe != "":
+		return &Reason{One: "needs a wipe", many: "need a wipe", advice: "`baremetalctl wipe` and the baremetal_wipe action make such a server available."}
+	case c.wipeUnmet(server) != nil:
+		return c.wipeUnmet(server)
 	case server.Quarantine != nil:
 		return being("quarantined").withAdvice("A quarantine is lifted by a new `revision` on the server, or by `baremetalctl clear`.")
 	}

@@ -27,6 +27,9 @@ type Timers struct {
 	// FailureReportTimeout bounds the reading of what a failed update has done.
 	FailureReportTimeout time.Duration
 
+	// TaskPollInterval is how often a BMC's task is read at first.
+	TaskPollInterval time.Duration
+
 	// AbandonedLockTimeout is how long a machine's lock must go unused before another registration takes it.
 	AbandonedLockTimeout time.Duration
 	// LockPollInterval is how often such a lock is read.
@@ -47,6 +50,7 @@ func Default() Timers {
 		UnavailableRecountInterval: time.Second,
 		UnavailableGracePeriod:     2 * time.Second,
 		FailureReportTimeout:       10 * time.Second,
+		TaskPollInterval:           500 * time.Millisecond,
 		AbandonedLockTimeout:       10 * time.Second,
 		LockPollInterval:           200 * time.Millisecond,
 		UnregisterTimeout:          10 * time.Second,
@@ -58,7 +62,7 @@ func (t Timers) ScaledTo(lease time.Duration) Timers {
 	factor := float64(lease) / float64(t.LeaseDuration)
 	for _, timer := range []*time.Duration{
 		&t.LeaseDuration, &t.HeartbeatInterval, &t.LeasePollInterval, &t.CapacityPollInterval, &t.PartialAllocationTimeout, &t.RejectionRecheckInterval,
-		&t.UnavailableRecountInterval, &t.UnavailableGracePeriod, &t.AbandonedLockTimeout, &t.LockPollInterval, &t.UnregisterTimeout,
+		&t.UnavailableRecountInterval, &t.UnavailableGracePeriod, &t.AbandonedLockTimeout, &t.LockPollInterval, &t.UnregisterTimeout, &t.TaskPollInterval,
 	} {
 		*timer = time.Duration(float64(*timer) * factor)
 	}

@@ -1,0 +1,75 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// A service boot gives a server power for work on the machine itself. It goes to the agent or to the firmware's set-up, and never to
+// the disk. Neither changes anything by itself, so the record has only what a later holder must clear.
+
+// startServiceBoot powers the server off, and on again into the device. For a CD, the agent must have been offered.
+func (r *runner) startServiceBoot(ctx context.Context, device hardware.BootDevice) error {
+	if err := r.powerOffAfterService(ctx); err != nil {
+		return err
+	}
+	r.goal.Boot, r.serviceBoot = &store.Boot{Device: device}, true
+	defer func(name store.StepName) { r.current = name }(r.current)
+	for _, action := range []func(context.Context) error{r.waitTurn, r.disarm, r.ejectMedia, r.armServiceBoot} {
+		if err := action(ctx); err != nil {
+			return err
+		}
+	}
+	r.current, r.mayHaveRestarted = lifecycle.PowerOn, r.mayHaveRestarted && device == hardware.BootCD
+	return r.powerOn(ctx)
+}
+
+func (r *runner) armServiceBoot(ctx context.Context) error {
+	var standing string
+	if err := r.callBMC(ctx, func(conn BMC) (err error) { standing, err = conn.DiskOverride(ctx); return err }); err != nil {
+		return err
+	}
+	fromCD := r.goal.Boot.Device == hardware.BootCD
+	r.intend(func(s *store.Server) error {
+		s.DiskOverride, s.BootLeft, s.MediaInserted = cmp.Or(standing, s.DiskOverride), true, fromCD
+		return nil
+	})
+	if fromCD {
+		if err := r.sendImage(ctx); err != nil {
+			return err
+		}
+	}
+	r.mayHaveRestarted = false
+	if err := r.sendOverride(ctx); err != nil {
+		return err
+	}
+	return r.recordIntent(ctx)
+}
+
+// endServiceBoot leaves the server off, with no override and no image. Power is not cut while the BMC is erasing a drive.
+func (r *runner) endServiceBoot(ctx context.Context) error {
+	if !r.eraseRunning {
+		if err := r.powerOffAfterService(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.clearOverride(ctx); err != nil {
+		return err
+	}
+	if err := r.ejectMedia(ctx); err != nil {
+		return err
+	}
+	return r.UpdateRecord(ctx, func(s *store.Server) error { s.BootLeft = false; return nil })
+}
+
+// powerOffAfterService asks nicely only where an operating system may be running.
+func (r *runner) powerOffAfterService(ctx context.Context) error {
+	if r.serviceBoot && (r.agent == nil || !r.agent.heard().heardAt.IsZero()) || r.server.Binding.Cleaning {
+		return r.cutPower(ctx)
+	}
+	return r.powerOffNow(ctx)
+}

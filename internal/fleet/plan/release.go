@@ -1,0 +1,44 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func releaseHeading(settings store.Settings) string {
+	if settings.OnRelease == store.ReleaseWipe {
+		return "Servers will be wiped"
+	}
+	return "Servers will be released"
+}
+
+func releaseDetail(settings store.Settings) string {
+	effect, release := "left with its power as it is", lifecycle.ReleaseBy(settings, "")
+	switch outcome := lifecycle.ReleaseOutcome(store.Binding{}, release); {
+	case outcome.Wipe && release.Wipe.Mode == store.WipeQuick:
+		effect = "powered off, and loses the partition tables and signatures of ALL its disks"
+	case outcome.Wipe:
+		effect = "powered off, and loses ALL DATA on all its disks"
+	case outcome.Quarantine:
+		effect = "powered off and quarantined"
+	case outcome.PowerOff:
+		effect = "powered off"
+	}
+	return fmt.Sprintf("on_release is %q, so each is %s.", settings.OnRelease, effect)
+}
+
+// addWipeNeed warns of a member that needs more of a wipe than its release will give it.
+func (n *notices) addWipeNeed(prior ClaimStatus, server string, settings store.Settings) {
+	if n.wipeNeeds == nil {
+		n.wipeNeeds = map[string]store.WipeMode{}
+		for _, held := range prior.Ref.Checkpoint.Held {
+			n.wipeNeeds[held.Name] = held.NeedsWipe
+		}
+	}
+	if !lifecycle.ReleaseBy(settings, "").Wipe.Mode.Covers(n.wipeNeeds[server]) {
+		n.add(server, "Servers will be quarantined", "Each has require_wipe, and is released without a full wipe. "+
+			"No claim gets it until someone wipes it. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
+	}
+}
