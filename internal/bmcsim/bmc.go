@@ -38,7 +38,7 @@ type BMC struct {
 	afterWrite   func(Write)
 	sessions     []*session
 	goodLogins   int // Counted only under Occasional401.
-	tasks        map[string]*task
+	tasks        map[string]polled
 	lastID       int // Of sessions, tasks and log entries.
 	connections  map[*connection]struct{}
 	os           operatingSystem
@@ -57,7 +57,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	}
 	number := machineCount.Add(1)
 	m = m.withDefaults(number)
-	if err := m.checkVolumes(); err != nil {
+	if err := m.checkStorage(); err != nil {
 		return nil, err
 	}
 	vm, err := newAttachedVM(m)
@@ -67,7 +67,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	b := &BMC{
 		vm: vm, fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
-		hangEnded: make(chan struct{}), tasks: map[string]*task{}, connections: map[*connection]struct{}{},
+		hangEnded: make(chan struct{}), tasks: map[string]polled{}, connections: map[*connection]struct{}{},
 		os: operatingSystem{host: loopback, delay: f.opts.BootDelay, installerPowersOff: f.opts.InstallerPowersOff},
 	}
 	for _, path := range b.shared.systems() {

@@ -2,6 +2,7 @@ package bmcsim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -22,6 +23,11 @@ func (t tree) addStorage(m Machine) object {
 			"CapacityBytes": int64(drive.SizeGiB) << 30, "MediaType": cmp.Or(drive.Media, "SSD"),
 			"Model": cmp.Or(drive.Model, "Simulated Disk"), "SerialNumber": driveSerialNumber(i), "Status": healthy(),
 		})))
+		if drive.SecureErase {
+			t[DrivePath(i)]["Actions"] = object{eraseAction: object{
+				"target": DrivePath(i) + "/Actions/" + eraseAction[1:], "SanitizationType" + allowable: array("BlockErase", "CryptographicErase"),
+			}}
+		}
 	}
 	t.add(StoragePath, "Storage.v1_14_0", object{"Drives": drives, "Drives@odata.count": len(drives), "Status": healthy()})
 	if len(m.Volumes) > 0 {
@@ -50,7 +56,10 @@ func (t tree) addVolumes(m Machine) object {
 	return t.addCollection(StoragePath+"/Volumes", "Volume", members...)
 }
 
-func (m Machine) checkVolumes() error {
+func (m Machine) checkStorage() error {
+	if m.VM != nil && slices.ContainsFunc(m.Drives, func(d Drive) bool { return d.SecureErase }) {
+		return errors.New("the BMC cannot erase the drives of a virtual machine")
+	}
 	for i, v := range m.Volumes {
 		if len(v.Drives) == 0 || slices.Min(v.Drives) < 0 || slices.Max(v.Drives) >= len(m.Drives) {
 			return fmt.Errorf("volume %d must name some of the machine's %d drives, from 0", i+1, len(m.Drives))

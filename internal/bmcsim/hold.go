@@ -30,6 +30,9 @@ const (
 	AfterCommit
 	// WhileWiping: it has reported that it is wiping. The disks are Partial.
 	WhileWiping
+
+	// WhileErasing: the BMC's task is running, and its drive is Partial. It stops every erase that starts from now on.
+	WhileErasing
 )
 
 // Hold stops a machine at one point. Its BMC goes on answering, and a change of power ends the stopped boot.
@@ -67,6 +70,10 @@ func (h *Hold) Release() {
 func (u *startup) waitAt(ctx context.Context, point HoldPoint) {
 	var holds []*Hold
 	u.step(func() { holds = slices.Clone(u.holds) })
+	waitFor(ctx, holds, point)
+}
+
+func waitFor(ctx context.Context, holds []*Hold, point HoldPoint) {
 	for _, h := range holds {
 		if h.point != point || ctx.Err() != nil {
 			continue

@@ -4,17 +4,17 @@ import "slices"
 
 const httpURIKey = "HttpBootUri"
 
-// addImageBoot gives the built-in system the ways to boot an image that m does not leave out.
+// addImageBoot gives the built-in system the ways to boot that m does not leave out.
 func (t tree) addImageBoot(m Machine) {
 	if !m.NoMedia {
 		t.addMedia()
 	}
-	switch system := t[SystemPath]; {
-	case m.NoHTTPBoot:
-		targets := slices.DeleteFunc(texts(system, "Boot", targetKey+allowable), func(target string) bool { return target == "UefiHttp" })
-		t[SystemPath] = with(system, array(targets...), "Boot", targetKey+allowable)
-	case !m.NoHTTPBootURI:
-		t[SystemPath] = with(system, nil, "Boot", httpURIKey)
+	targets := slices.DeleteFunc(texts(t[SystemPath], "Boot", targetKey+allowable), func(target string) bool {
+		return target == "UefiHttp" && m.NoHTTPBoot || target == Setup && m.NoSetup
+	})
+	t[SystemPath] = with(t[SystemPath], array(targets...), "Boot", targetKey+allowable)
+	if !m.NoHTTPBoot && !m.NoHTTPBootURI {
+		t[SystemPath] = with(t[SystemPath], nil, "Boot", httpURIKey)
 	}
 }
 

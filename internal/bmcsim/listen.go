@@ -56,6 +56,7 @@ func (b *BMC) close() error {
 	b.closed = true
 	for _, s := range b.systems {
 		s.endStartup()
+		s.syncErases()
 		s.cancelChange()
 	}
 	b.syncOS()

@@ -18,6 +18,7 @@ type Machine struct {
 	Faults Faults
 	// AgentFaults are not used with VM.
 	AgentFaults AgentFaults
+	EraseFaults EraseFaults
 	// ResetTypes replaces the reset types that the machine allows.
 	ResetTypes []string
 	// SerialNumber and UUID replace those of the first system.
@@ -47,12 +48,16 @@ type Machine struct {
 	MACs []string
 	// NoMedia leaves out virtual media, NoHTTPBoot the UefiHttp target, and NoHTTPBootURI only HttpBootUri.
 	NoMedia, NoHTTPBoot, NoHTTPBootURI bool
+	// NoSetup leaves out the BiosSetup target.
+	NoSetup bool
 }
 
 // Drive is a disk. Media is "SSD" (the default) or "HDD".
 type Drive struct {
 	SizeGiB      int
 	Media, Model string
+	// SecureErase has the BMC offer to erase it.
+	SecureErase bool
 }
 
 // Volume is a RAID volume, which the host sees in place of its drives.
@@ -106,7 +111,7 @@ func (f *Fleet) treeFor(m Machine) tree {
 		return m.Capture.tree
 	}
 	key := fmt.Sprintf("%#v", []any{m.Manufacturer, m.Model, m.BIOSVersion, m.BMCVersion, m.Sockets, m.Cores, m.MemoryGiB, m.Drives, m.Volumes, m.GPUs, len(m.MACs),
-		m.NoMedia, m.NoHTTPBoot, m.NoHTTPBootURI})
+		m.NoMedia, m.NoHTTPBoot, m.NoHTTPBootURI, m.NoSetup})
 	if f.trees[key] == nil {
 		f.trees[key] = builtInTree(m)
 	}

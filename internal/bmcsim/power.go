@@ -80,6 +80,7 @@ func (s *System) enter(state PowerState) {
 	s.version++
 	s.endStartup()
 	s.runsSystem = s.runsSystem && state == PoweringOff
+	s.syncErases()
 	if state == On || state == Off {
 		s.settled = state
 	}

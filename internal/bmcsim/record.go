@@ -19,6 +19,7 @@ const (
 	MediaInserted   WriteKind = "media inserted"
 	MediaEjected    WriteKind = "media ejected"
 	LocatorSet      WriteKind = "locator"
+	Erase           WriteKind = "erase"
 	OtherWrite      WriteKind = "other"
 )
 
@@ -51,6 +52,8 @@ type Write struct {
 	Override Override
 	// Locator is the value asked of the locator light.
 	Locator string
+	// Drive is the serial number of the drive to erase.
+	Drive string
 }
 
 // String says what was asked for: "reset On", "override set Pxe" or "override cleared".
@@ -60,6 +63,8 @@ func (w Write) String() string {
 		return "reset " + w.ResetType
 	case OverrideSet:
 		return strings.TrimSpace("override set " + w.Override.Target)
+	case Erase:
+		return "erase " + w.Drive
 	case LocatorSet:
 		return "locator " + w.Locator
 	case OverrideCleared, MediaInserted, MediaEjected:

@@ -39,6 +39,9 @@ type System struct {
 	runsSystem  bool
 	agent       AgentState
 	agentFaults AgentFaults
+	eraseFaults EraseFaults
+	// erases are those that have not ended.
+	erases []*erase
 }
 
 func newSystem(b *BMC, path string, m Machine) *System {
@@ -47,7 +50,7 @@ func newSystem(b *BMC, path string, m Machine) *System {
 	if cmp.Or(m.Power, PowerState(text(body, "PowerState"))) == On {
 		s.power = On
 	}
-	s.runsSystem, s.agentFaults = s.power == On, m.AgentFaults
+	s.runsSystem, s.agentFaults, s.eraseFaults = s.power == On, m.AgentFaults, m.EraseFaults
 	s.settled, s.httpURI = s.power, text(body, "Boot", httpURIKey)
 	s.override = Override{
 		Enabled: cmp.Or(text(body, "Boot", enabledKey), overrideDisabled),

@@ -5,6 +5,9 @@ import (
 	"net/http"
 )
 
+// polled is a task, or its monitor.
+type polled interface{ poll(path string) *reply }
+
 // task is Running at the first poll, at either of its paths, and over at the second.
 type task struct {
 	path, monitor string
@@ -15,8 +18,8 @@ type task struct {
 func (b *BMC) startTask(fails bool, cause object) *reply {
 	id := b.nextID()
 	t := &task{
-		path:    fmt.Sprintf("%s/TaskService/Tasks/%d", rootPath, id),
-		monitor: fmt.Sprintf("%s/TaskService/TaskMonitors/%d", rootPath, id),
+		path:    fmt.Sprintf("%s/%d", tasksPath, id),
+		monitor: fmt.Sprintf("%s/%d", monitorsPath, id),
 		fails:   fails,
 		cause:   cause,
 	}

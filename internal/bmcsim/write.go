@@ -15,6 +15,7 @@ type operation struct {
 	method string
 	check  func(*request) (effect, *reply)
 	reset  bool
+	erase  *erase
 	// media classifies a write to a virtual media slot.
 	media func(*request) WriteKind
 }
@@ -36,6 +37,9 @@ func (b *BMC) operationAt(path string) *operation {
 		return &operation{system: b.System, method: http.MethodPatch, check: b.checkAttributes}
 	}
 	if op := b.chassisOperationAt(path); op != nil {
+		return op
+	}
+	if op := b.eraseOperationAt(path); op != nil {
 		return op
 	}
 	return b.mediaOperationAt(path)
@@ -72,6 +76,8 @@ func (b *BMC) write(r *request) *reply {
 	switch {
 	case op.reset && consumeFault(&faults.LoseResetReplies):
 		return &reply{}
+	case op.erase != nil && r.applied:
+		return op.erase.accepted()
 	case faults.Tasks || faults.TasksFail:
 		return b.startTask(faults.TasksFail, nil)
 	case faults.ErrorInSuccess:
@@ -90,6 +96,10 @@ func (b *BMC) describeWrite(r *request, now time.Time) Write {
 	w.System, w.Power = op.system.path, op.system.power
 	if op.reset {
 		w.Kind, w.ResetType = Reset, text(r.json, "ResetType")
+		return w
+	}
+	if op.erase != nil {
+		w.Kind, w.Drive = Erase, op.system.serialOf(op.erase.drive)
 		return w
 	}
 	if op.media != nil {
