@@ -44,6 +44,9 @@ func (c *Conn) Describe(ctx context.Context) (Description, error) {
 		if _, ok := c.driver.(Seeder); !ok {
 			found.SeedSlot = hardware.SeedSlotNone
 		}
+		if _, ok := c.driver.(Eraser); !ok {
+			found.SecureErase = hardware.SecureEraseNotAll
+		}
 	}
 	return found, err
 }
@@ -99,7 +102,7 @@ func (c *Conn) EjectMedia(ctx context.Context) error {
 }
 
 // ClearBoot clears an override, one-time or continuous, that would boot from the network or
-// a CD. It goes by the latest Status, and writes nothing if none is set.
+// a CD, or stop in the firmware's set-up. It goes by the latest Status, and writes nothing if none is set.
 func (c *Conn) ClearBoot(ctx context.Context) error {
 	if _, ok := c.driver.(Booter); !ok {
 		return nil

@@ -25,6 +25,7 @@ type Description struct {
 	TakesHTTPImage bool
 	// SeedSlot is unknown if the machine has no boot target for a CD, since its virtual media is then
 	// not read. Conn.SeedSlot tells.
-	SeedSlot    hardware.SeedSlot
+	SeedSlot hardware.SeedSlot
+	// SecureErase is unknown if the drives offer it, and the rest of the storage could not be read.
 	SecureErase hardware.SecureErase
 }

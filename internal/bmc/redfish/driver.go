@@ -14,6 +14,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/control"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/inspect"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/redfish/resource"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 )
 
 // driver joins control and inspection for one Conn.
@@ -27,6 +28,7 @@ var _ interface {
 	bmc.Seeder
 	bmc.DiskOverrider
 	bmc.Locator
+	bmc.Eraser
 	bmc.Explainer
 	bmc.Capturer
 } = (*driver)(nil)
@@ -54,7 +56,7 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	hw, err := inspect.Hardware(ctx, d.Client, system)
+	hw, erase, err := inspect.Hardware(ctx, d.Client, system)
 	if err != nil {
 		return bmc.Description{}, d.PublicError(ctx, err)
 	}
@@ -62,7 +64,7 @@ func (d *driver) Describe(ctx context.Context) (bmc.Description, error) {
 	if err != nil {
 		return bmc.Description{}, d.PublicError(ctx, err)
 	}
-	found.Status, found.Hardware, found.Profile = inspect.Status(system), hw, d.Profile()
+	found.Status, found.Hardware, found.SecureErase, found.Profile = inspect.Status(system), hw, erase, d.Profile()
 	return found, nil
 }
 
@@ -81,6 +83,19 @@ func (d *driver) Health(ctx context.Context) (bmc.Report, error) {
 		report.Events[i].Message = d.Sanitize(event.Message)
 	}
 	return report, nil
+}
+
+// Storage implements bmc.Eraser.
+func (d *driver) Storage(ctx context.Context) (hardware.Storage, error) {
+	system, err := d.Discover(ctx)
+	if err != nil {
+		return hardware.Storage{}, d.PublicError(ctx, err)
+	}
+	storage, err := inspect.Storage(ctx, d.Client, system)
+	if err != nil {
+		return hardware.Storage{}, d.PublicError(ctx, err)
+	}
+	return storage, nil
 }
 
 // Explain implements bmc.Explainer.

@@ -92,6 +92,7 @@ func (c *Client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 		Doc:       doc,
 		plainText: plainTextOf(response.StatusCode, content),
 		conn:      tries.conn,
+		empty:     response.ContentLength == 0,
 		webPage:   bytes.HasPrefix(bytes.TrimSpace(content), []byte("<")),
 	}, nil
 }

@@ -19,6 +19,8 @@ type Reply struct {
 	Doc    resource.Object // nil unless the body is a JSON object
 	// webPage says that the body is HTML.
 	webPage bool
+	// empty says that there is no body, and that none was lost.
+	empty bool
 	// plainText is the body of a failure that is neither JSON nor HTML.
 	plainText string
 	// conn is the connection that it came on, if that stayed open.

@@ -14,6 +14,8 @@ import (
 const taskTimeout = 5 * time.Second
 
 // CheckWrite judges the reply to a write by its status: some BMCs put an error object in a success.
+// Nil means only that the write was accepted, so the caller must read the result back. Work that cannot be
+// read back, such as an erase, goes through AcceptedTask.
 func (c *Client) CheckWrite(ctx context.Context, req Request, got Reply) error {
 	switch {
 	case !got.ok():

@@ -13,9 +13,10 @@ import (
 // overrideTargets names the targets for each device, best first. A BMC that
 // lists UsbCd means virtual media by it, and the physical drive by Cd.
 var overrideTargets = map[hardware.BootDevice][]string{
-	hardware.BootPXE:  {"Pxe"},
-	hardware.BootHTTP: {"UefiHttp"},
-	hardware.BootCD:   {"UsbCd", "Cd"},
+	hardware.BootPXE:   {"Pxe"},
+	hardware.BootHTTP:  {"UefiHttp"},
+	hardware.BootCD:    {"UsbCd", "Cd"},
+	hardware.BootSetup: {setupTarget},
 }
 
 // targetFor returns the target by which doc, the system or its settings, boots from device, or "" if it cannot.
@@ -35,7 +36,8 @@ func (c *Controller) targetFor(system, doc resource.Object, device hardware.Boot
 	if device == hardware.BootHTTP && (doc.Text("Boot", modeKey) == "Legacy" || len(allowed) == 0 && !takesHTTPImage(doc)) {
 		return ""
 	}
-	if len(allowed) == 0 {
+	// A BMC that took the set-up and ignored it would start the system that is being erased.
+	if len(allowed) == 0 && device != hardware.BootSetup {
 		return targets[len(targets)-1]
 	}
 	for _, target := range targets {
@@ -54,6 +56,9 @@ func takesHTTPImage(doc resource.Object) bool {
 
 func (c *Controller) unsupportedDevice(device hardware.BootDevice) error {
 	message := "the system offers no boot override for " + bmc.CleanText(string(device))
+	if device == hardware.BootSetup {
+		return c.NewError(bmc.Unsupported, opSetBoot, "the system does not list the boot target "+setupTarget, "Update the BMC's firmware, or wipe the server with the agent.")
+	}
 	if target := c.options.CDBootTarget; device == hardware.BootCD && target != "" {
 		return c.NewError(bmc.Unsupported, opSetBoot, message+" by the target "+bmc.CleanText(target), "Set cd_boot_target to one that it lists, or leave that out.")
 	}

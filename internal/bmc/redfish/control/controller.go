@@ -1,9 +1,9 @@
-// Package control changes one Redfish system: its power, boot override, virtual media and locator light.
+// Package control changes one Redfish system: its power, boot override, virtual media, locator light and drives.
 //
 // A Controller finds the host among the BMC's systems and caches its latest read, so that a change
 // costs few requests. Every write invalidates that cache. Each change sends the least that the
-// schema asks for and adapts where the BMC objects. All but power changes are read back, because
-// BMCs accept writes that they do not apply.
+// schema asks for and adapts where the BMC objects. All but power changes and erases are read back, because
+// BMCs accept writes that they do not apply. The caller watches those two.
 package control
 
 import (

@@ -19,13 +19,14 @@ const (
 
 // Values of those properties.
 const (
-	once       = "Once"
-	continuous = "Continuous"
-	diskTarget = "Hdd"
+	once        = "Once"
+	continuous  = "Continuous"
+	diskTarget  = "Hdd"
+	setupTarget = "BiosSetup"
 )
 
-// installTargets are those that may start an installer.
-var installTargets = []string{"Pxe", "UefiHttp", "Cd", "UsbCd", "RemoteDrive"}
+// installTargets are those that may start an installer, and the set-up in which drives are erased.
+var installTargets = []string{"Pxe", "UefiHttp", "Cd", "UsbCd", "RemoteDrive", setupTarget}
 
 // overrideLocation is the resource that holds the override.
 type overrideLocation int
@@ -64,7 +65,7 @@ func (c *Controller) isPending(doc resource.Object) bool {
 	return isSet(doc) && doc.Text("Boot", enabledKey) == once || c.options.EmulateOneTimeBoot && c.mayInstall(doc)
 }
 
-// mayInstall reports an override that would start an installer, once or at every boot.
+// mayInstall reports an override that would start an installer or the set-up, once or at every boot.
 func (c *Controller) mayInstall(doc resource.Object) bool {
 	target := doc.Text("Boot", targetKey)
 	return isSet(doc) && target != diskTarget && (slices.Contains(installTargets, target) || target == c.options.CDBootTarget)

@@ -99,12 +99,17 @@ func (c *Controller) allowedResets(ctx context.Context, action resource.Object) 
 		}
 		c.actionInfo = info
 	}
-	for _, parameter := range c.actionInfo.List("Parameters") {
-		if parameter.Text("Name") == "ResetType" {
-			return parameter.Texts("AllowableValues"), nil
+	return allowedIn(c.actionInfo, "ResetType"), nil
+}
+
+// allowedIn returns the values that an ActionInfo lists for a parameter.
+func allowedIn(info resource.Object, name string) []string {
+	for _, parameter := range info.List("Parameters") {
+		if parameter.Text("Name") == name {
+			return parameter.Texts("AllowableValues")
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // resetUnlisted tries the types in turn, for as long as the BMC rejects them as bad requests.

@@ -140,7 +140,7 @@ func FuzzStatus(f *testing.F) {
 
 func FuzzHardware(f *testing.F) {
 	fuzzTrees(f, func(t *testing.T, m *resourcetest.BMC, system resource.Object) {
-		hw, err := Hardware(t.Context(), m, system)
+		hw, erase, err := Hardware(t.Context(), m, system)
 		checkResult(t, hw, err)
 		if err != nil && !reflect.DeepEqual(hw, hardware.Inventory{}) {
 			t.Errorf("a part of the inventory came with %v", err)
@@ -155,8 +155,11 @@ func FuzzHardware(f *testing.F) {
 				t.Errorf("got the MACs %q", hw.MACs)
 			}
 		}
-		if again, _ := Hardware(t.Context(), m, system); !reflect.DeepEqual(again, hw) {
+		if again, _, _ := Hardware(t.Context(), m, system); !reflect.DeepEqual(again, hw) {
 			t.Errorf("read %s, then %s", jsonText(t, hw), jsonText(t, again))
+		}
+		if storage, err := Storage(t.Context(), m, system); erase == hardware.SecureEraseAll && storage.SecureErase() != erase {
+			t.Errorf("all drives can be erased, yet the storage is %+v, %v", storage, err)
 		}
 	})
 }

@@ -57,7 +57,7 @@ func (s *inspector) storageProblems(ctx context.Context) ([]problem, error) {
 	}
 	var anyDrive atomic.Bool
 	found, err := resource.ParallelMap(ctx, withoutAbsent(controllers), func(ctx context.Context, controller resource.Object) ([]problem, error) {
-		drives, err := s.drivesOf(ctx, []resource.Object{controller})
+		drives, err := s.drivesOf(ctx, controller)
 		if slices.ContainsFunc(drives, resource.IsInline) {
 			anyDrive.Store(true)
 		}

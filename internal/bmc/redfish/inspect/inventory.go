@@ -19,8 +19,8 @@ const (
 	maxInventoryKiB = 256
 )
 
-// Hardware reads a system's inventory. A fault on the way is an error, never a smaller machine.
-func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (hardware.Inventory, error) {
+// Hardware reads a system's inventory, and whether the BMC can erase its drives. A fault on the way is an error, never a smaller machine.
+func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (hardware.Inventory, hardware.SecureErase, error) {
 	ctx = resource.WithBudget(ctx)
 	s := newInspector(r, system)
 	identity := resource.IdentityOf(system)
@@ -32,6 +32,7 @@ func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (h
 		UUID:         nilIfZero(identity.UUID),
 		BIOSVersion:  optionalString(system, "BiosVersion"),
 	}
+	var listed controllerDrives
 	err := parallel(ctx,
 		func(ctx context.Context) error {
 			processors, err := s.Collection(ctx, system, "Processors")
@@ -42,7 +43,12 @@ func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (h
 			hw.GPUs, err = s.gpus(ctx, processors)
 			return err
 		},
-		func(ctx context.Context) (err error) { hw.Drives, err = s.drives(ctx); return err },
+		func(ctx context.Context) (err error) {
+			if listed, err = s.controllerDrives(ctx); err == nil {
+				hw.Drives, err = s.drives(ctx, listed)
+			}
+			return err
+		},
 		func(ctx context.Context) (err error) { hw.MACs, err = s.macs(ctx); return err },
 		func(ctx context.Context) (err error) { hw.MemoryGiB, err = s.memoryGiB(ctx); return err },
 		func(ctx context.Context) error {
@@ -52,16 +58,16 @@ func Hardware(ctx context.Context, r resource.Reader, system resource.Object) (h
 		},
 	)
 	if err != nil {
-		return hardware.Inventory{}, err
+		return hardware.Inventory{}, "", err
 	}
 	if hw.CPUSockets == nil {
 		// A BMC that knows of no CPU has not seen the host start, so its empty lists mean nothing.
 		hw.Drives, hw.MACs, hw.GPUs = nilIfEmpty(hw.Drives), nilIfEmpty(hw.MACs), nilIfEmpty(hw.GPUs)
 	}
 	if stored, err := json.Marshal(hw); err != nil || len(stored) > maxInventoryKiB<<10 {
-		return hardware.Inventory{}, resource.LimitError(system.Link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
+		return hardware.Inventory{}, "", resource.LimitError(system.Link(), fmt.Sprintf("its inventory is larger than %d KiB", maxInventoryKiB))
 	}
-	return hw, nil
+	return hw, s.secureErase(ctx, listed), context.Cause(ctx)
 }
 
 // countCPUs prefers the list to the summary, which may count empty sockets and GPUs.

@@ -66,7 +66,7 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 			t.Parallel()
 			m, system := fakeFromCapture(t, name)
 			for _, m.Expands = range []bool{true, false} {
-				hw, err := Hardware(t.Context(), m, system)
+				hw, _, err := Hardware(t.Context(), m, system)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -83,7 +83,7 @@ func TestHardware_MatchesEveryCapture(t *testing.T) {
 func TestHardware_FindsTheGPUsOfAnILO5(t *testing.T) {
 	t.Parallel()
 	m, _ := fakeFromCapture(t, "hpe-xl675d-a100-ilo5")
-	hw, err := Hardware(t.Context(), m, m.Resources["/redfish/v1/Systems/1"])
+	hw, _, err := Hardware(t.Context(), m, m.Resources["/redfish/v1/Systems/1"])
 	if want := slices.Repeat([]hardware.GPU{{Model: new("NVIDIA A100-SXM4-40GB")}}, 8); err != nil || !reflect.DeepEqual(hw.GPUs, want) {
 		t.Errorf("got %s, %v", jsonText(t, hw.GPUs), err)
 	}
@@ -95,7 +95,7 @@ func TestHardware_FindsTheSameMACsOnTheAdaptersOfCaptures(t *testing.T) {
 	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge"} {
 		m, system := fakeFromCapture(t, name)
 		delete(system, "EthernetInterfaces")
-		hw, err := Hardware(t.Context(), m, system)
+		hw, _, err := Hardware(t.Context(), m, system)
 		if want := simtest.Expected(t, name).MACs; err != nil || !slices.Equal(hw.MACs, want) {
 			t.Errorf("%s: got %q, %v\nwant %q", name, hw.MACs, err, want)
 		}
@@ -104,9 +104,10 @@ func TestHardware_FindsTheSameMACsOnTheAdaptersOfCaptures(t *testing.T) {
 
 func TestHardware_CostsFewRequestsWithExpansion(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge"} {
+	// The Dell's drives offer an erase, so its chassis and the volumes of its three controllers are listed too.
+	for name, most := range map[string]int{"dell-r750-idrac9": 8 + 4, "supermicro-sys-821ge": 8} {
 		m, system := fakeFromCapture(t, name)
-		if _, err := Hardware(t.Context(), m, system); err != nil || len(m.Requested) > 8 {
+		if _, _, err := Hardware(t.Context(), m, system); err != nil || len(m.Requested) > most {
 			t.Errorf("%s: %v after %q", name, err, m.Requested)
 		}
 	}
@@ -121,7 +122,7 @@ func TestHardware_DescribesDrivesAndGPUsOfCaptures(t *testing.T) {
 			`{"model":"H100 80GB HBM3","memory_gib":80}]`,
 	} {
 		m, system := fakeFromCapture(t, name)
-		hw, err := Hardware(t.Context(), m, system)
+		hw, _, err := Hardware(t.Context(), m, system)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -136,13 +137,15 @@ func TestHardware_IsNeverSmallerAfterAFault(t *testing.T) {
 	for _, name := range []string{"dell-r750-idrac9", "supermicro-sys-821ge", "nvidia-dgx-h100-ami"} {
 		m, system := fakeFromCapture(t, name)
 		m.Expands = false
-		if _, err := Hardware(t.Context(), m, system); err != nil {
+		whole, _, err := Hardware(t.Context(), m, system)
+		if err != nil {
 			t.Fatal(err)
 		}
 		for _, link := range slices.Clone(m.Requested) {
 			path, _, _ := strings.Cut(link, "?")
 			m.Fail = resourcetest.FailWith(bmc.Unreachable, path)
-			if _, err := Hardware(t.Context(), m, system); bmc.FaultOf(err) != bmc.Unreachable {
+			hw, erase, err := Hardware(t.Context(), m, system)
+			if onlyEraseUnknown := erase == hardware.SecureEraseUnknown && jsonText(t, hw) == jsonText(t, whole); !onlyEraseUnknown && bmc.FaultOf(err) != bmc.Unreachable {
 				t.Errorf("%s with %s failing: got %v", name, path, err)
 			}
 		}

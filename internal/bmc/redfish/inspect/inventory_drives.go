@@ -18,24 +18,51 @@ const bytesPerGiB = 1 << 30
 // notDiskWords finds what BMCs list among the disks but is none.
 var notDiskWords = regexp.MustCompile(`(?i)virtual|backplane|cd-?rom|dvd|floppy|empty (bay|slot)`)
 
+// controllerDrives is what a system's Storage holds.
+type controllerDrives struct {
+	// controllers is nil if there is no Storage, or none of it can be read.
+	controllers, drives []resource.Object
+	// unread counts the controllers and drives that are listed and could not be read.
+	unread int
+}
+
+func (s *inspector) controllerDrives(ctx context.Context) (found controllerDrives, err error) {
+	listed, err := s.Listing(ctx, s.System, "Storage")
+	if listed == nil {
+		if s.System.Link("Storage") != "" {
+			found.unread++
+		}
+		return found, err
+	}
+	if found.controllers, err = resource.Resolve(ctx, s, listed); err != nil {
+		return found, err
+	}
+	if len(found.controllers) == 0 && len(listed) > 0 {
+		found.controllers = nil
+	}
+	references, err := resource.ParallelMap(ctx, found.controllers, s.driveReferences)
+	if err != nil {
+		return found, err
+	}
+	all := resource.Distinct(slices.Concat(references...))
+	found.drives, err = resource.Resolve(ctx, s, all)
+	found.unread = len(listed) - len(found.controllers) + len(all) - len(found.drives)
+	for _, controller := range found.controllers {
+		found.unread += max(0, int(resource.Quantity(controller, "Drives@odata.count"))-len(controller.List("Drives")))
+	}
+	return found, err
+}
+
 // drives prefers Storage to SimpleStorage, which repeats it with less detail.
-func (s *inspector) drives(ctx context.Context) ([]hardware.Drive, error) {
-	controllers, err := s.Collection(ctx, s.System, "Storage")
-	if err != nil {
-		return nil, err
-	}
-	detailed, err := s.drivesOf(ctx, controllers)
-	if err != nil {
-		return nil, err
-	}
-	if disks := disksAmong(detailed); len(disks) > 0 {
+func (s *inspector) drives(ctx context.Context, listed controllerDrives) ([]hardware.Drive, error) {
+	if disks := disksAmong(listed.drives); len(disks) > 0 {
 		return disks, nil
 	}
 	simple, err := s.simpleDevices(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if disks := disksAmong(simple); len(disks) > 0 || s.listsNoDrives(controllers, detailed, simple) {
+	if disks := disksAmong(simple); len(disks) > 0 || s.listsNoDrives(listed.controllers, listed.drives, simple) {
 		return disks, nil
 	}
 	return nil, nil
@@ -54,13 +81,13 @@ func (s *inspector) listsNoDrives(controllers, detailed, simple []resource.Objec
 	return simple != nil || controllers != nil
 }
 
-// drivesOf reads the drives of storage controllers. One that two of them share comes once.
-func (s *inspector) drivesOf(ctx context.Context, controllers []resource.Object) ([]resource.Object, error) {
-	references, err := resource.ParallelMap(ctx, controllers, s.driveReferences)
+// drivesOf reads the drives of a storage controller.
+func (s *inspector) drivesOf(ctx context.Context, controller resource.Object) ([]resource.Object, error) {
+	references, err := s.driveReferences(ctx, controller)
 	if err != nil {
 		return nil, err
 	}
-	return resource.Resolve(ctx, s, slices.Concat(references...))
+	return resource.Resolve(ctx, s, references)
 }
 
 // driveReferences gets a controller's drives inline where that saves requests.

@@ -85,7 +85,7 @@ func TestHardware_CopesWithOddReplies(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			m := resourcetest.New(t, smallServer, test.tree)
-			hw, err := Hardware(t.Context(), m, m.Resources["/s"])
+			hw, _, err := Hardware(t.Context(), m, m.Resources["/s"])
 			if got := jsonText(t, hw); err != nil || !strings.Contains(got, test.want) {
 				t.Errorf("got %s, %v\nwant %s", got, err, test.want)
 			}
@@ -104,7 +104,7 @@ func TestHardware_LeavesGPUsUnknownWhileTheBaseboardIsOff(t *testing.T) {
 			}
 			return nil
 		}
-		if hw, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want || hw.GPUs != nil {
+		if hw, _, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want || hw.GPUs != nil {
 			t.Errorf("power %s: GPUs %v, error %v", power, hw.GPUs, err)
 		}
 	}
@@ -133,7 +133,7 @@ func TestHardware_RefusesATreeWithoutEnd(t *testing.T) {
 	}
 	huge := `{"Members": [` + strings.Join(links, ",") + `]}`
 	m := resourcetest.New(t, smallServer, map[string]string{"/cpus": huge, "/nics": huge, "/storage": huge})
-	if _, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != bmc.BadReply || len(m.Requested) > resource.MaxWalkRequests {
+	if _, _, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != bmc.BadReply || len(m.Requested) > resource.MaxWalkRequests {
 		t.Errorf("got %v after %d requests", err, len(m.Requested))
 	}
 }
@@ -146,7 +146,7 @@ func TestHardware_LeavesAWithheldFallbackUnknown(t *testing.T) {
 			"/nics": `{"Members": []}`,
 		})
 		m.Fail = resourcetest.FailWith(fault, "/extra")
-		if hw, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want || hw.MACs != nil || hw.GPUs != nil {
+		if hw, _, err := Hardware(t.Context(), m, m.Resources["/s"]); bmc.FaultOf(err) != want || hw.MACs != nil || hw.GPUs != nil {
 			t.Errorf("fault %d: got %s, %v", fault, jsonText(t, hw), err)
 		}
 	}

@@ -94,6 +94,11 @@ func Distinct(references []Object) []Object {
 // LinkKey is equal for two spellings of one link.
 func LinkKey(link string) string { return strings.TrimSuffix(link, "/") }
 
+// IsBelow reports whether a link leads to a resource under another. BMCs mix the case of their paths.
+func IsBelow(link, parent string) bool {
+	return parent != "" && strings.HasPrefix(strings.ToLower(link), strings.ToLower(LinkKey(parent))+"/")
+}
+
 // LinksOf returns where the references lead.
 func LinksOf(references []Object) []string {
 	var links []string

@@ -15,6 +15,8 @@ const (
 	DefaultSystemsPath = "/redfish/v1/Systems"
 	// ResetAction is the key of a system's power action.
 	ResetAction = "#ComputerSystem.Reset"
+	// EraseAction is the key of a drive's erase.
+	EraseAction = "#Drive.SecureErase"
 )
 
 // SystemLinks returns the links to the BMC's systems.
