@@ -24,6 +24,7 @@ type config struct {
 	faults           bmcsim.Faults
 	capture, tfvars  string
 	role             string
+	secureErase      bool
 	listFaults, noOS bool
 	qemu             qemuConfig
 }
@@ -47,6 +48,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.DurationVar(&c.options.Transition, "transition", 2*time.Second, "how long powering on or off takes")
 	flags.DurationVar(&c.options.BootDelay, "boot-delay", time.Second, "the time from power-on until the operating system answers")
 	flags.BoolVar(&c.options.InstallerPowersOff, "installer-powers-off", false, "end each CD, HTTP or PXE boot in a power-off, as an installer may")
+	flags.BoolVar(&c.secureErase, "secure-erase", false, "have the BMC offer to erase the built-in machine's drives")
 	flags.BoolVar(&c.options.PlainHTTP, "plain-http", false, "serve HTTP instead of HTTPS")
 	flags.BoolVar(&c.noOS, "no-os", runtime.GOOS != "linux", "simulate no operating systems, which need all of 127.0.0.0/8")
 	flags.Func("faults", "a `list` of faults to switch on, such as stale-power,busy=3", func(list string) error {
@@ -76,6 +78,8 @@ func (c config) check() error {
 	switch {
 	case c.count < 1 || c.count > maxCount:
 		return fmt.Errorf("-count must be from 1 to %d", maxCount)
+	case c.secureErase && (c.capture != "" || c.qemu.enabled):
+		return errors.New("-secure-erase describes the built-in machine, so leave it out with -capture or -qemu")
 	case c.racks < 1:
 		return errors.New("-racks must be at least 1")
 	case c.running < 0 || c.running > c.count:

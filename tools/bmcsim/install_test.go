@@ -24,7 +24,7 @@ func TestRun_ReportsEachStepOfAnInstallation(t *testing.T) {
 	defer stop()
 	reader, writer := io.Pipe()
 	go func() {
-		args := []string{"-tfvars", path, "-count", "1", "-plain-http", "-transition", "0s", "-boot-delay", "0s", "-installer-powers-off"}
+		args := []string{"-tfvars", path, "-count", "1", "-plain-http", "-transition", "0s", "-boot-delay", "0s", "-installer-powers-off", "-secure-erase"}
 		writer.CloseWithError(run(ctx, args, writer, io.Discard))
 	}()
 	lines, scanner := make(chan string, 32), bufio.NewScanner(reader)
@@ -71,6 +71,8 @@ func TestRun_ReportsEachStepOfAnInstallation(t *testing.T) {
 	await("r1-n1  installed, and powered off")
 	send(http.MethodPost, "/Actions/ComputerSystem.Reset", `{"ResetType":"On"}`)
 	await("r1-n1  phoned home")
+	send(http.MethodPost, "/Storage/1/Drives/Disk1/Actions/Drive.SecureErase", `{}`)
+	await("r1-n1  erase DSK0001")
 	stop()
 	await("boots: 2 (not from disk: 1)")
 }

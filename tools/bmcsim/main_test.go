@@ -111,6 +111,7 @@ func TestRun_NamesTheBadInput(t *testing.T) {
 		"-qemu-pxe needs -qemu":     {"-qemu-pxe", "boot.efi"},
 		"leave it out with -qemu":   {"-qemu", "-capture", notACapture},
 		"powers-off describes a":    {"-qemu", "-installer-powers-off"},
+		"-secure-erase describes":   {"-secure-erase", "-capture", notACapture},
 		"from 1 to 64 with -qemu":   {"-qemu", "-count", "65"},
 		"-qemu-memory must be":      {"-qemu", "-qemu-memory", "0"},
 		"-qemu-disk must be":        {"-qemu", "-qemu-disk", "-1"},

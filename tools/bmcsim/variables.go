@@ -45,6 +45,10 @@ func addServers(fleet *bmcsim.Fleet, c config, out *log.Logger) (map[string]serv
 		m := bmcsim.Machine{
 			Name: fmt.Sprintf("%s-n%d", rack, slot+1), Power: bmcsim.Off,
 			Capture: capture, OwnIdentity: true, MemoryGiB: memorySizes[slot%len(memorySizes)],
+			EraseFaults: bmcsim.EraseFaults{Takes: c.options.Transition},
+		}
+		if c.secureErase {
+			m.Drives = []bmcsim.Drive{{SizeGiB: 960, SecureErase: true}, {SizeGiB: 960, SecureErase: true}}
 		}
 		vm, err := c.qemu.newVM(m.Name, out)
 		if err != nil {
