@@ -72,6 +72,8 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	must(t, err)
 	methods, err := conn.Explain(t.Context())
 	must(t, err)
+	storage, err := conn.Storage(t.Context())
+	must(t, err)
 	must(t, conn.Close(t.Context()))
 	hw := &found.Hardware
 	identifiers := []*string{hw.SerialNumber, hw.SKU, hw.UUID, &found.Status.Identity.Serial, &found.Status.Identity.UUID}
@@ -81,6 +83,14 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	for _, drive := range hw.Drives {
 		identifiers = append(identifiers, drive.SerialNumber)
 	}
+	for i := range storage.Drives {
+		identifiers = append(identifiers, &storage.Drives[i].Serial)
+	}
+	for _, volume := range storage.Volumes {
+		for i := range volume.Identifiers {
+			identifiers = append(identifiers, &volume.Identifiers[i])
+		}
+	}
 	for _, identifier := range identifiers {
 		if identifier != nil {
 			*identifier = formOf(*identifier)
@@ -89,7 +99,7 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	slices.Sort(hw.MACs)
 	found.Profile, methods.Expand = hardware.Profile{}, ""
 	all = map[string]string{}
-	for name, value := range map[string]any{"description": found, "problems": report.Problems, "sensors": report.Sensors, "methods": methods} {
+	for name, value := range map[string]any{"description": found, "problems": report.Problems, "sensors": report.Sensors, "methods": methods, "storage": storage} {
 		text, err := json.Marshal(value)
 		must(t, err)
 		all[name] = namedSerial.ReplaceAllStringFunc(string(text), formOf)
@@ -122,6 +132,20 @@ func behavesAlike(t *testing.T, original, replay *bmcsim.BMC, system int) {
 	}
 	equal(t, "boots", simtest.Boots(replay), simtest.Boots(original))
 	equal(t, "booted from the network", slices.Equal(simtest.Boots(replay), []string{"Pxe"}), strings.Contains(want["description"], `"pxe"`))
+}
+
+func TestCapture_KeepsWhatAWipeNeeds(t *testing.T) {
+	t.Parallel()
+	drive := bmcsim.Drive{SizeGiB: 1, SecureErase: true}
+	b := lone(t, bmcsim.Machine{Drives: []bmcsim.Drive{drive, drive, drive}, Volumes: []bmcsim.Volume{{Drives: []int{1, 2}}}})
+	storage, err := connect(t, b.Address()).Storage(t.Context())
+	must(t, err)
+	text, replay := captureOf(t, b)
+	lacksAll(t, text, []string{storage.Drives[0].Serial, storage.Volumes[0].Identifiers[0]})
+	task, err := connect(t, replay.Address()).EraseDrive(t.Context(), storage.Drives[0].ID)
+	must(t, err)
+	equal(t, "the erase", []any{task.State, replay.Disks()[0].Content}, []any{bmc.TaskRunning, bmcsim.Wiped})
+	behavesAlike(t, b, replay, 0)
 }
 
 func lacksAll(t *testing.T, text string, private []string) {

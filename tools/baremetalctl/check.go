@@ -56,6 +56,9 @@ type Findings struct {
 	TakesHTTPImage    bool                           `json:"takes_http_image"`
 	SeedSlot          hardware.SeedSlot              `json:"seed_slot"`
 	SeedSlotPath      string                         `json:"seed_slot_path"`
+	BootsAgent        bool                           `json:"boots_agent"`
+	SecureErase       hardware.SecureErase           `json:"secure_erase"`
+	SecureEraseReason string                         `json:"secure_erase_reason"`
 	Options           hardware.Options               `json:"options"`
 	Exceptions        []bmc.Exception                `json:"exceptions"`
 	Claimable         bool                           `json:"claimable"`
@@ -114,6 +117,10 @@ func viewFindings(a *inventory.Assessment, trust string) *Findings {
 		Exceptions: append([]bmc.Exception{}, a.Methods.Exceptions...),
 		Boot:       map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
 	}
+	found.BootsAgent = slices.Contains(a.Facts.BootDevices, hardware.BootCD)
+	if found.SecureEraseReason = whyNoErase(a); a.StorageUnread == nil {
+		found.SecureErase = a.Storage.SecureErase()
+	}
 	if a.HealthUnread != nil {
 		found.Problems = nil
 	}
@@ -121,6 +128,25 @@ func viewFindings(a *inventory.Assessment, trust string) *Findings {
 		found.Boot[device] = a.Methods.Boot[device]
 	}
 	return found
+}
+
+// whyNoErase is empty if the BMC can erase every drive.
+func whyNoErase(a *inventory.Assessment) string {
+	storage := a.Storage
+	lacking := slices.DeleteFunc(slices.Clone(storage.Drives), func(drive hardware.StorageDrive) bool { return drive.CanErase })
+	switch {
+	case a.StorageUnread != nil:
+		return a.StorageUnread.Error()
+	case len(lacking) > 0:
+		return fmt.Sprintf("it offers no erase for %d of %d drives", len(lacking), len(storage.Drives))
+	case len(storage.Volumes) > 0:
+		return fmt.Sprintf("drives are in the RAID volume %q", storage.Volumes[0].Name)
+	case storage.Incomplete != "":
+		return storage.Incomplete
+	case len(storage.Drives) == 0:
+		return "it lists no drives"
+	}
+	return ""
 }
 
 func (v checkView) rows() [][]string {
@@ -157,6 +183,12 @@ func (v checkView) rows() [][]string {
 		hardware.SeedSlotAlone:  v.SeedSlotPath + ", but not beside a CD",
 	}
 	rows = append(rows, []string{"seed slot", cmp.Or(seed[v.SeedSlot], notOffered)})
+	agent := "no: it has no virtual CD to boot from"
+	if v.BootsAgent {
+		agent = "yes, from the virtual CD"
+	}
+	erase := map[hardware.SecureErase]string{hardware.SecureEraseAll: "yes, every drive", hardware.SecureEraseNotAll: "no: ", hardware.SecureEraseUnknown: notTold + ": "}
+	rows = append(rows, []string{"boots the agent", agent}, []string{"erases drives", erase[v.SecureErase] + v.SecureEraseReason})
 	for _, exception := range v.Exceptions {
 		rows = append(rows, []string{"exception " + exception.Name, exception.Effect + " (" + exception.Source + ")"})
 	}

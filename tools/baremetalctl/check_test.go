@@ -70,6 +70,7 @@ func TestCheck_ForetellsWhatEveryVendorIsSent(t *testing.T) {
 			equal(t, "the system", []any{view.System, view.Hardware.Model, string(view.Health)}, []any{labels.System, labels.Model, labels.Health})
 			equal(t, "claimable", view.Claimable, b.Power() == bmcsim.Off && labels.Health != "critical")
 			equal(t, "min_cpu_cores never matches", slices.Contains(view.NeverMatch, "min_cpu_cores"), labels.CPUCores == nil)
+			matchesGuide(t, name, view)
 			foretells(t, b, address, view)
 		})
 	}
@@ -77,6 +78,7 @@ func TestCheck_ForetellsWhatEveryVendorIsSent(t *testing.T) {
 
 func TestCheck_ReportsQuirks(t *testing.T) {
 	t.Parallel()
+	erasable := []bmcsim.Drive{{SizeGiB: 1, SecureErase: true}}
 	type faults = bmcsim.Faults
 	for name, test := range map[string]struct {
 		machine bmcsim.Machine
@@ -89,6 +91,10 @@ func TestCheck_ReportsQuirks(t *testing.T) {
 		"running":     {bmcsim.Machine{Power: bmcsim.On}, []string{"would pass it over: it is running"}},
 		"critical":    {bmcsim.Machine{Health: bmcsim.Critical}, []string{"problem Fan", "it is in critical health"}},
 		"bare":        {bmcsim.Machine{Drives: []bmcsim.Drive{}, NoMedia: true, NoHTTPBootURI: true}, []string{"min_drive_gib, min_drives", "from DHCP only boot cd not offered seed slot not offered"}},
+		"no agent":    {bmcsim.Machine{NoMedia: true}, []string{"boots the agent no:", "erases drives no: it offers no erase for 2 of 2 drives"}},
+		"erasable":    {bmcsim.Machine{Drives: erasable}, []string{"boots the agent yes", "erases drives yes, every drive"}},
+		"RAID":        {bmcsim.Machine{Drives: erasable, Volumes: []bmcsim.Volume{{Drives: []int{0}}}}, []string{`erases drives no: drives are in the RAID volume "Volume 1"`}},
+		"dead links":  {bmcsim.Machine{Drives: erasable, Faults: faults{DeadLinks: true}}, []string{"erases drives no: 1 of the BMC's links"}},
 		"two slots":   {bmcsim.Machine{}, []string{"seed slot " + bmcsim.ManagerPath + "/VirtualMedia/", ", beside a CD"}},
 		"one slot":    {bmcsim.Machine{Faults: faults{NoSecondSlot: true}}, []string{"seed slot not offered"}},
 		"sessions":    {bmcsim.Machine{Faults: faults{RefusesBasicAuth: true, NoExpand: true}}, []string{"login session", "$expand not offered"}},
@@ -160,7 +166,7 @@ func TestCheck_ReadsIPMI(t *testing.T) {
 	server := ipmitest.Start(t)
 	runTool(t, map[string]string{"BAREMETAL_USERNAME": ipmitest.Username, "BAREMETAL_PASSWORD": ipmitest.Password}, nil, "check", server.Address()).
 		ends(0, "has no TLS", "serial number "+ipmitest.Serial, "can never match min_cpu_cores, min_drive_gib, min_drives, min_gpus, min_memory_gib",
-			"power on Chassis Control 0x01", "boot pxe boot flags", "boot cd not offered seed slot not offered", "would take it")
+			"power on Chassis Control 0x01", "boot pxe boot flags", "boot cd not offered seed slot not offered", "boots the agent no:", "erases drives no: it lists no drives", "would take it")
 	equal(t, "writes", server.Count(types.CommandChassisControl)+server.Count(types.CommandSetSystemBootOptions), 0)
 }
 

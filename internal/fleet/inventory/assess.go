@@ -20,6 +20,9 @@ type Assessment struct {
 	// Problems name the failing parts. HealthUnread is why they could not be read, if so.
 	Problems     []string
 	HealthUnread error
+	// Storage is what a wipe would go by. StorageUnread is why it could not be read, if so.
+	Storage       hardware.Storage
+	StorageUnread error
 	// NeverMatch names the attributes of a selector that no value of theirs would match.
 	NeverMatch []string
 	// RejectReason is why a claim with default settings would reject it now, as in "is running".
@@ -56,6 +59,7 @@ func Assess(ctx context.Context, env *host.Env, endpoint host.Endpoint) (*Assess
 			var report bmc.Report
 			report, a.HealthUnread = conn.Health(ctx)
 			a.Problems = report.Problems
+			a.Storage, a.StorageUnread = callAs(conn, func(e bmc.Eraser) (hardware.Storage, error) { return e.Storage(ctx) })
 		}
 		return err
 	})
