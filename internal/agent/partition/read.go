@@ -18,6 +18,7 @@ const HeadBytes = 4 << 20
 const (
 	mbrBytes, mbrEntries, mbrEntryBytes, mbrSlots = 512, 446, 16, 4
 	mbrType, mbrStart, mbrSectors                 = 4, 8, 12
+	mbrCodeBytes                                  = 440
 	typeFAT12, typeProtective, typeESP            = 0x01, 0xee, 0xef
 )
 
@@ -177,3 +178,8 @@ func headerCRC(header []byte) uint32 {
 }
 
 func roundUp(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
+
+// HasBootCode reports whether the MBR has anything for a legacy BIOS to run.
+func (t *Table) HasBootCode() bool {
+	return !bytes.Equal(t.mbr[:mbrCodeBytes], make([]byte, mbrCodeBytes))
+}
