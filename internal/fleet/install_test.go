@@ -140,7 +140,7 @@ func TestInstall_Machines(t *testing.T) {
 }
 
 func TestInstall_ADellIsKnownByItsServiceTag(t *testing.T) {
-	runAgentCases(t, map[string]agentCase{"r750": {bmcsim.Machine{Capture: simtest.Capture(t, "dell-r750"), Power: bmcsim.Off}, func(r *agentRig) {
+	runAgentCases(t, map[string]agentCase{"r750": {bmcsim.Machine{Capture: simtest.Capture(t, "dell-r750-idrac9"), Power: bmcsim.Off}, func(r *agentRig) {
 		r.sim.SetAgentFaults(bmcsim.AgentFaults{ServiceTagOnly: true})
 		r.claim(r.installing("1"))
 		if got := simtest.Contents(r.sim); !slices.Contains(got, bmcsim.Installed) {

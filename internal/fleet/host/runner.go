@@ -47,8 +47,8 @@ type runner struct {
 	jobSeed       *seed.Volume
 	// serviceBoot means that the server has been, or is being, started for a wipe.
 	serviceBoot bool
-	// eraseRunning means that the BMC was erasing a drive when it was last asked.
-	eraseRunning bool
+	// mayBeErasing means that the BMC may be erasing a drive, which a power cut could leave locked.
+	mayBeErasing bool
 }
 
 // run carries out the tasks in order.

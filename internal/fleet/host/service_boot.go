@@ -52,7 +52,7 @@ func (r *runner) armServiceBoot(ctx context.Context) error {
 
 // endServiceBoot leaves the server off, with no override and no image. Power is not cut while the BMC is erasing a drive.
 func (r *runner) endServiceBoot(ctx context.Context) error {
-	if !r.eraseRunning {
+	if !r.mayBeErasing {
 		if err := r.powerOffAfterService(ctx); err != nil {
 			return err
 		}

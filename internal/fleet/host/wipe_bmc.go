@@ -33,10 +33,11 @@ type eraser struct {
 // wipeByBMC returns a line for each drive, once every drive's task has succeeded.
 func (r *runner) wipeByBMC(ctx context.Context, deadline time.Time) (results []string, err error) {
 	e := &eraser{runner: r, drives: r.wipePlan.storage.Drives, tasks: map[string]bmc.Task{}}
+	unnamed := slices.ContainsFunc(r.server.Erases, func(erase store.Erase) bool { return !erase.Done && erase.Task == "" })
 	if err := e.resume(ctx); err != nil {
 		return nil, err
 	}
-	if !r.eraseRunning {
+	if !e.any(bmc.TaskRunning) && (!unnamed || !r.server.Binding.Cleaning || r.off()) {
 		if err := e.bootToSetup(ctx); err != nil {
 			return nil, err
 		}
@@ -141,14 +142,13 @@ func (e *eraser) follow(ctx context.Context, deadline time.Time, send func(conte
 		if err != nil {
 			return err
 		}
-		e.eraseRunning = e.any(bmc.TaskRunning)
-		waits := e.any(bmc.TaskAwaitsRestart)
+		running, waits := e.any(bmc.TaskRunning), e.any(bmc.TaskAwaitsRestart)
 		switch {
-		case !e.eraseRunning && !waits && !more:
+		case !running && !waits && !more:
 			return nil
 		case !time.Now().Before(deadline):
 			return e.wipeFailed("its BMC had not finished erasing the drives when `wipe.timeout` ran out, and may still do so. Wipe it again, with a longer one.")
-		case waits && !e.eraseRunning && !e.restarted:
+		case waits && !running && !e.restarted:
 			e.restarted = true
 			if err := e.bootToSetup(ctx); err != nil {
 				return err
@@ -165,7 +165,6 @@ func (e *eraser) follow(ctx context.Context, deadline time.Time, send func(conte
 
 // poll reads each unfinished task, and records those that have ended.
 func (e *eraser) poll(ctx context.Context) error {
-	ended := false
 	for drive, task := range e.tasks {
 		if !unfinished(task) {
 			continue
@@ -175,10 +174,7 @@ func (e *eraser) poll(ctx context.Context) error {
 			return err
 		}
 		now.ID = task.ID
-		e.tasks[drive], ended = now, ended || !unfinished(now)
-	}
-	if e.eraseRunning = e.any(bmc.TaskRunning); !ended {
-		return nil
+		e.tasks[drive] = now
 	}
 	return e.record(ctx)
 }
@@ -213,13 +209,18 @@ func (e *eraser) sendDue(ctx context.Context) (more bool, err error) {
 func (e *eraser) send(ctx context.Context, drive hardware.StorageDrive) (task bmc.Task, err error) {
 	e.env.Logf(ctx, "%s: erasing %s", e.Name(), disks.DescribeDrive(drive))
 	erases := append(e.erases(), store.Erase{Drive: drive.ID, Serial: drive.Serial})
+	e.mayBeErasing = true
 	e.intend(func(s *store.Server) error {
 		s.Erases = erases
 		return lifecycle.BeginWipe(s, e.env.Actor())
 	})
 	defer func() { e.intent = nil }()
 	err = e.retry(ctx, func(err error) bool { return bmc.FaultOf(err) == bmc.Unreachable }, func() error {
-		return e.WithBMC(func(conn BMC) (err error) { task, err = conn.EraseDrive(ctx, drive.ID); return err })
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		// An interruption waits for the reply, which names the task.
+		return e.WithBMC(func(conn BMC) (err error) { task, err = conn.EraseDrive(context.WithoutCancel(ctx), drive.ID); return err })
 	})
 	return task, err
 }
@@ -241,6 +242,7 @@ func (e *eraser) erases() (erases []store.Erase) {
 }
 
 func (e *eraser) record(ctx context.Context) error {
+	e.mayBeErasing = e.any(bmc.TaskRunning) || e.any(bmc.TaskLost)
 	erases := e.erases()
 	if slices.Equal(erases, e.server.Erases) {
 		return nil
