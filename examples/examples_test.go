@@ -55,6 +55,9 @@ var examples = map[string]example{
 	"data-sources/baremetal_servers":     {after: outputs("free_in_r1", `["r1-n1","r1-n2","r1-n3"]`)},
 	"actions/baremetal_power_cycle":      {needs: "1.14", boots: map[string]int{"Pxe": 2}, after: restartsOneMember},
 	"actions/baremetal_identify":         {needs: "1.14", after: lightsUp},
+	"actions/baremetal_wipe":             {needs: "1.14", before: withAgent, after: wipesOnInvoke},
+	"guides/cloud-image":                 {boots: map[string]int{"Cd": 3, "disk": 3}, before: withCloudImage, after: installedWithKey},
+	"guides/wiping":                      {registers: true, boots: map[string]int{"Pxe": 1}, before: withAgent, after: wipesOnDestroy},
 	"guides/cloud-init": {boots: map[string]int{"Cd": 3}, before: withImageAndMetadata, after: readSeeds("cidata", map[string][]string{
 		"user-data": {`["` + sshKey + `"]`, "NAME in rack r"}, "meta-data": {"local-hostname: NAME"}, "network-config": {"ADDRESS/24"},
 	})},

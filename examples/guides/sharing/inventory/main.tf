@@ -29,6 +29,8 @@ resource "baremetal_server" "shared" {
   bmc    = { address = each.value.address }
   host   = each.value.host
   labels = each.value.labels
+
+  require_wipe = true
 }
 
 # Rack r3 is the ML team's.

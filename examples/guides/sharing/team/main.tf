@@ -23,4 +23,5 @@ resource "baremetal_server_pool" "training" {
   selector    = { match_labels = { team = "ml" } }
   tolerations = ["team-ml"]
   boot        = { device = "pxe" }
+  on_release  = "wipe"
 }

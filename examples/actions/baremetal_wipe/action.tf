@@ -1,0 +1,6 @@
+# terraform apply -invoke=action.baremetal_wipe.returned
+action "baremetal_wipe" "returned" {
+  config {
+    server_name = "r2-n1"
+  }
+}
