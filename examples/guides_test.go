@@ -182,6 +182,7 @@ func teamsClaim(t *testing.T, r *room) {
 	ml := &room{Lab: r.Lab, t: t, workspace: acctest.NewWorkspace(t)}
 	ml.load(os.DirFS("guides/sharing/team"))
 	mlHasItsOwnPassword(t, ml)
+	withAgent(t, ml)
 	ml.workspace.Apply().Quiet()
 	held := r.heldBy("ml-training")
 	for _, name := range held {
@@ -195,4 +196,7 @@ func teamsClaim(t *testing.T, r *room) {
 	r.wantUntouched("by the ML team", held...)
 	r.wantFailedLogins("with a set for each team", nil)
 	ml.workspace.Destroy().OK()
+	for _, name := range held {
+		wantDisks(t, r.machine(name), bmcsim.Wiped, bmcsim.Wiped)
+	}
 }
