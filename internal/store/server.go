@@ -23,8 +23,16 @@ type Server struct {
 	Activity
 	Disks
 	// LastHolder is the ID of the last claim that used the server.
-	LastHolder string  `json:"last_holder,omitempty"`
-	Events     []Event `json:"events,omitempty"`
+	LastHolder string `json:"last_holder,omitempty"`
+	// LastFailure is why work on the server last failed. Work that succeeds clears it. Until then new claims rank the server last.
+	LastFailure *Failure `json:"last_failure,omitempty"`
+	Events      []Event  `json:"events,omitempty"`
+}
+
+// Failure is an error that one server's work ended with.
+type Failure struct {
+	Message string    `json:"message"`
+	Time    time.Time `json:"time"`
 }
 
 // State is a server's place in its life cycle.
