@@ -38,12 +38,12 @@ func wipesOnDestroy(t *testing.T, r *room) {
 	if r.workspace.State("baremetal_server.db")["needs_wipe"] != true {
 		t.Error("the server runs, and does not need a wipe")
 	}
-	r.workspace.Destroy("-target=baremetal_server_claim.db").Warns("Servers will be wiped", "r1-n1")
+	r.workspace.Destroy("-target=baremetal_server_claim.db").Warns("This change wipes servers", "r1-n1")
 	wantDisks(t, r.machine("r1-n1"), bmcsim.Wiped, bmcsim.Wiped)
 }
 
 func wipesOnInvoke(t *testing.T, r *room) {
-	r.workspace.Apply("-invoke=action.baremetal_wipe.returned").Warns("A server will be wiped", "r2-n1")
+	r.workspace.Apply("-invoke=action.baremetal_wipe.returned").Warns("This action wipes a server", "r2-n1")
 	wantDisks(t, r.machine("r2-n1"), bmcsim.Wiped, bmcsim.Wiped)
 	wantDisks(t, r.machine("r2-n2"), bmcsim.OldData, bmcsim.OldData)
 }

@@ -84,7 +84,7 @@ func bootServiceIsDown(t *testing.T, r *room) {
 func reinstallsFromTheNetwork(t *testing.T, r *room) {
 	name := r.heldBy("web")[0]
 	first := r.workspace.State("terraform_data.boot_entry")["id"]
-	r.workspace.Apply("-var=os_revision=2").OK().Warns("will be reinstalled", name)
+	r.workspace.Apply("-var=os_revision=2").OK().Warns("reinstalls servers", name)
 	if r.workspace.State("terraform_data.boot_entry")["id"] == first {
 		t.Error("the boot entry was updated in place, which does not run a finished Workflow again")
 	}
@@ -140,7 +140,7 @@ func replacesAndRepairs(t *testing.T, r *room) {
 	r.Sim.ResetRecord()
 
 	r.workspace.Apply("-var=broken="+r.json([]string{worker.Name(), db.Name()}), "-replace=baremetal_server_claim.db").
-		OK().Warns("Servers will be swapped", "A server was quarantined")
+		OK().Warns("This change swaps servers", "A server was quarantined")
 	after := r.workspace.State("baremetal_server_pool.workers")["members"].([]any)
 	successors := []string{member(after, 0), r.heldBy("db")[0]}
 	for _, name := range successors {

@@ -62,7 +62,7 @@ type savedPlan struct {
 func (p savedPlan) empty() bool { return !p.changesPool && !p.changesPowerState }
 
 // disruptive matches the headings of the warnings that tell a user that a server may go down.
-var disruptive = regexp.MustCompile(`reinstalled|provisioned|powered off|release|swapped|adding servers`)
+var disruptive = regexp.MustCompile(`reinstalls|provisions|powers? off|release|swaps|adding servers`)
 
 func (p savedPlan) warnsOf(server string) bool {
 	return slices.ContainsFunc(p.warnings, func(w problem.Warning) bool {

@@ -221,7 +221,7 @@ func (r *agentRig) needingWipe(settings store.Settings) {
 	r.Helper()
 	r.redeclare(func(d *store.Declared) { d.RequireWipe = true })
 	status := r.claim(settings)
-	if warnings := plan.Destroy(status, nil); !slices.ContainsFunc(warnings, func(w problem.Warning) bool { return w.Summary == "Servers will be quarantined ("+r.name+")" }) {
+	if warnings := plan.Destroy(status, nil); !slices.ContainsFunc(warnings, func(w problem.Warning) bool { return w.Summary == "This change quarantines servers ("+r.name+")" }) {
 		r.Errorf("the destroy's plan has the warnings %q", warnings)
 	}
 	r.must(r.destroy(r.Context(), status))

@@ -35,7 +35,7 @@ func (a *wipeAction) Schema(_ context.Context, _ action.SchemaRequest, resp *act
 
 func (a *wipeAction) ModifyPlan(_ context.Context, req action.ModifyPlanRequest, resp *action.ModifyPlanResponse) {
 	name := cmp.Or(openObject(req.Config.Raw).text("server_name"), "known after apply")
-	resp.Diagnostics.AddWarning("A server will be wiped ("+name+")", "Server "+name+" loses the data on all its disks, and any quarantine is lifted. "+
+	resp.Diagnostics.AddWarning("This action wipes a server ("+name+")", "Server "+name+" loses the data on all its disks, and any quarantine is lifted. "+
 		"The action fails if a claim holds it, or if it is on and `force` is not set.")
 	warn(&resp.Diagnostics, a.fleet.UpgradeWarning())
 }

@@ -33,8 +33,8 @@ func bootFileError(f *fleet.Fleet, planned object) (attribute string, err error)
 // warnOfBootFiles is for a plan that boots a server. It is no error yet, since the same apply may make the file.
 func warnOfBootFiles(f *fleet.Fleet, planned object, name string, diags *diag.Diagnostics) {
 	if attribute, err := bootFileError(f, planned); err != nil {
-		diags.AddWarning(attribute+" cannot be served yet ("+name+")",
-			sentence(err.Error())+"\n\nUnless the apply makes the file first, it will fail before any server is powered off.")
+		diags.AddWarning(attribute+" cannot be served at plan time ("+name+")",
+			sentence(err.Error())+"\n\nUnless the apply makes the file first, it fails before any server is powered off.")
 	}
 }
 

@@ -60,9 +60,9 @@ func TestClaim_PlanWarnsOfEveryBoot(t *testing.T) {
 	t.Parallel()
 	r, n1 := newSingleServerRig(t)
 	r.configureClaim(bootRevision("1"), `power = "off"`).Apply().Quiet()
-	r.configureClaim(bootRevision("1")).Apply().Warns("will be provisioned", "n1", "may erase its disks")
+	r.configureClaim(bootRevision("1")).Apply().Warns("provisions servers", "n1", "may erase its disks")
 
-	r.configureClaim(bootRevision("2")).Plan().Plans(dbClaim, "update").Warns("will be reinstalled", "n1", `"2"`, "may erase its disks")
+	r.configureClaim(bootRevision("2")).Plan().Plans(dbClaim, "update").Warns("reinstalls servers", "n1", `"2"`, "may erase its disks")
 	wantWrites(t, n1)
 
 	for _, test := range []struct {
@@ -70,7 +70,7 @@ func TestClaim_PlanWarnsOfEveryBoot(t *testing.T) {
 		boots    []string
 	}{{"1", nil}, {"2", []string{"Pxe"}}} {
 		image := acctest.Block(`resource "terraform_data" "image"`, `input = "`+test.revision+`"`)
-		r.configureWithServers(image, r.claim("db", bootRevision("${terraform_data.image.output}"))).Apply().OK().Warns("may be reinstalled")
+		r.configureWithServers(image, r.claim("db", bootRevision("${terraform_data.image.output}"))).Apply().OK().Warns("may reinstall servers")
 		wantBoots(t, n1, test.boots...)
 	}
 }
@@ -94,7 +94,7 @@ func TestClaim_IfRunning(t *testing.T) {
 		r.Add(name, bmcsim.Machine{Power: bmcsim.On})
 		claims = append(claims, r.claimByName(name, test.config...))
 	}
-	r.configureWithServers(claims...).Apply().QuietExcept("may be powered off (power-off", "may be adopted (adopt-boot)").Warns("powers off server power-off-boot")
+	r.configureWithServers(claims...).Apply().QuietExcept("may power off a running server (power-off", "may adopt a running server (adopt-boot)").Warns("powers off server power-off-boot")
 	r.Plan().Empty()
 	for _, b := range r.Sim.BMCs() {
 		test := tests[b.Name()]

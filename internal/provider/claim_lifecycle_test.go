@@ -14,13 +14,13 @@ func TestClaim_NewServerNameOrNameReplacesIt(t *testing.T) {
 	r.configureClaim(bootPXE).Apply().Quiet()
 	r.configureClaim(bootPXE, `server_name = "n1"`).Plan().Empty()
 
-	r.configureClaim(bootPXE, `server_name = "n2"`).Apply().Plans(dbClaim, "replace").Warns("will be released", "n1")
+	r.configureClaim(bootPXE, `server_name = "n2"`).Apply().Plans(dbClaim, "replace").Warns("releases servers", "n1")
 	wantWrites(t, n1, "reset GracefulShutdown")
 	wantBoots(t, n2, "Pxe")
 	r.wantHolders(map[string]string{"n2": "db"})
 
 	r.configureClaim(bootPXE).Plan().Empty()
-	r.configureWithServers(acctest.Resource("server_claim", "db", `name = "other"`, bootPXE)).Plan().Plans(dbClaim, "replace").Warns("will be released", "n2")
+	r.configureWithServers(acctest.Resource("server_claim", "db", `name = "other"`, bootPXE)).Plan().Plans(dbClaim, "replace").Warns("releases servers", "n2")
 }
 
 func TestClaim_UnknownServerNameIsAnErrorOnlyOnceItHoldsAServer(t *testing.T) {

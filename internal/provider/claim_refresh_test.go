@@ -30,7 +30,7 @@ func TestClaim_PlanSeesDriftInOneRequestAndWritesNothing(t *testing.T) {
 	}
 	before := r.versions()
 
-	plan := r.configureWithServers(append(claims, r.claim("new", bootPXE))...).Plan().Warns("will be powered on", "will be powered off")
+	plan := r.configureWithServers(append(claims, r.claim("new", bootPXE))...).Plan().Warns("powers on servers", "powers off servers")
 	want := map[string]string{"baremetal_server_claim.n1": "update", "baremetal_server_claim.n2": "update", "baremetal_server_claim.new": "create"}
 	if !maps.Equal(plan.Changes, want) {
 		t.Errorf("the plan is %v, want %v", plan.Changes, want)
@@ -100,7 +100,7 @@ func TestClaim_PutsOffAReinstallWhileItsBMCIsDead(t *testing.T) {
 	r.wantState(dbClaim, map[string]any{"reachable": false, "power_state": "unknown", "provisioned": true})
 
 	n1.SetFaults(bmcsim.Faults{})
-	r.Apply().OK().Warns("will be reinstalled")
+	r.Apply().OK().Warns("reinstalls servers")
 	wantBoots(t, n1, "Pxe")
 }
 

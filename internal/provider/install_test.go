@@ -53,12 +53,12 @@ func TestAccInstall_WritesTheImageAndDestroyWipesIt(t *testing.T) {
 	r.wantProvisioned(b, "1")
 
 	b.SetAgentFaults(bmcsim.AgentFaults{ReordersDisks: true})
-	r.configureServed(installRevision("2"), userData, phoneHome, wipeOnRelease).Apply().Warns("Servers will be reinstalled", "install.revision", b.Name())
+	r.configureServed(installRevision("2"), userData, phoneHome, wipeOnRelease).Apply().Warns("This change reinstalls servers", "install.revision", b.Name())
 	if disks := b.Disks(); disks[0].Installs != 2 || disks[1].Installs != 0 {
 		t.Errorf("the reinstall went to another disk: %+v", disks)
 	}
 
-	r.Destroy().Warns("Servers will be wiped", b.Name(), "ALL DATA")
+	r.Destroy().Warns("This change wipes servers", b.Name(), "ALL DATA")
 	r.wantDisks(b, bmcsim.Wiped, bmcsim.Wiped)
 	r.wantPower(b, bmcsim.Off)
 	r.wantNothingLeft(b)
@@ -125,5 +125,5 @@ func TestInstall_Validation(t *testing.T) {
 	result.WantError("URL", "checksum")
 	result.WantError("Invalid checksum")
 	result.WantError("max_gib")
-	result.WantWarning("Nothing will be wiped")
+	result.WantWarning("The wipe settings have no effect")
 }

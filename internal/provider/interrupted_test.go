@@ -71,16 +71,16 @@ func (c interruptedBoot) wantOutcome(r *testRig, apply acctest.Result) {
 	t.Helper()
 	switch {
 	case c.started && c.next == "B":
-		apply.WantNoWarning("will be reinstalled", c.Name())
+		apply.WantNoWarning("reinstalls servers", c.Name())
 		wantWrites(t, c.BMC)
 	case c.started:
-		apply.WantWarning("will be reinstalled", c.Name())
+		apply.WantWarning("reinstalls servers", c.Name())
 		wantBootFrom(t, c.BMC, c.device, "A")
 	default:
 		if action := apply.Changes[c.address()]; action != "update" {
 			t.Errorf("the plan for %s is %q, want an update", c.address(), action)
 		}
-		apply.WantWarning("will be cancelled", c.Name())
+		apply.WantWarning("cancels an unfinished", c.Name())
 		wantMedia(t, c.BMC, false)
 		if c.power == "on" {
 			wantBoots(t, c.BMC, bmcsim.Disk)
@@ -177,7 +177,7 @@ func TestInterrupted_NewRevisionIsBootedAfterAFirstBootThatWasNotReady(t *testin
 
 	apply := configure("B", "1m").Apply().OK()
 	for name, device := range map[string]string{"network": "pxe", "image": "cd", "pooled": "pxe"} {
-		apply.WantWarning("will be reinstalled", name)
+		apply.WantWarning("reinstalls servers", name)
 		wantBootFrom(t, bmcs[name], device, "B")
 	}
 	wantFields(t, r.Workspace, claimAddress("network"), fields{"boot_revision": "B"})

@@ -15,7 +15,7 @@ func TestWarnings_DestroyAndDeletedBlockNameTheServers(t *testing.T) {
 	for _, plan := range []acctest.Result{r.Plan("-destroy"), r.Plan("-destroy", "-refresh=false"), r.configure().Plan()} {
 		plan.Plans(dbClaim, "delete").Plans(webPool, "delete")
 		for name := range bmcs {
-			plan.WantWarning("will be released", name)
+			plan.WantWarning("releases servers", name)
 		}
 	}
 }
@@ -75,9 +75,9 @@ func TestWarnings_PowerStateNamesTheServerThatItWillPowerOff(t *testing.T) {
 
 	plan := r.configure(powerState("updated", powerOff), powerState("drifted", powerOff), powerState("created", powerOff), direct(powerOff)).Plan().OK()
 	for _, name := range []string{"updated", "drifted", "created", "deleted", bmcs["direct"].Address()} {
-		plan.WantWarning("powered off", name)
+		plan.WantWarning("This change", "power", " off ", name)
 	}
-	plan.WantNoWarning("powered off", "kept")
+	plan.WantNoWarning(" off ", "kept")
 }
 
 func TestWarnings_SwapPromisesNoReadinessWhenPowerIsIgnored(t *testing.T) {
@@ -90,9 +90,9 @@ func TestWarnings_SwapPromisesNoReadinessWhenPowerIsIgnored(t *testing.T) {
 	bmcs["n2"].SetHealth(bmcsim.Critical)
 
 	plan := web(`exclude = ["n1"]`).Plan().Plans(webPool, "update")
-	plan.WantWarning("will be swapped", "n1")
-	plan.WantWarning("will be swapped", "n2")
-	plan.WantNoWarning("will be swapped", "ready")
+	plan.WantWarning("swaps servers", "n1")
+	plan.WantWarning("swaps unhealthy servers", "n2")
+	plan.WantNoWarning("swaps", "ready")
 }
 
 func TestWarnings_ReadyCheckThatPassesWhileTheServerIsOffLeavesTheImageIn(t *testing.T) {

@@ -17,7 +17,7 @@ func TestPool_RolloutKeepsToMaxUnavailable(t *testing.T) {
 	for _, b := range m {
 		b.SetTransition(300 * time.Millisecond)
 	}
-	r.configurePool(5, bootRevision("2"), r.readyCheck("1m"), `max_unavailable = 2`).Apply().OK().Warns("will be reinstalled", m[0].Name(), m[4].Name(), "2 at a time")
+	r.configurePool(5, bootRevision("2"), r.readyCheck("1m"), `max_unavailable = 2`).Apply().OK().Warns("reinstalls servers", m[0].Name(), m[4].Name(), "2 at a time")
 	for _, b := range m {
 		wantBoots(t, b, "Pxe")
 		r.wantArmedOnlyWhileOff(b)
@@ -108,7 +108,7 @@ func TestPool_SwapsAnExcludedMemberAtItsIndex(t *testing.T) {
 	r.configure(pool("web", 3, bootPXE), dataPerMember(3)).Apply().Quiet()
 	m := r.members("web")
 	swap := r.configure(pool("web", 3, bootPXE, fmt.Sprintf("exclude = [%q]", m[1].Name())), dataPerMember(3)).Apply().
-		Plans("terraform_data.node[1]", "replace").Warns("will be swapped", "In web: "+m[1].Name())
+		Plans("terraform_data.node[1]", "replace").Warns("swaps servers", "In web: "+m[1].Name())
 	if len(swap.Changes) != 2 {
 		t.Errorf("want only the pool and one node to change, got %v", swap.Changes)
 	}
@@ -148,7 +148,7 @@ func TestPool_ReplacesOnlyACriticalMinority(t *testing.T) {
 	r.wantNoWrites(r.Sim.BMCs()...)
 
 	m[0].SetHealth(bmcsim.OK)
-	r.Apply().OK().Warns("Unhealthy servers will be swapped", m[1].Name()+", "+m[2].Name())
+	r.Apply().OK().Warns("This change swaps unhealthy servers", m[1].Name()+", "+m[2].Name())
 	now := r.wantMembers(m, m[0], nil, nil, m[3])
 	r.wantNoWrites(m[0], m[3])
 	for _, i := range []int{1, 2} {

@@ -47,7 +47,7 @@ func TestPool_ScalesWithoutTouchingTheMembersThatStay(t *testing.T) {
 	wantBoots(t, all[4], "Pxe")
 	r.wantState(webPool, map[string]any{"ready_replicas": 5.0})
 
-	if shrunk := scale(2).Apply().OK().Warns("will be released", all[2].Name()+", "+all[3].Name()+", "+all[4].Name()); len(shrunk.Changes) != 4 {
+	if shrunk := scale(2).Apply().OK().Warns("releases servers", all[2].Name()+", "+all[3].Name()+", "+all[4].Name()); len(shrunk.Changes) != 4 {
 		t.Errorf("want the pool and its 3 dropped nodes to change, got %v", shrunk.Changes)
 	}
 	r.wantMembers(nil, all[:2]...)
@@ -83,7 +83,7 @@ func TestPool_CountsOnlyWhatIsReadyAndMakesUpForALostMember(t *testing.T) {
 	r.wantState(webPool, map[string]any{"ready_replicas": 1.0})
 	r.wantNoWrites(m...)
 
-	r.Apply().OK().Warns("will be powered on (web)\nIn web: "+m[1].Name(), "will be replaced (web)\nIn web: "+m[3].Name())
+	r.Apply().OK().Warns("powers on servers (web)\nIn web: "+m[1].Name(), "replaces missing members (web)\nIn web: "+m[3].Name())
 	now := r.wantMembers(m, m[0], m[1], m[2], nil, m[4])
 	r.wantNoWrites(m[0], m[2], m[3], m[4])
 	wantBoots(t, m[1], bmcsim.Disk)
@@ -147,7 +147,7 @@ func TestPool_TakesValuesThatAreUnknownAtPlanTime(t *testing.T) {
 	}
 	config(2, "none").Apply().Quiet()
 	m := r.members("web")
-	config(3, m[0].Name()).Apply().OK().Warns("may be released")
+	config(3, m[0].Name()).Apply().OK().Warns("may release members")
 	r.wantMembers(m, nil, m[1], nil)
 	r.wantNoWrites(m[1])
 	r.Plan().Empty()
@@ -163,7 +163,7 @@ func TestPool_WarnsOfWhatNoMembersStepShows(t *testing.T) {
 
 	m[1].SetPassword(r.Sim.Password())
 	r.configure(acctest.Block(`resource "terraform_data" "late"`, `input = "on"`), pool("web", 2, "power = terraform_data.late.output")).
-		Plan().Warns("release will be finished (web)\nIn web: "+m[1].Name(), "may be powered off")
+		Plan().Warns("finishes an unfinished release (web)\nIn web: "+m[1].Name(), "may power off")
 }
 
 func TestPool_PausesBetweenPowerOns(t *testing.T) {

@@ -28,7 +28,7 @@ func TestPowerState_BootsAClaimedServerOnceForEachRevision(t *testing.T) {
 	wantFields(t, w, powerStateAddress, fields{"provisioned": false})
 	wantWrites(t, b)
 
-	w.Config(claimed, powerStateWithBoot("on", "1")).Apply().OK().Warns("will be provisioned", "n1")
+	w.Config(claimed, powerStateWithBoot("on", "1")).Apply().OK().Warns("provisions servers", "n1")
 	wantFields(t, w, powerStateAddress, fields{"provisioned": true, "boot_revision": "1", "power_state": "on"})
 	wantWrites(t, b, "override set Pxe", "reset On")
 
@@ -41,7 +41,7 @@ func TestPowerState_BootsAClaimedServerOnceForEachRevision(t *testing.T) {
 	wantFields(t, w, "baremetal_server_claim.db", fields{"provisioned": true})
 
 	b.ResetRecord()
-	w.Config(claimed, powerStateWithBoot("on", "2")).Apply().OK().Warns("will be reinstalled", "n1")
+	w.Config(claimed, powerStateWithBoot("on", "2")).Apply().OK().Warns("reinstalls servers", "n1")
 	w.Plan().Empty().Quiet()
 	wantWrites(t, b, "reset GracefulShutdown", "override set Pxe", "reset On")
 	wantBoots(t, b, "Pxe")
@@ -53,7 +53,7 @@ func TestPowerState_PlanAnnouncesTheBootUnderAReplacedClaim(t *testing.T) {
 	b := lab.Add("n1", bmcsim.Machine{})
 	w := acctest.NewWorkspace(t).Config(claimIgnoringPower(lab), powerStateWithBoot("on", "1"))
 	w.Apply().OK()
-	w.Plan("-replace=baremetal_server_claim.db").Plans(powerStateAddress, "update").Warns("will be provisioned", "n1")
+	w.Plan("-replace=baremetal_server_claim.db").Plans(powerStateAddress, "update").Warns("provisions servers", "n1")
 	w.Apply("tfplan").OK()
 	w.Destroy().Released()
 	wantBoots(t, b, "Pxe", "Pxe")

@@ -20,7 +20,7 @@ func TestPowerState_ByBMCUsesNoStore(t *testing.T) {
 	lab.Store = "sqlite:fleet.db"
 	b := lab.Add("n1", bmcsim.Machine{Power: bmcsim.On, Faults: bmcsim.Faults{IgnoresGracefulShutdown: true}})
 	w := acctest.NewWorkspace(t).Config(lab.Provider(), powerStateOf("off", bmcAt(b.Address()), `graceful_shutdown_timeout = "100ms"`))
-	w.Apply().QuietExcept("may be powered off")
+	w.Apply().QuietExcept("may power off")
 	wantFields(t, w, powerStateAddress, fields{"power_state": "off", "reachable": true, "store_id": nil})
 	wantWrites(t, b, "reset GracefulShutdown", "reset ForceOff")
 

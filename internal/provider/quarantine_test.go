@@ -41,8 +41,8 @@ func TestQuarantine_StaysWithTheMachineUntilANewRevisionLiftsIt(t *testing.T) {
 
 	servers := acctest.Resource("server", "renamed", `name = "new-name"`, bmcAt(renamed.Address())) + acctest.Server(repaired, `revision = "repaired"`)
 	apply := r.configure(servers).Apply().Plans("baremetal_server.renamed", "replace")
-	apply.WantWarning("quarantine will be lifted", "repaired")
-	apply.WantNoWarning("quarantine will be lifted", "renamed")
+	apply.WantWarning("lifts a quarantine", "repaired")
+	apply.WantNoWarning("lifts a quarantine", "renamed")
 	wantFields(t, r.Workspace, "baremetal_server.renamed", fields{"phase": "quarantined", "state": "quarantined"})
 	wantFields(t, r.Workspace, "baremetal_server.repaired", fields{"phase": "available", "state": "available"})
 

@@ -116,12 +116,12 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 		warnOfUnknownPower(name, &resp.Diagnostics)
 	}
 	if !update.planned.known("replicas", "exclude", "replace_unhealthy") {
-		resp.Diagnostics.AddWarning("Members of "+name+" may be released", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
+		resp.Diagnostics.AddWarning("This change may release members ("+name+")", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
 			"so the plan cannot say which members stay. Those that go are released as `on_release` says.")
 	}
 	if !update.planned.known("on_release") && slices.ContainsFunc(update.plan.Changes, func(c plan.Change) bool { return c.Action == plan.Drop || c.Action == plan.Swap }) {
-		resp.Diagnostics.AddWarning("Servers may be wiped ("+name+")", "The `on_release` of "+name+" is not known until apply. "+
-			"If it turns out to be \"wipe\", the members that this plan releases lose all their data.")
+		resp.Diagnostics.AddWarning("This change may wipe servers ("+name+")", "The `on_release` of "+name+" is not known until apply. "+
+			"If it turns out to be \"wipe\", the members that this change releases lose all their data.")
 	}
 	if update.plan.Empty() && req.Plan.Raw.Equal(req.State.Raw) {
 		return
@@ -155,15 +155,15 @@ func (u plannedUpdate) planConditions() {
 }
 
 func warnOfUnknownPower(name string, diags *diag.Diagnostics) {
-	diags.AddWarning("Servers may be powered off ("+name+")", "The `power` of "+name+" is not known until apply, "+
-		"so the plan cannot say whether its servers will be powered off, or on for a boot that is due.")
+	diags.AddWarning("This change may power off servers ("+name+")", "The `power` of "+name+" is not known until apply, "+
+		"so the plan cannot say whether this change powers its servers off, or on for a boot that is due.")
 }
 
 func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics) {
 	for _, kind := range []*store.Boot{{}, {Install: &store.DiskImage{}}} {
 		attribute := kind.Attribute()
 		if boot, has := planned.fields[attribute]; has && (!boot.IsKnown() || !openObject(boot).known("revision")) {
-			diags.AddWarning("Servers may be reinstalled ("+name+")", "The "+attribute+".revision of "+name+" is not known until apply. "+
+			diags.AddWarning("This change may reinstall servers ("+name+")", "The "+attribute+".revision of "+name+" is not known until apply. "+
 				"If it turns out to be new, each server is powered off and "+plan.BootDetail(kind)+
 				" If `"+attribute+"` is being added while a server runs, the revision is only recorded.")
 		}

@@ -117,7 +117,7 @@ func TestServedPowerStateWaitsForItsCheck(t *testing.T) {
 	t.Parallel()
 	r, bmcs := newServedRig(t, 1)
 	r.configure(acctest.Claim("db", `power = "ignore"`), acctest.Resource("power_state", "db",
-		"server_name = "+dbClaim+".server_name", "claim_id = "+dbClaim+".id", `power = "on"`, bootFile("1"), r.readyCheck("1m"))).Apply().QuietExcept("will be provisioned")
+		"server_name = "+dbClaim+".server_name", "claim_id = "+dbClaim+".id", `power = "on"`, bootFile("1"), r.readyCheck("1m"))).Apply().QuietExcept("provisions servers")
 	r.wantInstalls(bmcs[0], 1)
 	r.wantNothingLeft(bmcs[0])
 	if !bmcs[0].OSUp() {

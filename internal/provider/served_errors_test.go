@@ -66,7 +66,7 @@ func TestServedMistakesCostNoDowntime(t *testing.T) {
 		return []string{strings.Replace(bootFile("2"), "os.iso", file, 1), userData}
 	}
 	fails(from("missing.iso"), "missing.iso", "no such file")
-	r.Plan().Warns("boot.file cannot be served yet")
+	r.Plan().Warns("boot.file cannot be served at plan time")
 	fails(from("empty.iso"), "is empty")
 	fails(from("."), "not a regular file")
 	fails([]string{bootFile("2"), `user_data = "#cloud-config\nhostname: {{baremetal.hostname}}\n"`}, `no placeholder "baremetal.hostname"`)
@@ -101,8 +101,8 @@ func TestServedFileIsLookedForOnlyWhereItWillBoot(t *testing.T) {
 	r, bmcs := newServedRig(t, 1)
 	const missing = `boot = { device = "cd", file = "missing.iso", revision = "1", wait_for_power_off = true }`
 	r.configureServed(missing, `power = "off"`).Apply().Quiet()
-	r.configureServed(missing).Plan().Warns("boot.file cannot be served yet")
-	r.configureServedPowerState(missing).Plan().Warns("boot.file cannot be served yet")
+	r.configureServed(missing).Plan().Warns("boot.file cannot be served at plan time")
+	r.configureServedPowerState(missing).Plan().Warns("boot.file cannot be served at plan time")
 	r.wantNoWrites(bmcs...)
 }
 
@@ -118,5 +118,5 @@ func TestServedReplacementNeedsItsFileInThePlan(t *testing.T) {
 	// With nothing left to release, the apply may still make the file.
 	r.File("ca.pem", r.Sim.CACertPEM())
 	r.Baremetalctl("release", "db", "--yes", "--ca-file", filepath.Join(r.Dir, "ca.pem"))
-	r.Plan().OK().Warns("boot.file cannot be served yet")
+	r.Plan().OK().Warns("boot.file cannot be served at plan time")
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	willUpgrade = "The store will be upgraded"
-	newerStore  = "The store is of a newer format"
+	upgradesStore = "This change upgrades the store"
+	newerStore    = "The store is of a newer format"
 )
 
 // wantFormat checks the store's own number, and that of every server and claim.
@@ -67,7 +67,7 @@ func TestUpgrade_KeepsWhatTheFirstReleaseAppliedAndStopsIt(t *testing.T) {
 		r.declared["db"] = append(r.declared["db"], `metadata = { note = "new" }`)
 		r.WritesNothing(func() {
 			r.UseThisRelease().Apply().Empty().QuietExcept("Another workspace owns the claim")
-			r.configureWithServers(applied...).Plan().Warns(willUpgrade)
+			r.configureWithServers(applied...).Plan().Warns(upgradesStore)
 			for _, command := range [][]string{{"servers"}, {"claims"}, {"events", "db"}, {"clear", "db"}, {"export", export}} {
 				r.Baremetalctl(command...)
 			}

@@ -34,7 +34,7 @@ func wipeAttribute() schema.Attribute {
 
 func validateWipe(config object, diags *diag.Diagnostics) {
 	if config.has("wipe") && config.known("on_release") && config.text("on_release") != string(store.ReleaseWipe) {
-		diags.AddAttributeWarning(path.Root("wipe"), "Nothing will be wiped", "`wipe` only says how to wipe. Add `on_release = \"wipe\"`.")
+		diags.AddAttributeWarning(path.Root("wipe"), "The wipe settings have no effect", "`wipe` only says how to wipe. Add `on_release = \"wipe\"`.")
 	}
 }
 

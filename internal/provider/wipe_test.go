@@ -22,7 +22,7 @@ func TestWipe_AKilledDestroyKeepsTheServerAndResumes(t *testing.T) {
 		t.Errorf("the server is %s", state)
 	}
 	r.newWorkspace(acctest.Claim("other", claimNoWait, `if_running = "power_off"`)).Apply().Fails("1 is held")
-	r.Plan().Warns("Wiped members will be replaced", b.Name())
+	r.Plan().Warns("This change replaces wiped members", b.Name())
 	b.SetPower(bmcsim.Off)
 	hold.Release()
 	r.Destroy().OK()
@@ -38,7 +38,7 @@ func TestWipe_TheNeedOutlastsARestoredBackup(t *testing.T) {
 	r.configureWithServers().Apply().Quiet()
 	restore := backUpByCopy(r)
 	r.configureClaim().Apply().Quiet()
-	r.configureWithServers().Apply().Warns("Servers will be quarantined", b.Name())
+	r.configureWithServers().Apply().Warns("This change quarantines servers", b.Name())
 	r.Apply("-refresh-only").OK()
 	r.wantState("baremetal_server.n1", map[string]any{"needs_wipe": true, "state": "quarantined"})
 

@@ -15,11 +15,11 @@ func PlanRemoval(name, holder string, renamed bool) []problem.Warning {
 	}
 	var warnings problem.Warnings
 	if renamed {
-		warnings.Add("A held server will be renamed", "Server %s is held by claim %s, and a new name unregisters it first. That fails while it is held. "+
+		warnings.Add("This change renames a held server", "Server %s is held by claim %s, and a new name unregisters it first. That fails while it is held. "+
 			"If the claim's `server_name` follows the new name, the claim is replaced instead: the server is released, and reinstalled if the claim has `boot`.\n\n%s",
 			name, holder, freeItFirst)
 	} else {
-		warnings.Add("A held server will be unregistered", "Server %s is held by claim %s. Unregistering it fails unless this run releases it first.\n\n%s", name, holder, freeItFirst)
+		warnings.Add("This change unregisters a held server", "Server %s is held by claim %s. Unregistering it fails unless this run releases it first.\n\n%s", name, holder, freeItFirst)
 	}
 	return warnings.List()
 }
@@ -30,7 +30,7 @@ func PlanRepair(name, quarantine string) []problem.Warning {
 		return nil
 	}
 	var warnings problem.Warnings
-	warnings.Add("A quarantine will be lifted ("+name+")", "Server %s has a new `revision`, so its quarantine will be lifted, and any claim may then take it "+
+	warnings.Add("This change lifts a quarantine ("+name+")", "Server %s has a new `revision`, so its quarantine is lifted, and any claim may then take it "+
 		"and reinstall it. It was quarantined because: %s", name, quarantine)
 	return warnings.List()
 }

@@ -9,9 +9,9 @@ import (
 
 func releaseHeading(settings store.Settings) string {
 	if settings.OnRelease == store.ReleaseWipe {
-		return "Servers will be wiped"
+		return "This change wipes servers"
 	}
-	return "Servers will be released"
+	return "This change releases servers"
 }
 
 func releaseDetail(settings store.Settings) string {
@@ -38,7 +38,7 @@ func (n *notices) addWipeNeed(prior ClaimStatus, server string, settings store.S
 		}
 	}
 	if !lifecycle.ReleaseBy(settings, "").Wipe.Mode.Covers(n.wipeNeeds[server]) {
-		n.add(server, "Servers will be quarantined", "Each has require_wipe, and is released without a full wipe. "+
+		n.add(server, "This change quarantines servers", "Each has require_wipe, and is released without a full wipe. "+
 			"No claim gets it until someone wipes it. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
 	}
 }

@@ -67,14 +67,14 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 		}
 		switch change := p.Changes[i]; {
 		case change.Action == Add && slices.Contains(prior.Ref.Checkpoint.Leaving, member.Name):
-			n.add(member.Name, "Wiped members will be replaced", "An earlier destroy began to wipe them, which cannot be undone. Free servers take their indexes, perhaps these again.")
+			n.add(member.Name, "This change replaces wiped members", "An earlier destroy began to wipe them, which cannot be undone. Free servers take their indexes, perhaps these again.")
 		case change.Action == Add:
-			n.add(member.Name, "Missing members will be replaced", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
+			n.add(member.Name, "This change replaces missing members", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
 		case member.Lost():
 		case change.Unhealthy:
-			n.add(member.Name, "Unhealthy servers will be swapped", "Each is powered off and quarantined "+successor(settings)+".")
+			n.add(member.Name, "This change swaps unhealthy servers", "Each is powered off and quarantined "+successor(settings)+".")
 		case change.Action == Swap:
-			n.add(member.Name, "Servers will be swapped", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings))
+			n.add(member.Name, "This change swaps servers", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings))
 			n.addWipeNeed(prior, member.Name, settings)
 		case change.Action == Drop:
 			n.add(member.Name, releaseHeading(settings), releaseDetail(settings))
@@ -97,8 +97,8 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 }
 
 const (
-	willProvision = "Servers will be provisioned"
-	willPowerOff  = "Servers will be powered off"
+	provisions = "This change provisions servers"
+	powersOff  = "This change powers off servers"
 )
 
 // BootDetail follows "is", and says what a one-time boot does to a server.
@@ -114,13 +114,13 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	say := func(summary, detail string) { n.add(member.Name, summary, detail) }
 	bootDetail, revision := BootDetail(goal.Boot), goal.Boot.Attribute()+".revision"
 	if work.Runs(lifecycle.KeepMember) {
-		say("An unfinished release will be cancelled", "An earlier apply began to release them. They stay in the claim.")
+		say("This change cancels an unfinished release", "An earlier apply began to release them. They stay in the claim.")
 	}
 	if work.Undoes() && member.Progress == lifecycle.ProgressFailed && member.Power != hardware.PowerOff && member.Provisioned && goal.Boot.Installs() {
 		say("A server may still be running the agent", "An earlier apply started it for an install, and touched no disk. If its console shows the agent, restart it with baremetal_power_cycle.")
 	}
 	if work.Undoes() {
-		say("An unfinished boot will be cancelled", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
+		say("This change cancels an unfinished boot", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
 			"If a server was powered on and off again by hand since then, it may have run that boot.")
 	}
 	n.addAdoption(member, goal, work)
@@ -130,23 +130,23 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Blocked:
-		say(string(problem.StartedRunning), "A server that is running is not booted, so this apply will fail. Power it off, or set `if_running`.")
+		say(string(problem.StartedRunning), "A server that is running is not booted, so the apply fails. Power it off, or set `if_running`.")
 	case work.Reinstall:
-		say("Servers will be reinstalled", fmt.Sprintf("%s is now %q. Each is powered off and %s%s", revision, goal.Boot.Revision, bootDetail, pace))
+		say("This change reinstalls servers", fmt.Sprintf("%s is now %q. Each is powered off and %s%s", revision, goal.Boot.Revision, bootDetail, pace))
 		if member.Progress.Started() && member.BootRevision != nil {
 			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may no longer hold what they did. "+
 				"To leave it as it is, set %s to that.", *member.BootRevision, revision))
 		}
 	case work.Boots() && member.Progress == lifecycle.ProgressFailed:
-		say(willProvision, "An earlier apply powered each on for a boot that did not work. Each is powered off and "+bootDetail)
+		say(provisions, "An earlier apply powered each on for a boot that did not work. Each is powered off and "+bootDetail)
 	case work.Boots() && work.Has(lifecycle.Disrupts):
-		say(willProvision, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
+		say(provisions, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
 	case work.Boots():
-		say(willProvision, "Each is "+bootDetail+unlessAdopted)
+		say(provisions, "Each is "+bootDetail+unlessAdopted)
 	case work.Has(lifecycle.Disrupts):
-		say(willPowerOff, "The configuration says power = \"off\".")
+		say(powersOff, "The configuration says power = \"off\".")
 	case work.Runs(lifecycle.PowerOn) && !work.Runs(lifecycle.WaitPowerOff):
-		say("Servers will be powered on", "They boot from their disks.")
+		say("This change powers on servers", "They boot from their disks.")
 	}
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
@@ -155,9 +155,9 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
 		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))
 	case work.Runs(lifecycle.Finish) && !work.Boots():
-		say("An unfinished boot will be finished", "The boot has started, so it is not repeated. To reinstall, change "+revision+".")
+		say("This change finishes an unfinished boot", "The boot has started, so it is not repeated. To reinstall, change "+revision+".")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
-		say("A boot is put off", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it will plan the boot.")
+		say("A boot is put off", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it plans the boot.")
 	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
 		say("An unfinished boot cannot be cancelled yet", "The BMC was not reachable at the last refresh, and may still have a one-time boot set. "+
 			"Do not power the server on until an apply has cleared it.")
@@ -175,7 +175,7 @@ func (n *notices) addAdoption(member Member, goal lifecycle.Goal, work lifecycle
 		replaced = fmt.Sprintf(" in place of %q", *was)
 	}
 	n.add(member.Name, "A revision is only recorded", fmt.Sprintf("Each may be in use, so it is not booted: it keeps the system that it has, and gets boot_revision = %q%s. "+
-		"To reinstall it, change %s.revision after this apply.", *revision, replaced, goal.Boot.Attribute()))
+		"To reinstall it, change %s.revision in a later apply.", *revision, replaced, goal.Boot.Attribute()))
 }
 
 // AdoptionNote is a sentence to append where a plan cannot tell whether a server will be booted or adopted. It is empty if there is no revision.
@@ -218,10 +218,10 @@ func warnOfTakingRunning(claim string, settings store.Settings, warnings *proble
 		if settings.ServerName != "" {
 			which = "server " + settings.ServerName
 		}
-		warnings.Add("A running server may be powered off ("+claim+")", "With if_running = %q, %s powers off %s if that is running.", settings.IfRunning, claim, which)
+		warnings.Add("This change may power off a running server ("+claim+")", "With if_running = %q, %s powers off %s if that is running.", settings.IfRunning, claim, which)
 	}
 	if note := AdoptionNote(settings.Boot); settings.IfRunning == store.IfRunningAdopt && note != "" {
-		warnings.Add("A running server may be adopted ("+claim+")", "Claim %s may take a server that is running.%s", claim, note)
+		warnings.Add("This change may adopt a running server ("+claim+")", "Claim %s may take a server that is running.%s", claim, note)
 	}
 }
 
@@ -270,7 +270,7 @@ func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.W
 // addLeftovers names the servers that an interrupted operation left bound. They are not members, so no Change does.
 func (n *notices) addLeftovers(prior ClaimStatus) {
 	for _, name := range prior.Ref.Checkpoint.Leaving {
-		n.add(name, "An unfinished release will be finished", "An earlier apply took them out of the claim. "+
+		n.add(name, "This change finishes an unfinished release", "An earlier apply took them out of the claim. "+
 			"This one releases them, as on_release said then, which may wipe them, even if the configuration has been changed back.")
 	}
 	for _, name := range prior.Ref.Checkpoint.Pending {

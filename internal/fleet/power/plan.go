@@ -23,9 +23,9 @@ func PlanCreate(settings Settings) []problem.Warning {
 	var warnings problem.Warnings
 	switch name, note := settings.title(), plan.AdoptionNote(settings.Boot); {
 	case settings.Power == store.PowerOff:
-		warnings.Add("A running server may be powered off ("+name+")", "Server %s is powered off if it is running. The configuration says power = \"off\".%s", name, note)
+		warnings.Add("This change may power off a running server ("+name+")", "Server %s is powered off if it is running. The configuration says power = \"off\".%s", name, note)
 	case settings.Boot != nil && settings.BMC.Address == "":
-		warnings.Add("Servers will be provisioned ("+name+")", "Server %s, unless this claim has already provisioned it. "+
+		warnings.Add("This change provisions servers ("+name+")", "Server %s, unless this claim has already provisioned it. "+
 			"It is booted once from boot.device, which may erase its disks.%s", name, note)
 	}
 	return warnings.List()
@@ -53,7 +53,7 @@ func PlanDestroy(settings Settings, prior Status, powerOff bool) (lifecycle.Work
 	work, warnings := due(settings, lifecycle.Goal{Power: store.PowerIgnore}, prior)
 	if name := settings.title(); powerOff {
 		warnings = append(warnings, problem.Warning{
-			Summary: "Servers will be powered off (" + name + ")",
+			Summary: "This change powers off servers (" + name + ")",
 			Detail:  "Server " + name + " is powered off if it is running. The resource has on_destroy = \"power_off\".",
 		})
 	}

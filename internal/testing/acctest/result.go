@@ -154,7 +154,7 @@ func (r Result) QuietExcept(phrases ...string) Result {
 // Released checks that a destroy succeeded, and warned of nothing but what its plan announces.
 func (r Result) Released() Result {
 	r.t.Helper()
-	return r.QuietExcept("Servers will be released")
+	return r.QuietExcept("This change releases servers")
 }
 
 func holdsAll(text string, phrases []string) bool {
