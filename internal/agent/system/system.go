@@ -35,19 +35,14 @@ type System struct {
 }
 
 // New fails unless this machine was booted from the agent's ISO. Anywhere else, the agent would put a working system's disks at risk.
-func New(console *log.Logger) (*System, error) {
-	s := &System{root: "/", run: program.Exec, console: console, pause: time.Second}
-	if err := s.checkMarker(); err != nil {
-		return nil, err
+func New(console *log.Logger) (*System, error) { return newAt("/", program.Exec, console) }
+
+func newAt(root string, run program.Runner, console *log.Logger) (*System, error) {
+	s := &System{root: root, run: run, console: console, pause: time.Second}
+	if !slices.Contains(strings.Fields(s.read("proc/cmdline")), Marker) {
+		return nil, errors.New("this program runs only inside its own ISO, which has " + Marker + " on its kernel command line. Build that with `make agent-image`")
 	}
 	return s, nil
-}
-
-func (s *System) checkMarker() error {
-	if !slices.Contains(strings.Fields(s.read("proc/cmdline")), Marker) {
-		return errors.New("this program runs only inside its own ISO, which has " + Marker + " on its kernel command line. Build that with `make agent-image`")
-	}
-	return nil
 }
 
 // Machine returns what the SMBIOS tables say.

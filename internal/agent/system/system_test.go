@@ -54,10 +54,11 @@ func newFake(t *testing.T, files map[string]string) *fake {
 	return f
 }
 
-func TestMarker(t *testing.T) {
+func TestNew_RefusesOutsideItsISO(t *testing.T) {
 	for line, want := range map[string]bool{"quiet baremetal.agent panic=0\n": true, "root=/dev/sda1 x=baremetal.agent": false, "": false} {
-		if err := newFake(t, map[string]string{"proc/cmdline": line}).checkMarker(); (err == nil) != want {
-			t.Errorf("%q: %v", line, err)
+		f := newFake(t, map[string]string{"proc/cmdline": line})
+		if s, err := newAt(f.root, f.run, f.console); (err == nil) != want || (s != nil) != want || len(f.commands) > 0 {
+			t.Errorf("%q: ran %q: %v", line, f.commands, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package wipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,8 +47,15 @@ func All(ctx context.Context, job protocol.Wipe, disks []protocol.Disk, run prog
 	}
 	outcomes := make([]protocol.WipedDisk, len(disks))
 	var group sync.WaitGroup
+	// The paths of a dual-ported drive take turns. Each is wiped, since two drives may also share a WWN by mistake.
+	turns := map[string]*sync.Mutex{}
 	for i, info := range disks {
+		name := cmp.Or(info.WWN, info.Path)
+		turn := cmp.Or(turns[name], new(sync.Mutex))
+		turns[name] = turn
 		group.Go(func() {
+			turn.Lock()
+			defer turn.Unlock()
 			w := wiper{info, run, report}
 			wipe := w.full
 			if job.Quick {

@@ -238,6 +238,32 @@ func TestAll_WipesDisksAtOnce(t *testing.T) {
 	}
 }
 
+// A dual-ported drive is listed once for each path. Two wipes at once would each find the other's markers.
+func TestAll_WipesThePathsOfOneDriveInTurn(t *testing.T) {
+	var d drive
+	disks := d.create(t, "sda")
+	disks[0].WWN = "0x5"
+	var (
+		mutex sync.Mutex
+		order []string
+	)
+	report := &progress.Progress{Console: log.New(writerFunc(func(line string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		for _, step := range []string{"trying", "wiped by"} {
+			if strings.Contains(line, step) {
+				order = append(order, step)
+			}
+		}
+	}), "", 0)}
+	_, err := All(t.Context(), protocol.Wipe{}, append(disks, disks[0]), func(context.Context, program.Name, ...string) ([]byte, error) {
+		return nil, errors.New("not supported")
+	}, report)
+	if got := strings.Join(order, ", "); err != nil || got != "trying, wiped by, trying, wiped by" || !bytes.Equal(testdisk.Read(t, d.path), make([]byte, size)) {
+		t.Errorf("error %v after: %s", err, got)
+	}
+}
+
 func TestQuick_RemovesTablesAndSignatures(t *testing.T) {
 	for name, script := range map[string]string{
 		"gpt":     "label: gpt\nstart=10M, size=20M\n",
