@@ -86,7 +86,7 @@ fuzz:
 
 # Run it on a machine that is doing nothing else.
 bench: terraform
-	$(SETUP) postgresql etcd kube-apiserver
+	$(SETUP) postgresql etcd kube-apiserver disk-tools
 	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" \
 		go test ./tools/bench -vet=off -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(BENCHFLAGS)
 

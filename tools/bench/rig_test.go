@@ -110,22 +110,23 @@ func (w *workspace) measure(command func(...string) acctest.Result, args ...stri
 	for _, b := range w.room.Sim.BMCs() {
 		s.requests, s.connections = max(s.requests, b.RequestCount()), max(s.connections, b.Connections())
 	}
-	s.peakMiB, s.providerCPU = w.providerUsage()
+	s.peakMiB, s.providerCPU = readUsage(w.room.b, w.usage)
 	s.terraformCPU = result.CPU - s.providerCPU
 	return s
 }
 
-func (w *workspace) providerUsage() (peakMiB float64, cpu time.Duration) {
-	usage, err := os.ReadFile(w.usage)
+// readUsage sums up what the meter has recorded.
+func readUsage(b *testing.B, path string) (peakMiB float64, cpu time.Duration) {
+	usage, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return 0, 0
 	}
-	must(w.room.b, err)
+	must(b, err)
 	for line := range strings.Lines(string(usage)) {
 		var peak float64
 		var spent time.Duration
 		_, err := fmt.Sscan(line, &peak, &spent)
-		must(w.room.b, err)
+		must(b, err)
 		peakMiB, cpu = max(peakMiB, peak/(1<<20)), cpu+spent
 	}
 	return peakMiB, cpu

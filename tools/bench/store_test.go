@@ -76,7 +76,7 @@ func BenchmarkWorkspaces(b *testing.B) {
 				b.Fatalf("the provider's log, in which conflicts are counted, is missing:\n%s", log)
 			}
 			conflicts += strings.Count(log, ": conflict: ")
-			peak, _ := workspaces[i].providerUsage()
+			peak, _ := readUsage(b, workspaces[i].usage)
 			s.peakMiB = max(s.peakMiB, peak)
 		}
 		s.wall = time.Since(start)

@@ -1,4 +1,4 @@
-// Command meter stands in for the provider. It runs the program "metered" beside it, and appends
+// Command meter stands in for a program. It runs the program "metered" beside it, and appends
 // that run's peak memory in bytes and CPU time in nanoseconds to the file that BENCH_USAGE names.
 package main
 
@@ -14,12 +14,12 @@ import (
 )
 
 func main() {
-	provider := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(os.Args[0]), "metered"))
-	provider.Stdin, provider.Stdout, provider.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := provider.Run(); err != nil {
+	metered := exec.CommandContext(context.Background(), filepath.Join(filepath.Dir(os.Args[0]), "metered"), os.Args[1:]...)
+	metered.Stdin, metered.Stdout, metered.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := metered.Run(); err != nil {
 		log.Fatal(err)
 	}
-	state := provider.ProcessState
+	state := metered.ProcessState
 	peak := state.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
