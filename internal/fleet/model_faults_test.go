@@ -29,6 +29,7 @@ const (
 	interrupted faultEffect = "Ctrl-C"
 	callFails   faultEffect = "one failed call"
 	bmcDies     faultEffect = "a BMC dies"
+	frozen      faultEffect = "the process freezes"
 	// These last for the whole apply.
 	neverReady    faultEffect = "the ready check never passes"
 	wrongPassword faultEffect = "the password is wrong"

@@ -43,7 +43,7 @@ type changeRun struct {
 
 func newChangeRun(t *testing.T, newPlace func(testing.TB) teststores.Place) *changeRun {
 	r := &changeRun{w: newWorld(t, newPlace(t), changeServers), newPlace: newPlace, config: firstConfig, lastGood: firstConfig}
-	r.tf = terraform{password: bmcsim.DefaultPassword, probe: r.probe}
+	r.tf = terraform{poolName: "pool", password: bmcsim.DefaultPassword, probe: r.probe}
 	r.injector.Store(&injector{})
 	for _, n := range r.w.nodes {
 		s := &trackedServer{node: n}
@@ -81,7 +81,7 @@ func (r *changeRun) job() *job {
 			return failure
 		case bmcDies:
 			r.w.node(s.server).SetFaults(bmcsim.Faults{Dead: true})
-		case neverReady, wrongPassword:
+		case frozen, neverReady, wrongPassword:
 		}
 		if targetOf(s) == atBMC && r.w.node(s.server).Faults().Dead {
 			return failure

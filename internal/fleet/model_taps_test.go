@@ -10,6 +10,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -74,6 +75,9 @@ type tappedStore struct {
 	store.Store
 	job *job
 }
+
+// Close leaves the store open for the other jobs.
+func (tappedStore) Close() error { return nil }
 
 func (s tappedStore) tap(method string, given store.Record, send func() ([]store.Record, error)) error {
 	j, w, broken := s.job, s.job.w, errors.New("the store broke")
@@ -199,6 +203,7 @@ func (j *job) dial(target bmc.Target) fleet.BMC {
 func (b *tappedBMC) takeTurn() {
 	w, n := b.job.w, b.node
 	n.turn.Lock()
+	n.writer.Store(b.job)
 	from, writes, boots := w.clock.Add(1), len(n.Writes()), len(n.Boots())
 	b.endTurn = func() {
 		defer n.turn.Unlock()
@@ -271,4 +276,19 @@ func (b *tappedBMC) ClearBoot(ctx context.Context) error {
 
 func (b *tappedBMC) EjectMedia(ctx context.Context) error {
 	return b.tap(ctx, "EjectMedia", bmc.ReplyLost, b.BMC.EjectMedia)
+}
+
+func (b *tappedBMC) Storage(ctx context.Context) (storage hardware.Storage, err error) {
+	err = b.tap(ctx, "Storage", bmc.Unreachable, func(ctx context.Context) error { storage, err = b.BMC.Storage(ctx); return err })
+	return storage, err
+}
+
+func (b *tappedBMC) EraseDrive(ctx context.Context, id string) (task bmc.Task, err error) {
+	err = b.tap(ctx, "EraseDrive", bmc.ReplyLost, func(ctx context.Context) error { task, err = b.BMC.EraseDrive(ctx, id); return err })
+	return task, err
+}
+
+func (b *tappedBMC) Task(ctx context.Context, id string) (task bmc.Task, err error) {
+	err = b.tap(ctx, "Task", bmc.Unreachable, func(ctx context.Context) error { task, err = b.BMC.Task(ctx, id); return err })
+	return task, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
@@ -21,16 +22,18 @@ import (
 
 // terraform plays Terraform and the provider for one workspace, which has a pool and perhaps a
 // baremetal_power_state for its first member. It treats state as internal/provider does, and
-// makes all of the change model's calls to the fleet.
+// makes all of a workspace's calls to the fleet.
 type terraform struct {
-	state stateFile
+	poolName string
+	state    stateFile
 	// importing means that the configuration has an import block for the pool.
 	importing bool
 	password  string
 	probe     func(j *job, host string) error
+	// agentImage is empty where nothing installs or wipes.
+	agentImage   string
+	agentTimeout time.Duration
 }
-
-const poolName = "pool"
 
 type configuration struct {
 	pool store.Settings
@@ -79,19 +82,23 @@ func (p savedPlan) warnsOfAdopting(server string, foundRunning bool) bool {
 
 // provider starts a provider process, as each plan and each apply does.
 func (tf *terraform) provider(j *job) *fleet.Fleet {
-	return fleet.New(fleet.Options{
+	f := fleet.New(fleet.Options{
 		OpenStore: func() (store.Store, error) { return tappedStore{j.store, j}, nil },
 		Dial:      j.dial, Workspace: "workspace", Timers: timing.Default().ScaledTo(60 * time.Millisecond),
 		Probe:       func(_ context.Context, host string, _ store.ReadyCheck) error { return tf.probe(j, host) },
 		Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: bmcsim.DefaultUsername, Password: tf.password}},
+		FileServer:  fileserver.Config{BMCAddress: "127.0.0.1", HostAddress: "127.0.0.1", PlainHTTP: true},
+		AgentImage:  tf.agentImage, AgentTimeout: tf.agentTimeout,
 	})
+	j.w.t.Cleanup(func() { _ = f.Close() })
+	return f
 }
 
 func (tf *terraform) refresh(j *job, f *fleet.Fleet) (stateFile, []problem.Warning, error) {
 	state := tf.state
 	var warnings problem.Warnings
 	if state.pool == nil && tf.importing {
-		found, err := f.FindClaim(j.ctx, poolName, true)
+		found, err := f.FindClaim(j.ctx, tf.poolName, true)
 		if err != nil {
 			return state, nil, err
 		}
@@ -136,8 +143,8 @@ func (tf *terraform) plan(j *job, config configuration) (savedPlan, error) {
 	}
 	p.prior.powerState = nil
 	if state.pool == nil {
-		p.warnings = append(p.warnings, plan.Create(poolName, config.pool)...)
-		f.NoteClaimBoot(plan.ClaimRef{Name: poolName}, config.pool)
+		p.warnings = append(p.warnings, plan.Create(tf.poolName, config.pool)...)
+		f.NoteClaimBoot(plan.ClaimRef{Name: tf.poolName}, config.pool)
 		return p, p.planNewPowerState(f)
 	}
 	f.NoteClaimBoot(state.pool.status.Ref, config.pool)
@@ -199,7 +206,7 @@ func (tf *terraform) applyPool(j *job, p savedPlan) (err error) {
 	case !p.changesPool:
 		return tf.save(j, state, nil)
 	case state.pool == nil:
-		status, err = tf.provider(j).CreateClaim(j.ctx, poolName, true, wanted, &problem.Warnings{})
+		status, err = tf.provider(j).CreateClaim(j.ctx, tf.poolName, true, wanted, &problem.Warnings{})
 	default:
 		status, err = tf.provider(j).UpdateClaim(j.ctx, state.pool.status, wanted, &problem.Warnings{})
 	}
@@ -247,7 +254,7 @@ func (tf *terraform) powerCycle(j *job, server string) error {
 
 // stored returns the pool as the store has it, whatever the state says, or nil.
 func (tf *terraform) stored(j *job) (*poolResource, error) {
-	other := terraform{importing: true, password: tf.password, probe: tf.probe}
+	other := terraform{poolName: tf.poolName, importing: true, password: tf.password, probe: tf.probe}
 	state, _, err := other.refresh(j, other.provider(j))
 	if problem.Of(err) == problem.NoSuchClaim {
 		return nil, nil
@@ -262,7 +269,7 @@ func (tf *terraform) clearQuarantine(j *job, server string) error {
 // recoverStore brings a store that is older than the state up to date.
 func (tf *terraform) recoverStore(j *job) error {
 	ref := tf.state.pool.status.Ref
-	resources := []fleet.Saved{{Address: poolName, StoreID: ref.StoreID, Checkpoint: ref.Checkpoint}}
+	resources := []fleet.Saved{{Address: tf.poolName, StoreID: ref.StoreID, Checkpoint: ref.Checkpoint}}
 	if held := tf.state.powerState; held != nil {
 		resources = append(resources, fleet.Saved{Address: "power state", StoreID: held.status.Grant.StoreID, Checkpoint: held.status.Grant.Checkpoint})
 	}

@@ -47,17 +47,25 @@ type node struct {
 	*bmcsim.BMC
 	ref  inventory.ServerRef
 	turn sync.Mutex
+	// writer has the turn, or had it last.
+	writer atomic.Pointer[job]
 }
 
-// newWorld registers n1, n2 and so on.
+// newWorld has machines with no disks.
 func newWorld(t *testing.T, place teststores.Place, servers int) *world {
+	t.Helper()
+	return newWorldOf(t, place, slices.Repeat([][]bmcsim.Drive{{}}, servers), nil)
+}
+
+// newWorldOf registers n1, n2 and so on, each with its drives.
+func newWorldOf(t *testing.T, place teststores.Place, drives [][]bmcsim.Drive, onProgress func(*bmcsim.BMC, string)) *world {
 	t.Helper()
 	w := &world{t: t, place: place}
 	w.shared = w.connect()
 	w.db = store.NewDB(w.shared)
-	sim := simtest.Start(t, bmcsim.Options{PlainHTTP: true})
-	for i := range servers {
-		n := &node{BMC: simtest.Add(t, sim, bmcsim.Machine{Name: fmt.Sprintf("n%d", i+1), Drives: []bmcsim.Drive{}, MACs: []string{}, Sockets: 1})}
+	sim := simtest.Start(t, bmcsim.Options{PlainHTTP: true, OnProgress: onProgress})
+	for i := range drives {
+		n := &node{BMC: simtest.Add(t, sim, bmcsim.Machine{Name: fmt.Sprintf("n%d", i+1), Drives: drives[i], MACs: []string{}, Sockets: 1})}
 		w.nodes = append(w.nodes, n)
 		j := w.job("inventory")
 		j.relabels = true
