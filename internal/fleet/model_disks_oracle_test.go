@@ -94,6 +94,7 @@ type diskMachine struct {
 type diskTenure struct {
 	// holder is a pool's name. It is empty for a wipe on request.
 	holder      string
+	boundBy     *command
 	member, ran bool
 	// policies has what the last applied on_release asks for, and what those of the failed applies since do.
 	policies []cleanliness
@@ -218,7 +219,7 @@ func (o *diskOracle) sawServer(c *command, record store.Server) {
 	switch {
 	case was == nil && is != nil && c.pool != "":
 		o.checkHandover(m)
-		m.diskTenure, m.needs = diskTenure{holder: c.pool}, dirty
+		m.diskTenure, m.needs = diskTenure{holder: c.pool, boundBy: c}, dirty
 		m.noteApply(c)
 	case was != nil && is == nil:
 		if m.ran {
@@ -322,7 +323,7 @@ func (o *diskOracle) sawInstall(m *diskMachine, c *command, disk bmcsim.DiskStat
 	if m.revision == settings.Boot.Revision && disk.Bootable && o.finished[m.record.Binding.ClaimID] {
 		o.report(installedTwice, "%s, for %s", m, m.revision)
 	}
-	if m.member && c.plan.prior.pool != nil && !c.warns(m.record.Name, "overwrites") {
+	if m.member && m.boundBy != c && c.plan.prior.pool != nil && !c.warns(m.record.Name, "overwrites") {
 		o.report(unwarnedDisk, "%s; the plan's warnings were %q", m, c.plan.warnings)
 	}
 	m.systemDisk, m.revision, m.adoptable = disk.Serial, settings.Boot.Revision, nil

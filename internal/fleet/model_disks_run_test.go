@@ -13,6 +13,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -83,8 +84,12 @@ func newDiskRun(t *testing.T, place teststores.Place) *diskRun {
 			})
 		})
 	}
+	// Without a certificate, each process would spend most of its time making an RSA key.
+	certificate, key, err := teststores.Certificate()
+	r.w.must(err)
 	r.operator = terraform{
-		password: bmcsim.DefaultPassword, probe: r.probe, agentImage: simtest.File(t, "agent.iso", simtest.AgentISO(simtest.AgentVersion)),
+		fileServer: fileserver.Config{BMCAddress: "127.0.0.1", HostAddress: "127.0.0.1", PlainHTTP: true, CertPEM: string(certificate), KeyPEM: string(key)},
+		password:   bmcsim.DefaultPassword, probe: r.probe, agentImage: simtest.File(t, "agent.iso", simtest.AgentISO(simtest.AgentVersion)),
 	}
 	config := diskConfig{replicas: 1, power: store.PowerOn, revision: "A", onRelease: store.ReleaseWipe, ifRunning: store.IfRunningSkip}
 	for i, name := range []string{"a", "b"} {

@@ -30,7 +30,8 @@ type terraform struct {
 	importing bool
 	password  string
 	probe     func(j *job, host string) error
-	// agentImage is empty where nothing installs or wipes.
+	// These are set only where something installs or wipes.
+	fileServer   fileserver.Config
 	agentImage   string
 	agentTimeout time.Duration
 }
@@ -87,8 +88,7 @@ func (tf *terraform) provider(j *job) *fleet.Fleet {
 		Dial:      j.dial, Workspace: "workspace", Timers: timing.Default().ScaledTo(60 * time.Millisecond),
 		Probe:       func(_ context.Context, host string, _ store.ReadyCheck) error { return tf.probe(j, host) },
 		Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: bmcsim.DefaultUsername, Password: tf.password}},
-		FileServer:  fileserver.Config{BMCAddress: "127.0.0.1", HostAddress: "127.0.0.1", PlainHTTP: true},
-		AgentImage:  tf.agentImage, AgentTimeout: tf.agentTimeout,
+		FileServer:  tf.fileServer, AgentImage: tf.agentImage, AgentTimeout: tf.agentTimeout,
 	})
 	j.w.t.Cleanup(func() { _ = f.Close() })
 	return f
