@@ -76,7 +76,7 @@ type Activity struct {
 	MediaInserted bool `json:"media_inserted,omitempty"`
 	// SeedInserted is the same for a seed in the second slot.
 	SeedInserted bool `json:"seed_inserted,omitempty"`
-	// BootLeft means that a former holder's override or image may still be there, until the next holder has cleared it.
+	// BootLeft means that the override or image of a former holder, or of a wipe, may still be there, until a holder has cleared it.
 	BootLeft bool `json:"boot_left,omitempty"`
 	// DiskOverride is a standing "boot from disk" override that a one-time boot has replaced, in the driver's notation, until it is restored.
 	DiskOverride string `json:"disk_override,omitempty"`

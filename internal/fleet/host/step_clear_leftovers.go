@@ -10,6 +10,7 @@ import (
 func init() { steps[lifecycle.ClearLeftovers] = step{run: (*runner).clearLeftovers} }
 
 // clearLeftovers does for a new holder what the last release could not, so that no start runs the last holder's installer.
+// It does the same for a member whose wipe was given up before it began.
 func (r *runner) clearLeftovers(ctx context.Context) error {
 	if err := r.clearOverride(ctx); err != nil {
 		return err

@@ -22,7 +22,7 @@ func (o Observed) Running() bool { return o.Power == hardware.PowerOn && o.Halte
 // Unobserved stands for a BMC that did not answer.
 var Unobserved = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 
-// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn and BootLeft.
+// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn, and BootLeft only in its checkpoint.
 type Provisioning struct {
 	State       store.State
 	Provisioned bool

@@ -63,7 +63,7 @@ var provisionSteps = []step[situation]{
 	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
 	{name: Serve, due: func(s situation) bool { return s.boots() && s.Serves() }},
 	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
-	{name: ClearLeftovers, due: func(s situation) bool { return s.Joining && s.BootLeft }},
+	{name: ClearLeftovers, due: func(s situation) bool { return s.BootLeft && (s.Joining || s.known()) }},
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
 	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},

@@ -63,6 +63,7 @@ func (p Plan) Installs() bool {
 
 // Update works out how to bring a claim from its prior status to the settings.
 func Update(prior ClaimStatus, settings store.Settings) Plan {
+	prior.Members = prior.withBootLeft()
 	p := Plan{Changes: make([]Change, max(settings.Replicas, len(prior.Members)))}
 	for i, member := range prior.Members {
 		p.Changes[i].Server = member.Name

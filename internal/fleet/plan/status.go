@@ -92,6 +92,21 @@ func NewClaimStatus(ref ClaimRef, settings store.Settings, cluster Cluster, memb
 	}
 }
 
+// withBootLeft returns the members with what only the checkpoint has of them.
+func (s ClaimStatus) withBootLeft() []Member {
+	left := map[string]bool{}
+	for _, held := range s.Ref.Checkpoint.Held {
+		if held.BootLeft {
+			left[held.Name] = true
+		}
+	}
+	members := slices.Clone(s.Members)
+	for i := range members {
+		members[i].BootLeft = left[members[i].Name]
+	}
+	return members
+}
+
 // ReadyReplicas counts the members that were ready when they were last polled.
 func (s ClaimStatus) ReadyReplicas() (n int) {
 	for _, member := range s.Members {

@@ -81,7 +81,10 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 			n.addWipeNeed(prior, member.Name, settings)
 		default:
 			n.addWork(member, goal, change.Work, pace)
-			if change.Work.Runs(lifecycle.KeepMember) && prior.Settings.OnRelease == store.ReleaseWipe && member.Power != hardware.PowerOff {
+			if change.Work.Runs(lifecycle.ClearLeftovers) {
+				n.add(member.Name, "A leftover boot will be cleared", "An earlier run left a boot override or an image, as a wipe does that is stopped early. The override is cleared and the image is ejected.")
+			}
+			if member.BootLeft && prior.Settings.OnRelease == store.ReleaseWipe && member.Power != hardware.PowerOff {
 				n.add(member.Name, "A server may have been started for a wipe", "No disk was touched. If its console shows the agent or the firmware's set-up, restart it with baremetal_power_cycle.")
 			}
 			if why := selector.Mismatch(member.Labels, member.Hardware); selectorErr == nil && why != nil {
