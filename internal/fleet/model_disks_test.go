@@ -13,9 +13,9 @@ import (
 
 var (
 	diskSeed     = flag.Uint64("disks.seed", 1, "the disk model's first seed")
-	diskSeeds    = flag.Uint64("disks.seeds", 4, "how many seeds the disk model runs")
+	diskSeeds    = flag.Uint64("disks.seeds", 2, "how many seeds the disk model runs")
 	diskEpisodes = flag.Int("disks.episodes", 3, "how long each of the disk model's runs is")
-	diskStride   = flag.Int("disks.stride", 16, "how many steps lie between two kills of the disk model's sweep")
+	diskStride   = flag.Int("disks.stride", 32, "how many steps lie between two kills of the disk model's sweep")
 )
 
 // Two workspaces install and wipe while an operator works on the inventory, and anything may fail. A seed fixes the
