@@ -180,6 +180,14 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "disks is pure functions"}
+        settings:
+          files: ["**/internal/fleet/bios/**", "**/internal/fleet/firmware/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "bios and firmware are pure functions"}
         lifecycle:
           files: ["**/internal/fleet/lifecycle/**", "!$test"]
           list-mode: lax
