@@ -25,6 +25,9 @@ type BMC struct {
 	server   *http.Server
 	inFlight gauge
 	startups sync.WaitGroup
+	captured bool
+
+	applyTime, flashTime, restartTime time.Duration
 
 	mu           sync.Mutex
 	pendingHooks []func() // Hooks that unlock runs.
@@ -47,6 +50,10 @@ type BMC struct {
 	record       record
 	closed       bool
 
+	settingsFaults SettingsFaults
+	flashes        []*flash
+	downUntil      time.Time // The end of its own restart.
+
 	certificates map[certificateKind]tls.Certificate
 	replacements int
 }
@@ -67,6 +74,7 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	b := &BMC{
 		vm: vm, fleet: f, name: m.Name, shared: f.treeFor(m), edits: tree{}, faults: m.Faults,
 		password: f.opts.Password, latency: f.opts.Latency, transition: f.opts.Transition,
+		captured: m.Capture != nil, applyTime: m.ApplyTime, flashTime: m.FlashTime, restartTime: m.RestartTime,
 		hangEnded: make(chan struct{}), tasks: map[string]polled{}, connections: map[*connection]struct{}{},
 		os: operatingSystem{host: loopback, delay: f.opts.BootDelay, installerPowersOff: f.opts.InstallerPowersOff},
 	}
@@ -82,6 +90,10 @@ func (f *Fleet) newBMC(m Machine) (*BMC, error) {
 	}
 	b.System = b.systems[0]
 	b.applyIdentity(m, number)
+	b.setSettingsFaults(m.SettingsFaults)
+	if m.SecureBoot {
+		b.setSecureBoot(true, true)
+	}
 	return b, nil
 }
 

@@ -24,6 +24,8 @@ func builtInTree(m Machine) tree {
 		"Systems":        t.addCollection(systemsPath, "ComputerSystem", t.addSystem(m)),
 		"Chassis":        t.addCollection(path.Dir(ChassisPath), "Chassis", t.addChassis(m)),
 		"Managers":       t.addCollection(path.Dir(ManagerPath), "Manager", t.addManager(m)),
+		"UpdateService":  t.addUpdateService(m),
+		"Registries":     link(path.Dir(registryPath)),
 		"SessionService": link(t.add(sessionServicePath, "SessionService.v1_1_8", object{"ServiceEnabled": true})),
 		"ProtocolFeaturesSupported": object{
 			"ExpandQuery": fullExpand(),
@@ -69,6 +71,8 @@ func (t tree) addSystem(m Machine) string {
 		"Memory":             t.addMemory(m),
 		"Storage":            t.addStorage(m),
 		"EthernetInterfaces": t.addNICs(m),
+		"Bios":               t.addBIOS(),
+		"SecureBoot":         t.addSecureBoot(),
 		"Boot": object{
 			enabledKey: overrideDisabled, targetKey: targetNone, modeKey: "UEFI",
 			targetKey + allowable: array(targetNone, "Pxe", "Hdd", "Cd", "Usb", "BiosSetup", "UefiHttp"),
@@ -122,7 +126,7 @@ func nicPath(i int) string { return fmt.Sprintf("%s/EthernetInterfaces/NIC%d", S
 func (t tree) addNICs(m Machine) object {
 	var members []string
 	for i := range m.MACs {
-		members = append(members, t.add(nicPath(i), "EthernetInterface.v1_9_0", object{"SpeedMbps": 25000, "Status": healthy()}))
+		members = append(members, t.add(nicPath(i), "EthernetInterface.v1_9_0", object{"SpeedMbps": 25000, "LinkStatus": "LinkUp", "Status": healthy()}))
 	}
 	return t.addCollection(SystemPath+"/EthernetInterfaces", "EthernetInterface", members...)
 }

@@ -147,19 +147,23 @@ type FaultInfo struct {
 }
 
 // AllFaults describes the fields of Faults, in their order.
-func AllFaults() []FaultInfo {
+func AllFaults() []FaultInfo { return describeFaults[Faults]() }
+
+func describeFaults[F any]() []FaultInfo {
 	var all []FaultInfo
-	for field := range reflect.TypeFor[Faults]().Fields() {
+	for field := range reflect.TypeFor[F]().Fields() {
 		all = append(all, FaultInfo{field.Tag.Get("fault"), field.Tag.Get("help"), field.Type.Kind() == reflect.Int})
 	}
 	return all
 }
 
 // Set switches on one fault, written as "dead" or "busy=3".
-func (f *Faults) Set(fault string) error {
+func (f *Faults) Set(fault string) error { return setFault(f, fault) }
+
+func setFault[F any](f *F, fault string) error {
 	name, value, hasValue := strings.Cut(fault, "=")
 	name = strings.TrimSpace(name)
-	for i, info := range AllFaults() {
+	for i, info := range describeFaults[F]() {
 		if info.Name != name {
 			continue
 		}

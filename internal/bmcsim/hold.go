@@ -33,6 +33,11 @@ const (
 
 	// WhileErasing: the BMC's task is running, and its drive is Partial. It stops every erase that starts from now on.
 	WhileErasing
+
+	// WhileFlashing: the BMC is writing an image. It stops every update that starts from now on.
+	WhileFlashing
+	// WhileApplying: a boot has pending settings or staged firmware to apply, and they do not show yet.
+	WhileApplying
 )
 
 // Hold stops a machine at one point. Its BMC goes on answering, and a change of power ends the stopped boot.

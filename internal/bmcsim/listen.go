@@ -56,8 +56,12 @@ func (b *BMC) close() error {
 	b.closed = true
 	for _, s := range b.systems {
 		s.endStartup()
+		s.endApplying()
 		s.syncErases()
 		s.cancelChange()
+	}
+	for _, f := range b.flashes {
+		f.cancel()
 	}
 	b.syncOS()
 	b.stopVM()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"sync/atomic"
+	"time"
 )
 
 // Machine describes a server. The zero value is a healthy one that is off and
@@ -19,6 +20,14 @@ type Machine struct {
 	// AgentFaults are not used with VM.
 	AgentFaults AgentFaults
 	EraseFaults EraseFaults
+	// SettingsFaults are those of BIOS settings, secure boot and firmware updates.
+	SettingsFaults SettingsFaults
+	// ApplyTime is how long a boot takes to apply pending settings and staged firmware. By default they show at once.
+	ApplyTime time.Duration
+	// FlashTime is how long an image takes to write, and RestartTime how long the BMC is then away. Each defaults to 50 ms.
+	FlashTime, RestartTime time.Duration
+	// SecureBoot starts it with secure boot on.
+	SecureBoot bool
 	// ResetTypes replaces the reset types that the machine allows.
 	ResetTypes []string
 	// SerialNumber and UUID replace those of the first system.
@@ -86,6 +95,8 @@ func (m Machine) withDefaults(number uint32) Machine {
 	m.Model = cmp.Or(m.Model, "SIM-1000")
 	m.BIOSVersion = cmp.Or(m.BIOSVersion, "2.10.1")
 	m.BMCVersion = cmp.Or(m.BMCVersion, "7.0.3")
+	m.FlashTime = cmp.Or(m.FlashTime, 50*time.Millisecond)
+	m.RestartTime = cmp.Or(m.RestartTime, 50*time.Millisecond)
 	m.Sockets = cmp.Or(m.Sockets, 2)
 	m.Cores = cmp.Or(m.Cores, 16*m.Sockets)
 	m.MemoryGiB = cmp.Or(m.MemoryGiB, 128)

@@ -76,6 +76,9 @@ func (s *System) enter(state PowerState) {
 	}
 	b, now := s.bmc, time.Now()
 	b.record.power = append(b.record.power, PowerChange{Time: now, System: s.path, From: s.power, To: state})
+	if s.power == On {
+		s.interruptApplying()
+	}
 	s.power = state
 	s.version++
 	s.endStartup()
@@ -108,6 +111,7 @@ func (s *System) boot(now time.Time) {
 		s.override.Enabled, s.override.Target = overrideDisabled, targetNone
 	}
 	s.jobQueued = false
+	s.beginApplying(&boot)
 	b.record.boots = append(b.record.boots, boot)
 	b.startVM(boot)
 	if hook := b.fleet.opts.OnBoot; hook != nil {

@@ -72,6 +72,10 @@ func (b *BMC) liveView(path string) object {
 		return nil
 	case path == "/redfish":
 		return object{"v1": rootPath + "/"}
+	case path == UpdateServicePath:
+		return b.styled(path)
+	case b.settingsFaults.NoRegistry && body["RegistryEntries"] != nil:
+		return nil
 	case isSessionPath(path):
 		return b.sessionView(path)
 	case path == rootPath && body != nil:
@@ -99,6 +103,9 @@ func (b *BMC) liveView(path string) object {
 			return s.settingsView()
 		case s.actionInfoPath():
 			return s.actionInfoView()
+		}
+		if settings := s.biosView(path); settings != nil {
+			return settings
 		}
 	}
 	return b.withVendor(path, b.withMedia(path, body))

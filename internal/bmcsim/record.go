@@ -20,6 +20,11 @@ const (
 	MediaEjected    WriteKind = "media ejected"
 	LocatorSet      WriteKind = "locator"
 	Erase           WriteKind = "erase"
+	BIOSSet         WriteKind = "bios set"
+	SecureBootSet   WriteKind = "secure boot set"
+	PendingCleared  WriteKind = "pending cleared"
+	JobDeleted      WriteKind = "job deleted"
+	FirmwareUpdate  WriteKind = "firmware update"
 	OtherWrite      WriteKind = "other"
 )
 
@@ -67,7 +72,7 @@ func (w Write) String() string {
 		return "erase " + w.Drive
 	case LocatorSet:
 		return "locator " + w.Locator
-	case OverrideCleared, MediaInserted, MediaEjected:
+	case OverrideCleared, MediaInserted, MediaEjected, BIOSSet, SecureBootSet, PendingCleared, JobDeleted, FirmwareUpdate:
 		return string(w.Kind)
 	case OtherWrite:
 	}
@@ -84,6 +89,9 @@ type Boot struct {
 	Image string
 	// Fetch is filled in once the image has been read. If that fails, Device becomes Disk.
 	Fetch Fetch
+	// BIOS and SecureBoot are the settings that it runs with, once it has applied what was pending.
+	BIOS       map[string]any
+	SecureBoot bool
 }
 
 // PowerChange is a change of a system's true power state, whatever caused it.
@@ -111,6 +119,9 @@ type record struct {
 	connections  int
 	logins       int
 	failedLogins int
+
+	flashes                      []*flash
+	interruptedApplies, restarts int
 }
 
 func (r *record) addRequest(request Request) {

@@ -19,6 +19,7 @@ type request struct {
 	path    string // As it was sent, escapes included, less a trailing slash.
 	body    []byte
 	json    object // Nil unless the body is a JSON object.
+	upload  *firmwareReader
 	applied bool
 }
 
@@ -38,13 +39,18 @@ func (r *request) checkJSON() *reply {
 
 // handle returns the reply to a request, not yet sent.
 func (b *BMC) handle(w http.ResponseWriter, httpRequest *http.Request) *reply {
-	body, err := io.ReadAll(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
+	r := &request{Request: httpRequest, path: trimSlash(httpRequest.URL.EscapedPath())}
+	var err error
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/form-data") {
+		err = r.readUpload()
+	} else {
+		r.body, err = io.ReadAll(http.MaxBytesReader(w, httpRequest.Body, maxRequestBytes))
+	}
 	if err != nil {
 		return errorReply(http.StatusRequestEntityTooLarge, "PayloadTooLarge", "The request body is cut short or over 1 MiB.")
 	}
-	r := &request{Request: httpRequest, path: trimSlash(httpRequest.URL.EscapedPath()), body: body}
-	if len(body) > 0 {
-		_ = json.Unmarshal(body, &r.json) // checkJSON refuses it, once the sender is known.
+	if len(r.body) > 0 {
+		_ = json.Unmarshal(r.body, &r.json) // checkJSON refuses it, once the sender is known.
 	}
 	return b.process(r)
 }
@@ -127,7 +133,7 @@ func (b *BMC) SetStarting(requests int) {
 func (b *BMC) applyRequestFaults(r *request) *reply {
 	faults := &b.faults
 	switch {
-	case faults.Dead, b.closed:
+	case faults.Dead, b.closed, time.Now().Before(b.downUntil):
 		return &reply{}
 	case faults.Hangs:
 		return &reply{hangUntil: b.hangEnded}

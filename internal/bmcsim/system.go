@@ -26,6 +26,9 @@ type System struct {
 	jobQueued  bool
 	version    int
 
+	bios     biosState
+	applying *applying
+
 	startup     *startup
 	holds       []*Hold
 	seed        Seed

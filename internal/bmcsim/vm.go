@@ -68,7 +68,7 @@ func (b *BMC) installVM() error {
 		return fmt.Errorf("attaching its virtual machine: %w", err)
 	}
 	if b.power == On {
-		b.startVM(Boot{Device: Disk})
+		b.startVM(Boot{Device: Disk, SecureBoot: b.secureBootEnabled()})
 	}
 	return nil
 }

@@ -18,6 +18,11 @@ type operation struct {
 	erase  *erase
 	// media classifies a write to a virtual media slot.
 	media func(*request) WriteKind
+	// kind classifies any other write that its path alone tells.
+	kind WriteKind
+	// accepted may return another reply than the usual one, once the write has been applied.
+	accepted func() *reply
+	notJSON  bool
 }
 
 // operationAt is the table of all that can be written. It returns nil for any other path.
@@ -32,6 +37,12 @@ func (b *BMC) operationAt(path string) *operation {
 		case s.path, s.settingsPath():
 			return &operation{system: s, method: http.MethodPatch, check: s.checkPatch}
 		}
+		if op := s.biosOperationAt(path); op != nil {
+			return op
+		}
+	}
+	if op := b.updateOperationAt(path); op != nil {
+		return op
 	}
 	if path == AttributesPath && b.faults.hasAttributes() {
 		return &operation{system: b.System, method: http.MethodPatch, check: b.checkAttributes}
@@ -59,7 +70,7 @@ func (b *BMC) write(r *request) *reply {
 	case op.reset && consumeFault(&faults.LoseResets):
 		return &reply{}
 	}
-	if refusal := r.checkJSON(); refusal != nil {
+	if refusal := r.checkJSON(); refusal != nil && !op.notJSON {
 		return refusal
 	}
 	do, refusal := op.check(r)
@@ -72,6 +83,11 @@ func (b *BMC) write(r *request) *reply {
 	if do != nil && !faults.TasksFail {
 		do()
 		r.applied = true
+	}
+	if op.accepted != nil && r.applied {
+		if answer := op.accepted(); answer != nil {
+			return answer
+		}
 	}
 	switch {
 	case op.reset && consumeFault(&faults.LoseResetReplies):
@@ -100,6 +116,10 @@ func (b *BMC) describeWrite(r *request, now time.Time) Write {
 	}
 	if op.erase != nil {
 		w.Kind, w.Drive = Erase, op.system.serialOf(op.erase.drive)
+		return w
+	}
+	if op.kind != "" {
+		w.Kind = op.kind
 		return w
 	}
 	if op.media != nil {

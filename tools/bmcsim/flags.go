@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -22,6 +23,7 @@ type config struct {
 	count, racks     int
 	running, faulty  int
 	faults           bmcsim.Faults
+	settingsFaults   bmcsim.SettingsFaults
 	capture, tfvars  string
 	role             string
 	secureErase      bool
@@ -53,7 +55,12 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	flags.BoolVar(&c.noOS, "no-os", runtime.GOOS != "linux", "simulate no operating systems, which need all of 127.0.0.0/8")
 	flags.Func("faults", "a `list` of faults to switch on, such as stale-power,busy=3", func(list string) error {
 		for fault := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
-			if err := c.faults.Set(fault); err != nil {
+			set := c.faults.Set
+			name, _, _ := strings.Cut(fault, "=")
+			if slices.ContainsFunc(bmcsim.AllSettingsFaults(), func(f bmcsim.FaultInfo) bool { return f.Name == strings.TrimSpace(name) }) {
+				set = c.settingsFaults.Set
+			}
+			if err := set(fault); err != nil {
 				return fmt.Errorf("%w; -list-faults describes them all", err)
 			}
 		}
@@ -86,7 +93,7 @@ func (c config) check() error {
 		return fmt.Errorf("-running must be from 0 to -count, which is %d", c.count)
 	case c.faulty < 0 || c.faulty > c.count:
 		return fmt.Errorf("-faulty must be from 1 to -count, which is %d", c.count)
-	case c.faulty > 0 && c.faults == bmcsim.Faults{}:
+	case c.faulty > 0 && c.faults == bmcsim.Faults{} && c.settingsFaults == bmcsim.SettingsFaults{}:
 		return errors.New("-faulty needs -faults to say what is wrong with them")
 	case min(c.options.Latency, c.options.Transition, c.options.BootDelay) < 0:
 		return errors.New("-latency, -transition and -boot-delay cannot be negative")
@@ -100,7 +107,7 @@ func (c config) check() error {
 
 func listFaults(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, fault := range bmcsim.AllFaults() {
+	for _, fault := range append(bmcsim.AllFaults(), bmcsim.AllSettingsFaults()...) {
 		if fault.TakesNumber {
 			fault.Name += "=N"
 		}

@@ -62,6 +62,8 @@ func addServers(fleet *bmcsim.Fleet, c config, out *log.Logger) (map[string]serv
 		}
 		if c.faulty == 0 || i >= c.count-c.faulty {
 			m.Faults = c.faults
+			c.settingsFaults.SetupMode = c.settingsFaults.SetupMode || m.SettingsFaults.SetupMode // A guest with a BIOS has no keys.
+			m.SettingsFaults = c.settingsFaults
 		}
 		b, err := fleet.Add(m)
 		if err != nil {

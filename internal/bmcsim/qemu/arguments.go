@@ -23,7 +23,7 @@ func (v *VM) arguments(boot bmcsim.Boot) []string {
 		cd = []string{"-device", "usb-bot,id=reader", "-device", "scsi-cd,bus=reader.0,id=" + string(cdDrive) + bootsFirst(boot, "Cd", "UsbCd")}
 	}
 	hardware := v.hardware
-	return slices.Concat(accelerator, v.firmwareArguments(), []string{
+	return slices.Concat(accelerator, v.firmwareArguments(boot), []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-S", "-no-reboot", "-qmp", "stdio",
 		"-machine", "q35", "-m", fmt.Sprintf("%dG", v.config.MemoryGiB),
 		"-uuid", hardware.UUID,

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 )
 
 // Firmware is what starts a machine.
@@ -14,6 +16,7 @@ type Firmware string
 const (
 	UEFI Firmware = "uefi"
 	// SecureBoot is UEFI that starts only what Microsoft's keys have signed, as a server does when it leaves the factory.
+	// The BMC's secure boot setting switches a machine between the two.
 	SecureBoot Firmware = "secure-boot"
 	// BIOS is SeaBIOS, which comes with QEMU.
 	BIOS Firmware = "bios"
@@ -35,12 +38,12 @@ func (c Config) checkFirmware() error {
 	return nil
 }
 
-// createVariables gives a machine with UEFI its variable store, unless it has one.
-func (v *VM) createVariables() error {
-	files, uefi := ovmf[v.config.Firmware]
-	if !uefi {
+// createVariables gives a machine with UEFI one of its two variable stores, unless it has it.
+func (v *VM) createVariables(kind Firmware) error {
+	if v.config.Firmware == BIOS {
 		return nil
 	}
+	files := ovmf[kind]
 	if _, err := os.Stat(v.Path(files.variables)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -51,9 +54,13 @@ func (v *VM) createVariables() error {
 	return os.WriteFile(v.Path(files.variables), first, 0o600) //nolint:gosec // The user chose the folder.
 }
 
-func (v *VM) firmwareArguments() []string {
-	files, uefi := ovmf[v.config.Firmware]
-	if !uefi {
+// firmwareArguments follows the BMC's secure boot setting.
+func (v *VM) firmwareArguments(boot bmcsim.Boot) []string {
+	files := ovmf[UEFI]
+	if boot.SecureBoot {
+		files = ovmf[SecureBoot]
+	}
+	if v.config.Firmware == BIOS {
 		// Without graphics, SeaBIOS writes to the serial port.
 		return []string{"-machine", "graphics=off", "-boot", "strict=on"}
 	}
@@ -61,7 +68,7 @@ func (v *VM) firmwareArguments() []string {
 		"-drive", options("if=pflash,format=raw,readonly=on,file=%s", files.code),
 		"-drive", options("if=pflash,format=raw,file.filename=%s", v.Path(files.variables)),
 	}
-	if v.config.Firmware == SecureBoot {
+	if boot.SecureBoot {
 		arguments = append(arguments, "-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on")
 	}
 	return arguments

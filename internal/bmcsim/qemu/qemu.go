@@ -111,7 +111,7 @@ func (v *VM) createFiles() error {
 			return err
 		}
 	}
-	return v.createVariables()
+	return errors.Join(v.createVariables(UEFI), v.createVariables(SecureBoot))
 }
 
 // createDisk makes a sparse file unless there is one, and returns its size.
@@ -133,6 +133,7 @@ func (v *VM) Path(name string) string { return filepath.Join(v.config.Dir, name)
 func (v *VM) Machine(name string) bmcsim.Machine {
 	return bmcsim.Machine{
 		Name: name, VM: v, Manufacturer: "QEMU", Model: "Q35", Sockets: 1, Cores: 1, MemoryGiB: v.config.MemoryGiB,
+		SecureBoot: v.config.Firmware == SecureBoot, SettingsFaults: bmcsim.SettingsFaults{SetupMode: v.config.Firmware == BIOS},
 		Drives: []bmcsim.Drive{
 			{SizeGiB: int(v.diskBytes[0] >> 30), Media: "SSD", Model: "QEMU NVMe Ctrl"},
 			{SizeGiB: int(v.diskBytes[1] >> 30), Media: "HDD", Model: "QEMU HARDDISK"},
