@@ -29,6 +29,9 @@ var _ interface {
 	bmc.DiskOverrider
 	bmc.Locator
 	bmc.Eraser
+	bmc.BIOSConfigurer
+	bmc.SecureBooter
+	bmc.FirmwareUpdater
 	bmc.Explainer
 	bmc.Capturer
 } = (*driver)(nil)

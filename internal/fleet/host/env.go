@@ -37,6 +37,9 @@ type BMC interface {
 	Storage(context.Context) (hardware.Storage, error)
 	EraseDrive(ctx context.Context, id string) (bmc.Task, error)
 	Task(ctx context.Context, id string) (bmc.Task, error)
+	bmc.BIOSConfigurer
+	bmc.SecureBooter
+	bmc.FirmwareUpdater
 	SetLocator(ctx context.Context, on bool) (evidence string, err error)
 	Close(context.Context) error
 }

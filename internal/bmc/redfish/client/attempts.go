@@ -100,14 +100,19 @@ func (a *attempts) beforeWrite(ctx context.Context) error {
 
 // send returns a response whose body is in memory.
 func (a *attempts) send(req *http.Request, roundTrip func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(req.Context(), a.timeLeft)
+	var extra time.Duration
+	if req.Method == a.request.Method { // Else it is the check of identity.
+		extra = a.request.extraTime()
+	}
+	ctx, cancel := context.WithTimeout(req.Context(), a.timeLeft+extra)
 	defer cancel()
-	defer func(start time.Time) { a.timeLeft -= time.Since(start) }(time.Now())
+	defer func(start time.Time) { a.timeLeft -= max(time.Since(start)-extra, 0) }(time.Now())
 	response, err := roundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { a.connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { a.connected.Store(true) },
 	})))
 	if err != nil {
+		a.noteFailedUpload()
 		return nil, err
 	}
 	content, err := io.ReadAll(io.LimitReader(response.Body, maxReplyMiB<<20+1))

@@ -77,7 +77,11 @@ type Request struct {
 	Method string
 	Link   string
 	Body   resource.Object
+	// Upload is sent in place of a Body.
+	Upload *Upload
 	ETag   string
+	// Slow says that the BMC may fetch or verify an image before it answers.
+	Slow bool
 	// Mutates says that the request changes the machine.
 	Mutates bool
 	// NoRetry forbids retries, for a write that is safe only straight after a read.

@@ -84,7 +84,7 @@ func (c *Client) transportError(ctx context.Context, tries *attempts, err error)
 	case errors.Is(err, errReplyTooLarge):
 		return resource.Mark(c.NewError(bmc.BadReply, op, fmt.Sprintf("its answer is larger than %d MiB", maxReplyMiB), bmc.AdviseFirmware), resource.ErrLimitExceeded)
 	case isTimeout(err):
-		message = fmt.Sprintf("no answer within %s", c.transport.RequestTimeout)
+		message = fmt.Sprintf("no answer within %s", c.transport.RequestTimeout+tries.request.extraTime())
 		advice += " If it is only slow, raise request_timeout."
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		message = "it closed the connection before it had answered"

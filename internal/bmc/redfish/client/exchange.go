@@ -72,6 +72,10 @@ func (c *Client) exchangeAt(ctx context.Context, at *url.URL, tries *attempts, l
 		body = encoded
 		header.Set("Content-Type", "application/json")
 	}
+	if req.Upload != nil {
+		body = req.Upload.open
+		header.Set("Content-Type", req.Upload.contentType)
+	}
 	response, err := tries.do(ctx, at, header, body)
 	if err != nil {
 		return Reply{}, c.transportError(ctx, tries, err)

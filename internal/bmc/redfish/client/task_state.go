@@ -26,6 +26,8 @@ var (
 	dellJobID    = regexp.MustCompile(`^JID_\d+$`)
 	// failedStates are Redfish's, and then those of Dell's jobs.
 	failedStates = []string{"Exception", "Killed", "Cancelled", "Failed", "CompletedWithErrors", "RebootFailed"}
+	// restartJobs are the kinds of Dell's jobs that run while the machine starts.
+	restartJobs = []string{"RAIDConfiguration", "BIOSConfiguration", "FirmwareUpdate"}
 )
 
 // AcceptedTask returns the task that the reply to a write stands for, and does not follow it.
@@ -107,6 +109,23 @@ func (c *Client) ReadTask(ctx context.Context, id string) (bmc.Task, error) {
 	return task, nil
 }
 
+// JobTask returns a job that was read from its queue, with an ID for ReadTask.
+func (c *Client) JobTask(job resource.Object) bmc.Task {
+	task := c.taskOf(Reply{Status: http.StatusOK, Doc: job})
+	if at, ok := c.ResolveLink(job.Link()); ok {
+		task.ID = at.RequestURI()
+	}
+	return task
+}
+
+// Trouble returns a document's messages, safe to print, if one is a warning or worse.
+func (c *Client) Trouble(doc resource.Object) string {
+	if !reportsTrouble(doc) {
+		return ""
+	}
+	return c.Sanitize(messagesOf(doc))
+}
+
 func isTask(doc resource.Object) bool { return doc.Has("TaskState") || doc.Has("JobState") }
 
 // taskOf reads a task or a job, or else a 2xx from a write or its monitor.
@@ -143,7 +162,7 @@ func stateOf(doc resource.Object) bmc.TaskState {
 		return bmc.TaskFailed
 	case completed:
 		return bmc.TaskSucceeded
-	case jobState == "Scheduled" && job.Text("JobType") == "RAIDConfiguration":
+	case jobState == "Scheduled" && slices.Contains(restartJobs, job.Text("JobType")):
 		return bmc.TaskAwaitsRestart
 	}
 	return bmc.TaskRunning

@@ -1,9 +1,10 @@
-// Package control changes one Redfish system: its power, boot override, virtual media, locator light and drives.
+// Package control changes one Redfish system: its power, boot override, virtual media, locator light, drives,
+// BIOS settings, secure boot and firmware.
 //
 // A Controller finds the host among the BMC's systems and caches its latest read, so that a change
 // costs few requests. Every write invalidates that cache. Each change sends the least that the
-// schema asks for and adapts where the BMC objects. All but power changes and erases are read back, because
-// BMCs accept writes that they do not apply. The caller watches those two.
+// schema asks for and adapts where the BMC objects. BMCs accept writes that they do not apply, so each
+// is read back. The caller watches those that take time: power changes, erases, settings and updates.
 package control
 
 import (

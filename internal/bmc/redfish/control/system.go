@@ -68,6 +68,12 @@ func (c *Controller) cachedSystem(ctx context.Context) (client.Reply, error) {
 	return c.cached.Reply, nil
 }
 
+// LatestSystem is cachedSystem, for a reading that must cost few requests.
+func (c *Controller) LatestSystem(ctx context.Context) (resource.Object, error) {
+	system, err := c.cachedSystem(ctx)
+	return system.Doc, err
+}
+
 func (c *Controller) invalidateCache() { c.cached.readAt = time.Time{} }
 
 func (c *Controller) readKnownSystem(ctx context.Context) (client.Reply, error) {
