@@ -230,6 +230,15 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "the agent and its images know nothing of BMCs, the store or the rules"}
+        agent-disks:
+          files: ["$all", "!**/internal/agent/**", "!**/tools/agent/**", "!**/tools/bench/installer/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/extent$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/partition$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal/agent, desc: "code that writes to disks stays out of the provider and its tools"}
         seed:
           files: ["**/internal/seed/**", "!$test"]
           list-mode: lax
