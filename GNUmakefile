@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: default build provider simulator install mirror terraform demo test test-core test-lab lab fuzz bench lint fmt docs docs-check release-check
+.PHONY: default build provider simulator agent-image install mirror terraform demo test test-core test-lab lab fuzz bench lint fmt docs docs-check release-check
 
 default: build
 
@@ -37,6 +37,12 @@ provider:
 
 simulator:
 	go build -o bin/ ./tools/bmcsim
+
+# The ISO that installs images and wipes disks, from Debian's packages.
+agent-image:
+	$(SETUP) agent-image
+	GOOS=linux GOARCH=amd64 go build -ldflags '-s -w' -o .tools/agent/baremetal-agent ./tools/agent
+	tools/agent/image/build.sh .tools/agent/baremetal-agent bin/baremetal-agent.iso
 
 install: provider
 	@tools/release/install.sh bin/$(PROVIDER)$(EXE) "$(PLUGIN_DIR)" $(PLUGIN)/$(PROVIDER)_v$(VERSION)$(EXE) $(REGISTRIES)
