@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: default build provider simulator agent-image install mirror terraform demo test test-core test-lab lab fuzz bench lint fmt docs docs-check release-check
+.PHONY: default build provider simulator agent-image install mirror terraform demo demo-lab test test-core test-lab lab fuzz bench lint fmt docs docs-check release-check
 
 default: build
 
@@ -61,6 +61,9 @@ endif
 demo: mirror simulator terraform
 	tools/demo/run.sh
 
+demo-lab: lab agent-image mirror simulator terraform
+	tools/demo/lab.sh
+
 # The tests mostly wait, so more run at once than there are cores. `make lint` runs vet.
 test: terraform
 	$(SETUP) postgresql pgbouncer etcd kube-apiserver ipmi_sim redfishtool mtools xorriso disk-tools
@@ -78,7 +81,7 @@ lab:
 	tools/lab/images.sh payload debian
 
 # Real firmware and real cloud-init, in virtual machines behind the simulated BMCs.
-test-lab: lab terraform
+test-lab: lab agent-image terraform
 	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" go test -tags lab -vet=off -timeout 30m -parallel 3 $(TESTFLAGS) ./tools/lab
 
 # `make test` runs each target on fixed, seeded inputs. This searches for new ones, and saves what fails in testdata/fuzz.

@@ -20,7 +20,7 @@ type example struct {
 	needs string
 	// registers means that it registers its own servers; the others find the room registered.
 	registers bool
-	// apart means that another row's steps, or a test of its own, run it.
+	// apart means that another row's steps, a test of its own or `make demo-lab` run it.
 	apart bool
 	// boots counts the boots by device.
 	boots map[string]int
@@ -47,6 +47,7 @@ var examples = map[string]example{
 	"guides/adopting":                    {registers: true, stays: 8, before: mostlyRunning, after: rotatesPasswords},
 	"guides/replacing":                   {registers: true, boots: map[string]int{"Pxe": 3}, after: replacesAndRepairs},
 	"guides/sharing/inventory":           {registers: true, before: mlHasItsOwnPassword, after: teamsClaim},
+	"demo-lab":                           {apart: true},
 	"guides/lab":                         {apart: true},
 	"guides/sharing/team":                {apart: true},
 	"guides/testing-modules":             {apart: true},

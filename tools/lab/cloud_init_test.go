@@ -40,7 +40,7 @@ func TestCloudInit_SetsTheHostnameAddressAndKeyInOneApply(t *testing.T) {
 	}
 	_, bmcPort, _ := strings.Cut(s.variables.Servers[serverName].Address, "127.0.0.1:")
 	s.wantBoots("DVD-ROM", "started")
-	s.wantInGuest(key,
+	s.guest().want(key,
 		fact{"hostname", serverName},
 		fact{"ip -4 -brief address show scope global", "net0 UP " + address + "/24"},
 		fact{"ip route show default | cut -d' ' -f3", "10.0.2.2"},
@@ -59,7 +59,7 @@ func TestCloudInit_SetsTheHostnameAddressAndKeyInOneApply(t *testing.T) {
 		fact{"blkid -c /dev/null", ""},
 		fact{"busybox nc -w 5 10.0.2.2 " + bmcPort + " </dev/null 2>/dev/null || echo closed", "closed"},
 	)
-	if out, err := s.ssh(newSSHKey(t), "true"); err == nil || !strings.Contains(err.Error(), "Permission denied") {
+	if out, err := s.guest().ssh(newSSHKey(t), "true"); err == nil || !strings.Contains(err.Error(), "Permission denied") {
 		t.Errorf("a login with another key gave %q, %v", out, err)
 	}
 	w.Plan().Empty().Quiet()

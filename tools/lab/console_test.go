@@ -34,6 +34,14 @@ func (c console) text() string {
 	return escapeSequence.ReplaceAllString(string(text), "")
 }
 
+// clear is for a machine that is off.
+func (c console) clear() {
+	c.t.Helper()
+	if err := os.WriteFile(c.path, nil, 0o600); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
 func (c console) waitForText(text string) {
 	c.t.Helper()
 	waitFor(c.t, "the console to show "+text, func() bool { return strings.Contains(c.text(), text) })

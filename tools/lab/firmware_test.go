@@ -50,13 +50,7 @@ func TestFirmware_BootsByHTTPAndAGuestThatPowersOffShowsAsOff(t *testing.T) {
 
 func TestFirmware_BootsALocalFileByHTTPAndThenTheDiskOnceItHasPoweredOff(t *testing.T) {
 	t.Parallel()
-	ports := simtest.Start(t, bmcsim.Options{})
-	port, err := ports.ReservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	m, w := newMachine(t, qemu.Config{FileServerPort: port}), acctest.NewWorkspace(t)
-	m.provider = fmt.Sprintf(`file_server = { listen = "127.0.0.1:%d", host_address = %q }`, port, qemu.FileServerAddress)
+	m, w := newMachine(t, qemu.Config{FileServerPort: reservePort(t)}), acctest.NewWorkspace(t)
 
 	w.Config(m.claim(fmt.Sprintf(`boot = { device = "http", file = %q, wait_for_power_off = true, timeout = %q }`, image(t, "payload/power-off.efi"), bootTimeout))).Apply().OK()
 	m.wantBoots("HTTPv4", "power-off", "NVMe", "wait")

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
@@ -18,11 +20,26 @@ const bootTimeout = 6 * time.Minute
 // image returns the path of a file that images.sh builds.
 func image(t *testing.T, name string) string {
 	t.Helper()
-	path := filepath.Join(acctest.Root(), ".tools", "lab", name)
+	return built(t, ".tools/lab/"+name)
+}
+
+func built(t *testing.T, name string) string {
+	t.Helper()
+	path := filepath.Join(acctest.Root(), name)
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("run `make test-lab`, which builds the images: %v", err)
 	}
 	return path
+}
+
+// reservePort returns a port for the provider's file server.
+func reservePort(t *testing.T) int {
+	t.Helper()
+	port, err := simtest.Start(t, bmcsim.Options{}).ReservePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return port
 }
 
 func waitFor(t *testing.T, what string, done func() bool) {

@@ -4,6 +4,7 @@ package lab_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,20 +14,28 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 )
 
-// machine is a virtual machine named n1, in a lab of its own.
+// machine is a virtual machine, with an NVMe disk of 1 GiB and a SATA disk of 2 GiB.
 type machine struct {
 	*bmcsim.BMC
 	console
-	lab *acctest.Lab
-	// provider is a further line for the provider block.
+	nvme, sata disk
+	mac        string
+	lab        *acctest.Lab
+	// provider has further lines for the provider block.
 	provider string
 }
 
-// newMachine returns one whose NVMe disk boots a program that waits.
+// newMachine returns one named n1 in a lab of its own. Its NVMe disk boots a program that waits.
 func newMachine(t *testing.T, config qemu.Config) machine {
 	t.Helper()
+	return addMachine(t, acctest.NewLab(t, bmcsim.Options{}), "n1", config, func(vm *qemu.VM) bmcsim.VM { return vm })
+}
+
+// addMachine puts what wrap returns behind the BMC.
+func addMachine(t *testing.T, lab *acctest.Lab, name string, config qemu.Config, wrap func(*qemu.VM) bmcsim.VM) machine {
+	t.Helper()
 	// A comma in a path must not start another of QEMU's options.
-	config.Dir = filepath.Join(t.TempDir(), "rack 1,n1")
+	config.Dir = filepath.Join(t.TempDir(), "rack 1,"+name)
 	if config.OnError == nil {
 		config.OnError = func(err error) { t.Error(err) }
 	}
@@ -39,8 +48,17 @@ func newMachine(t *testing.T, config qemu.Config) machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lab := acctest.NewLab(t, bmcsim.Options{})
-	return machine{lab.Add("n1", vm.Machine("n1")), newConsole(t, vm.Path(qemu.SerialLog)), lab, ""}
+	hardware := vm.Machine(name)
+	hardware.VM = wrap(vm)
+	m := machine{
+		BMC: lab.Add(name, hardware), console: newConsole(t, vm.Path(qemu.SerialLog)), lab: lab,
+		nvme: newDisk(t, vm.Path(qemu.NVMeDisk)), sata: newDisk(t, vm.Path(qemu.SATADisk)),
+	}
+	m.mac = vm.Hardware().MACs[0]
+	if config.FileServerPort != 0 {
+		m.provider = fmt.Sprintf("file_server = { listen = \"127.0.0.1:%d\", host_address = %q }\n", config.FileServerPort, qemu.FileServerAddress)
+	}
+	return m
 }
 
 // claim returns a configuration that registers and claims the machine. The small programs ignore the power button.

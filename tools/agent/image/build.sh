@@ -40,7 +40,7 @@ install -D "$agent" root/usr/bin/baremetal-agent
 } >iso/boot/initrd
 
 # With panic=0 a kernel that fails stays halted. A reboot would start whatever is on the disks.
-options='console=tty0 console=ttyS0,115200 quiet panic=0 sysctl.kernel.sysrq=0 no_timer_check cryptomgr.notests'
+options='baremetal.agent console=tty0 console=ttyS0,115200 quiet panic=0 sysctl.kernel.sysrq=0 no_timer_check cryptomgr.notests'
 install -D /dev/stdin iso/boot/grub/grub.cfg <<GRUB
 echo "Loading the baremetal agent"
 if linux /boot/linux $options; then
