@@ -98,7 +98,7 @@ func TestDocs_LinkOnlyToWhatExists(t *testing.T) {
 		}
 	}
 	shown := regexp.MustCompile("(?s)```hcl\n(.*?)```").FindStringSubmatch(readme)[1]
-	if !strings.Contains(fileText(t, "examples/resources/baremetal_server_pool/resource.tf"), shown) {
-		t.Error("the README's configuration is not that of the pool's example, so no test runs it")
+	if !strings.Contains(fileText(t, "examples/demo-lab/main.tf"), shown) {
+		t.Error("the README's configuration is not that of `make demo-lab`, so nothing runs it")
 	}
 }

@@ -12,7 +12,7 @@ firmware_packages=(firmware-{bnx2,bnx2x,qlogic,intel-misc,misc-nonfree,myricom,r
 # Under /usr. Every other command is one of busybox's.
 programs=(
   bin/{busybox,kmod,udevadm,lsblk,efibootmgr}
-  sbin/{blkdiscard,blkid,blockdev,wipefs,sfdisk,nvme,hdparm}
+  sbin/{blkdiscard,blkid,blockdev,sfdisk,nvme,hdparm}
   lib/udev/{ata_id,cdrom_id,scsi_id}
 )
 
