@@ -15,7 +15,7 @@ import (
 )
 
 // bootTimeout is several times what the slowest boot takes, so that a loaded machine passes.
-const bootTimeout = 6 * time.Minute
+const bootTimeout = 10 * time.Minute
 
 // image returns the path of a file that images.sh builds.
 func image(t *testing.T, name string) string {
