@@ -77,6 +77,9 @@ type Fleet struct {
 	// registered has the IDs of the registrations that this run made.
 	registered sync.Map
 
+	// heartbeats is what Status has seen of other applies.
+	heartbeats lease.Monitor
+
 	upgrading sync.Mutex
 	upgraded  bool
 	outdated  func() bool
@@ -88,6 +91,7 @@ func New(opts Options) *Fleet {
 		Dial: opts.Dial, Probe: opts.Probe, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
 		Timers: cmp.Or(opts.Timers, timing.Default()), Files: fileserver.New(opts.FileServer), AgentImage: opts.AgentImage, AgentTimeout: opts.AgentTimeout,
 	}}
+	f.env.ProgressPacer = host.NewPacer(f.env.Timers.ProgressSpacing)
 	f.db = sync.OnceValues(func() (*store.DB, error) {
 		s, err := opts.OpenStore()
 		if err != nil {

@@ -69,7 +69,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	if !report(&resp.Diagnostics, nil, err) {
 		return
 	}
-	model.observedModel, model.Healthy = observedOf(health.Observed), types.BoolValue(health.Health == hardware.HealthOK && len(health.Problems) == 0)
+	model.observedModel, model.Healthy = observedOf(health.Observed), types.BoolValue(health.Healthy())
 	model.Problems = append([]string{}, health.Problems...)
 	model.Sensors = mapEach(health.Sensors, func(s bmc.Sensor) sensorModel {
 		return sensorModel{Name: s.Name, Kind: s.Kind, Value: s.Value, Unit: optionalString(s.Unit), Health: s.Health}

@@ -23,6 +23,8 @@ type Claim struct {
 	// Former names the latest workspaces that lost it to an import.
 	Former    []string  `json:"former,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
+	// AppliedAt is when an apply last brought it to its settings. The first release did not record it.
+	AppliedAt time.Time `json:"applied_at,omitzero"`
 	// Finished is set when the claim's creation has succeeded.
 	Finished bool     `json:"finished"`
 	Settings Settings `json:"settings"`
@@ -78,6 +80,8 @@ type Operation struct {
 	ID        string    `json:"id"`
 	StartedAt time.Time `json:"started_at"`
 	Heartbeat int64     `json:"heartbeat"`
+	// RenewedAt is the time of the latest heartbeat, by the writer's clock. It is only for people: a takeover goes by Heartbeat.
+	RenewedAt time.Time `json:"renewed_at,omitzero"`
 	// Goal is a digest of the settings that the servers being added were chosen and booted for.
 	Goal string `json:"goal,omitempty"`
 	// Gathering means that the allocation is not complete, so that the claim may yet back off.

@@ -26,7 +26,18 @@ type Server struct {
 	LastHolder string `json:"last_holder,omitempty"`
 	// LastFailure is why work on the server last failed. Work that succeeds clears it. Until then new claims rank the server last.
 	LastFailure *Failure `json:"last_failure,omitempty"`
-	Events      []Event  `json:"events,omitempty"`
+	// Progress is nil unless work on the server is under way, or was killed.
+	Progress *Progress `json:"progress,omitempty"`
+	Events   []Event   `json:"events,omitempty"`
+}
+
+// Progress is what the work on a server is doing. It is only for people: unlike Activity it may be behind the machine, so no rule reads it.
+type Progress struct {
+	Step   StepName  `json:"step"`
+	Since  time.Time `json:"since"`
+	Detail string    `json:"detail,omitempty"`
+	// Unleased means that the work is not the claim's, so no heartbeat shows whether it goes on.
+	Unleased bool `json:"unleased,omitempty"`
 }
 
 // Failure is an error that one server's work ended with.
@@ -133,6 +144,8 @@ type Facts struct {
 type LastSeen struct {
 	Power  hardware.PowerState `json:"power"`
 	Health hardware.Health     `json:"health"`
+	// Time is when the BMC was asked. The first release did not record it.
+	Time time.Time `json:"time,omitzero"`
 }
 
 // Quarantine withholds a machine until someone clears it.

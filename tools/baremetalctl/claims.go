@@ -13,7 +13,8 @@ var claimsCommand = command{
 	name:    "claims",
 	summary: "List the claims and pools, with their workspaces and servers",
 	details: `STATE is "finished", "unfinished" (its creation has not succeeded) or "gone" (servers are bound
-to a claim that has no record). BUSY SINCE is when an apply began that still runs, or was killed.`,
+to a claim that has no record). BUSY SINCE is when an apply began that still runs, or was killed.
+APPLIED is when an apply last succeeded. One that had nothing to change does not count.`,
 	setUp: withoutFlags(listClaims),
 }
 
@@ -27,6 +28,7 @@ type claimView struct {
 	// Former names the workspaces that lost it to an import.
 	Former    []string        `json:"former_workspaces"`
 	CreatedAt *time.Time      `json:"created_at"`
+	AppliedAt *time.Time      `json:"applied_at"`
 	BusySince *time.Time      `json:"busy_since"`
 	OnRelease store.OnRelease `json:"on_release"`
 	Servers   []string        `json:"servers"`
@@ -42,6 +44,7 @@ func viewClaim(holder pool.Holder) claimView {
 		return view
 	}
 	view.State, view.Pool, view.Workspace, view.CreatedAt, view.OnRelease = "unfinished", claim.Pool, claim.Workspace, &claim.CreatedAt, claim.Settings.OnRelease
+	view.AppliedAt = knownTime(claim.AppliedAt)
 	view.Former = append(view.Former, claim.Former...)
 	if claim.Finished {
 		view.State = "finished"
@@ -53,7 +56,7 @@ func viewClaim(holder pool.Holder) claimView {
 }
 
 func (v claimView) cells() []string {
-	return []string{v.Name, v.ID, v.State, timestamp(v.BusySince), v.Workspace, timestamp(v.CreatedAt), strings.Join(v.Servers, ",")}
+	return []string{v.Name, v.ID, v.State, timestamp(v.BusySince), v.Workspace, timestamp(v.CreatedAt), timestamp(v.AppliedAt), strings.Join(v.Servers, ",")}
 }
 
 func listClaims(ctx context.Context, c *console, _ []string) error {
@@ -65,5 +68,5 @@ func listClaims(ctx context.Context, c *console, _ []string) error {
 	for _, holder := range holders {
 		views = append(views, viewClaim(holder))
 	}
-	return list(c, []string{"NAME", "ID", "STATE", "BUSY SINCE", "WORKSPACE", "CREATED", "SERVERS"}, views, claimView.cells)
+	return list(c, []string{"NAME", "ID", "STATE", "BUSY SINCE", "WORKSPACE", "CREATED", "APPLIED", "SERVERS"}, views, claimView.cells)
 }

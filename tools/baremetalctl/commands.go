@@ -13,8 +13,8 @@ import (
 
 // commands is in the order of the help. Each has a file of its own.
 var commands = []command{
-	serversCommand, claimsCommand, eventsCommand, releaseCommand, wipeCommand, clearCommand, exportCommand, importCommand, recoverCommand, copyCommand,
-	checkCommand, captureCommand, screenshotCommand,
+	serversCommand, claimsCommand, statusCommand, healthCommand, eventsCommand, releaseCommand, wipeCommand, clearCommand,
+	exportCommand, importCommand, recoverCommand, copyCommand, checkCommand, captureCommand, screenshotCommand,
 }
 
 type command struct {

@@ -19,7 +19,7 @@ func TestLists_ShowWhoHoldsWhat(t *testing.T) {
 	equal(t, "no claims", r.run("claims", "--json").ends(0).stdout, "[]\n")
 	id := r.claim("db", "n1", store.ReleasePowerOff).Ref
 
-	r.run("servers").ends(0, "n1 reserved db on ok "+r.bmcs[0].Address()+" rack=r1 provisioned", "n2 available - off ok")
+	r.run("servers").ends(0, "n1 reserved db on ok ", "s ago "+r.bmcs[0].Address()+" rack=r1 provisioned", "n2 available - off ok")
 	r.run("claims").ends(0, "db "+id.ID+" finished - team-a")
 	r.run("events", "n1").ends(0, "bound db team-a", "booted db team-a")
 	r.run("events", "n9").ends(1, `no server "n9"`)
@@ -73,7 +73,7 @@ func TestCommands_FailOnAMissingStoreAndCreateNothing(t *testing.T) {
 		if place.Kubeconfig != "" {
 			flags = []string{"--kubeconfig", place.Kubeconfig}
 		}
-		for _, args := range [][]string{{"servers"}, {"claims"}, {"events", "n1"}, {"clear", "n1"}, {"release", "db", "--yes"}, {"export", filepath.Join(dir, "out.json")}} {
+		for _, args := range [][]string{{"servers"}, {"claims"}, {"status"}, {"health"}, {"events", "n1"}, {"clear", "n1"}, {"release", "db", "--yes"}, {"export", filepath.Join(dir, "out.json")}} {
 			runTool(t, nil, nil, append(append(args, "--store", place.URL), flags...)...).ends(1, "there is no fleet in")
 		}
 		runTool(t, nil, nil, append(flags, "copy", place.URL, "sqlite:"+filepath.Join(dir, "to.db"))...).ends(1, "there is no fleet in")
@@ -137,7 +137,7 @@ func TestGuide_ShowsEveryCommandAsItIsTyped(t *testing.T) {
 	r.claim("db", "n1", store.ReleaseQuarantine)
 	must(t, os.WriteFile(filepath.Join(dir, "ca.pem"), []byte(r.Sim.CACertPEM()), 0o600))
 	paths := strings.NewReplacer("sqlite:fleet.db", r.Store, "sqlite:", "sqlite:"+dir+"/", "fleet.json", dir+"/fleet.json", "bmc-ca.pem", dir+"/ca.pem",
-		"redfish://bmc-r1-n1.example.com", r.bmcs[0].Address(), "n1.json", dir+"/n1.json",
+		"redfish://bmc-r1-n1.example.com", r.bmcs[0].Address(), "n1.json", dir+"/n1.json", "/var/lib/node_exporter", dir,
 		"postgres://fleet@db.example.com/fleet", teststores.PostgreSQL(t).URL)
 	examples := regexp.MustCompile(`(?m)^baremetalctl (.*)$`).FindAllStringSubmatch(string(guide), -1)
 	for _, example := range examples {

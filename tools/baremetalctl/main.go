@@ -21,11 +21,14 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:], &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}))
 }
 
-// run returns the exit status: 1 for a failure, and 2 for a command line that makes no sense.
+// run returns the exit status: 1 for a failure, 2 for a command line that makes no sense, and 3 for unhealthy servers.
 func run(ctx context.Context, args []string, c *console) int {
 	err := dispatch(ctx, args, c)
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errUnhealthy) {
+		return 3
 	}
 	fmt.Fprintln(c.stderr, "baremetalctl:", printableLines(err.Error()))
 	if _, misused := errors.AsType[usageError](err); misused {

@@ -13,6 +13,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -106,6 +108,30 @@ func timestamp(t *time.Time) string {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)
+}
+
+// knownTime returns nil for a time that was not recorded.
+func knownTime(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
+// age says how long ago a time was, as kubectl does. Another machine's clock may be ahead.
+func age(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return duration.HumanDuration(max(0, time.Since(*t)))
+}
+
+// shorten cuts text to a number of characters.
+func shorten(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:max(0, limit-3)]) + "..."
+	}
+	return text
 }
 
 // contentsView is what a copy, an export or an import carried.

@@ -145,7 +145,7 @@ func TestRelease_FreesServersWhoseClaimHasNoRecord(t *testing.T) {
 	lost := r.claim("db", "n1", store.ReleasePowerOff).Ref.ID
 	r.editClaim("db", func(*store.Claim) error { return store.ErrDeleteRecord })
 	r.claim("db", "n2", store.ReleasePowerOff)
-	r.run("claims").ends(0, "db "+lost+" gone - - - n1")
+	r.run("claims").ends(0, "db "+lost+" gone - - - - n1")
 	r.run("release", "db", "--yes", "--insecure").ends(1, "--id")
 	r.run("release", "db", "--yes", "--insecure", "--id", lost).ends(0, "has no record", "n1 - freed with its power as it is")
 	equal(t, "holders", r.Holders(), map[string]string{"n2": "db"})

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -14,7 +15,7 @@ import (
 var serversCommand = command{
 	name:    "servers",
 	summary: "List the servers and who holds each",
-	details: "It reads the store alone: power and health are what an apply last wrote down.",
+	details: "It reads the store alone: power and health are what an apply last wrote down, and SEEN says how long ago.\n`baremetalctl health` asks the BMCs.",
 	setUp:   withoutFlags(listServers),
 }
 
@@ -70,8 +71,16 @@ func (v serverView) cells() []string {
 		notes = append(notes, v.Quarantine.Reason)
 	}
 	return []string{
-		v.Name, string(v.Phase), claim, string(v.LastSeen.Power), string(v.LastSeen.Health), v.Address, strings.Join(labels, ","), strings.Join(notes, "; "),
+		v.Name, string(v.Phase), claim, string(v.LastSeen.Power), string(v.LastSeen.Health), ago(v.LastSeen.Time),
+		v.Address, strings.Join(labels, ","), strings.Join(notes, "; "),
 	}
+}
+
+func ago(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return age(&t) + " ago"
 }
 
 func listServers(ctx context.Context, c *console, _ []string) error {
@@ -83,5 +92,5 @@ func listServers(ctx context.Context, c *console, _ []string) error {
 	for _, server := range servers {
 		views = append(views, viewServer(server))
 	}
-	return list(c, []string{"NAME", "PHASE", "CLAIM", "LAST POWER", "LAST HEALTH", "BMC", "LABELS", "NOTES"}, views, serverView.cells)
+	return list(c, []string{"NAME", "PHASE", "CLAIM", "LAST POWER", "LAST HEALTH", "SEEN", "BMC", "LABELS", "NOTES"}, views, serverView.cells)
 }

@@ -51,6 +51,7 @@ func (r *runner) offerAgent(ctx context.Context) error {
 // awaitContact returns the agent's first report.
 func (r *runner) awaitContact(ctx context.Context) (agentState, error) {
 	limit := r.env.agentTimeout()
+	r.progress.setDetail("waiting for the agent to call")
 	state, err := r.watchAgent(ctx, time.Now().Add(limit), func(s agentState) bool { return !s.heardAt.IsZero() })
 	if !errors.Is(err, bmc.ErrWaitOver) {
 		return state, err
@@ -100,6 +101,7 @@ func (r *runner) watchAgent(ctx context.Context, deadline time.Time, done func(a
 		state := r.agent.heard()
 		if now := state.progress(); !state.heardAt.IsZero() && now != r.agentProgress {
 			r.agentProgress = now
+			r.progress.setDetail(now)
 			r.env.Logf(ctx, "%s: agent: %s", r.Name(), now)
 		}
 		if state.versionErr != nil {

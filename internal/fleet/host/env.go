@@ -64,6 +64,8 @@ type Env struct {
 	// AgentImage is the path of the agent's ISO, if one is set. AgentTimeout is zero for the default.
 	AgentImage   string
 	AgentTimeout time.Duration
+	// ProgressPacer spaces out the writes that are only for progress.
+	ProgressPacer *Pacer
 
 	images images
 	// refreshed shares one poll of a BMC between a server's refresh and its claim's.
@@ -84,7 +86,7 @@ func (e *Env) NotePlanned(serverName string, observed lifecycle.Observed) {
 
 // Actor returns who changes a record now.
 func (e *Env) Actor() lifecycle.Actor {
-	return lifecycle.Actor{Workspace: e.Workspace, Time: time.Now().UTC().Truncate(time.Second)}
+	return lifecycle.Actor{Workspace: e.Workspace, Time: toSecond(time.Now())}
 }
 
 // Logf writes to the log, if there is one.

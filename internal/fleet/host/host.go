@@ -38,6 +38,8 @@ type Host struct {
 	conn BMC
 	// intent is written to the record before the next BMC write.
 	intent func(*store.Server) error
+	// progress is nil unless steps are running.
+	progress *progress
 	observation
 	retryState
 }

@@ -3,10 +3,12 @@ package host
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -15,7 +17,7 @@ func (h *Host) Describe(ctx context.Context) error {
 	defer h.Close(ctx)
 	return h.WithBMC(func(conn BMC) error {
 		found, err := conn.Describe(ctx)
-		h.status = found.Status
+		h.status, h.polledAt = found.Status, time.Now()
 		h.server.Facts = store.Facts{
 			Identity: found.Status.Identity, Profile: found.Profile, Summary: found.Status.Summary,
 			Hardware: found.Hardware, BootDevices: found.BootDevices, TakesHTTPImage: found.TakesHTTPImage, SeedSlot: found.SeedSlot,
@@ -30,6 +32,14 @@ func (h *Host) Describe(ctx context.Context) error {
 type HealthReport struct {
 	lifecycle.Observed
 	bmc.Report
+}
+
+// Healthy reports whether the BMC says that all is well.
+func (r HealthReport) Healthy() bool { return r.Health == hardware.HealthOK && len(r.Problems) == 0 }
+
+// Unhealthy reports whether anything is known to be wrong. A machine whose BMC answers, and tells no health, is neither.
+func (r HealthReport) Unhealthy() bool {
+	return !r.Reachable || len(r.Problems) > 0 || r.Health == hardware.HealthWarning || r.Health == hardware.HealthCritical
 }
 
 // Health reads a machine's health. A BMC that does not answer is an answer.

@@ -20,6 +20,7 @@ type observation struct {
 	overrideGone bool
 	polledAt     time.Time
 	pollErr      error
+	failedAt     time.Time
 }
 
 // Observed returns what the latest poll found.
@@ -82,7 +83,7 @@ func (h *Host) off() bool { return h.status.Power == hardware.PowerOff }
 
 // Poll reads the power state and health, and fails if another machine answers.
 func (h *Host) Poll(ctx context.Context) error {
-	h.pollErr = h.callBMC(ctx, func(conn BMC) error {
+	return h.setPollError(h.callBMC(ctx, func(conn BMC) error {
 		status, err := conn.Status(ctx)
 		if err == nil {
 			err = h.checkIdentity(status.Identity)
@@ -91,8 +92,14 @@ func (h *Host) Poll(ctx context.Context) error {
 			h.observation, h.addressUntested = observation{status: status, polledAt: time.Now()}, false
 		}
 		return err
-	})
-	return h.pollErr
+	}))
+}
+
+func (h *Host) setPollError(err error) error {
+	if h.pollErr = err; err != nil {
+		h.failedAt = time.Now()
+	}
+	return err
 }
 
 // readOverride finds out whether a server that is off has used its override since a power-on was sent.
@@ -100,12 +107,11 @@ func (h *Host) readOverride(ctx context.Context) error {
 	if !h.off() || !lifecycle.OverrideSent(h.server) || !lifecycle.PowerOnSent(h.server) {
 		return nil
 	}
-	h.pollErr = h.callBMC(ctx, func(conn BMC) error {
+	return h.setPollError(h.callBMC(ctx, func(conn BMC) error {
 		pending, err := conn.BootPending(ctx)
 		h.overrideGone = err == nil && !pending
 		return err
-	})
-	return h.pollErr
+	}))
 }
 
 // Observe polls, and waits out a transition for at most wait. A BMC that

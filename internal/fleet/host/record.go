@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -24,12 +25,15 @@ func (h *Host) updateRecord(ctx context.Context, edit func(*store.Server) error)
 			return err
 		}
 		h.setLastSeen(s)
-		return lifecycle.CountWrite(s, edit)
+		err := lifecycle.CountWrite(s, edit)
+		h.progress.putIn(s)
+		return err
 	})
 	if err != nil {
 		return unregistered(err)
 	}
 	h.server = server
+	h.progress.noteWritten(server)
 	return nil
 }
 
@@ -80,11 +84,13 @@ func (h *Host) recordIntent(ctx context.Context) error {
 func (h *Host) setLastSeen(server *store.Server) {
 	switch {
 	case problem.IsMachineFault(h.pollErr):
-		server.LastSeen = store.LastSeen{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
+		server.LastSeen = store.LastSeen{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown, Time: toSecond(h.failedAt)}
 	case h.status.Power != "":
-		server.LastSeen = store.LastSeen{Power: h.status.Power, Health: h.status.Health}
+		server.LastSeen = store.LastSeen{Power: h.status.Power, Health: h.status.Health, Time: toSecond(h.polledAt)}
 	}
 }
+
+func toSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 
 func unregistered(err error) error {
 	if errors.Is(err, store.ErrNotFound) {

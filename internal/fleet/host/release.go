@@ -28,6 +28,8 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 			return err
 		}
 	}
+	defer h.trackProgress(ctx)()
+	h.enter(ctx, "step", readState)
 	r := &runner{Host: h}
 	inDoubt, err := h.Resume(ctx)
 	if inDoubt && err == nil {

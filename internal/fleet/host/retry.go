@@ -48,6 +48,7 @@ func (h *Host) retryLimit(ctx context.Context) time.Duration {
 func (h *Host) retry(ctx context.Context, again func(error) bool, call func() error) error {
 	address, limit := h.server.Declared.Address, h.retryLimit(ctx)
 	var last error
+	retrying, detail := false, ""
 	err := bmc.Poll(ctx, limit, func() (bool, error) {
 		if last = call(); last == nil {
 			h.env.outlasted.Delete(address)
@@ -57,8 +58,14 @@ func (h *Host) retry(ctx context.Context, again func(error) bool, call func() er
 		}
 		h.mayHaveRestarted = h.mayHaveRestarted || bmc.FaultOf(last) != bmc.Refused
 		h.env.Logf(ctx, "%s: trying again: %v", h.Name(), last)
+		if !retrying {
+			retrying, detail = true, h.progress.setDetail("waiting for the BMC, which is busy or silent")
+		}
 		return false, nil
 	})
+	if retrying {
+		h.progress.setDetail(detail)
+	}
 	if !errors.Is(err, bmc.ErrWaitOver) {
 		return err
 	}

@@ -53,6 +53,7 @@ type runner struct {
 
 // run carries out the tasks in order.
 func (r *runner) run(ctx context.Context, tasks []lifecycle.Task) error {
+	defer r.trackProgress(ctx)()
 	r.endTurn = func() {}
 	defer func() { r.endTurn(); r.intent = nil }()
 	for _, task := range tasks {
@@ -60,7 +61,7 @@ func (r *runner) run(ctx context.Context, tasks []lifecycle.Task) error {
 		if task.Undo {
 			action, verb = steps[task.Step].undo, "undoing step"
 		}
-		r.env.Logf(ctx, "%s: %s %s", r.Name(), verb, task.Step)
+		r.enter(ctx, verb, task.Step)
 		if r.current = task.Step; r.onStep != nil {
 			r.onStep(task.Step)
 		}
@@ -89,6 +90,7 @@ func (r *runner) intend(edit func(*store.Server) error) {
 
 // Converge brings a server to its goal, for work that no plan has shown server by server.
 func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(store.StepName)) error {
+	defer h.trackProgress(ctx)()
 	h.addressUntested = h.server.Name == ""
 	r := &runner{Host: h, goal: goal, onStep: onStep}
 	if err := r.prepare(ctx, goal.Boot != nil); err != nil {
@@ -124,6 +126,7 @@ func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle
 }
 
 func (r *runner) applyWithin(ctx context.Context, planned lifecycle.Work) error {
+	defer r.trackProgress(ctx)()
 	if err := r.prepare(ctx, planned.Boots()); err != nil {
 		return err
 	}
@@ -140,6 +143,7 @@ func (r *runner) applyWithin(ctx context.Context, planned lifecycle.Work) error 
 
 // prepare finds out where the server stands, and what is due from there.
 func (r *runner) prepare(ctx context.Context, mayBoot bool) error {
+	r.enter(ctx, "step", readState)
 	if _, err := r.Resume(ctx); err != nil {
 		return err
 	}
@@ -164,6 +168,7 @@ func (r *runner) provision(ctx context.Context) error {
 		return r.startedRunning()
 	}
 	if r.work.Boots() {
+		r.enter(ctx, "step", checkBoot)
 		if err := r.CheckBoot(ctx); err != nil {
 			r.cancelFailedBoot(ctx)
 			return err

@@ -86,6 +86,7 @@ func firmwareExtension(file string) string {
 // imageRecorder returns what the file server calls before it sends the image. That runs beside the steps, so it has a Host of its own.
 func (r *runner) imageRecorder() func(context.Context) error {
 	h := r.env.Host(r.server).For(r.writer)
+	h.progress = r.progress
 	return func(ctx context.Context) error {
 		r.offers.imageRead.Store(true)
 		return h.UpdateRecord(ctx, editBoot(func(boot *store.PendingBoot) { boot.ImageRead = true }))

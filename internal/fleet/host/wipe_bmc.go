@@ -12,6 +12,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/disks"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -244,11 +245,25 @@ func (e *eraser) erases() (erases []store.Erase) {
 func (e *eraser) record(ctx context.Context) error {
 	e.mayBeErasing = e.any(bmc.TaskRunning) || e.any(bmc.TaskLost)
 	erases := e.erases()
+	e.showProgress(erases)
 	if slices.Equal(erases, e.server.Erases) {
 		return nil
 	}
 	// Even an interrupted run must not lose the name of a task.
 	return e.UpdateRecord(context.WithoutCancel(ctx), func(s *store.Server) error { s.Erases = erases; return nil })
+}
+
+func (e *eraser) showProgress(erases []store.Erase) {
+	if len(erases) == 0 {
+		return
+	}
+	done := 0
+	for _, erase := range erases {
+		if erase.Done {
+			done++
+		}
+	}
+	e.progress.setDetail(fmt.Sprintf("%d of %s erased", done, phrase.Count(max(len(e.drives), len(erases)), "drive")))
 }
 
 func explainTask(task bmc.Task) string {

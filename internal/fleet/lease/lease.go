@@ -121,11 +121,16 @@ func (l *Lease) Hold(ctx context.Context, work func(context.Context) error) erro
 
 func (l *Lease) renew(ctx context.Context, fenced context.CancelCauseFunc) {
 	for bmc.Pause(ctx, l.timers.HeartbeatInterval) == nil {
-		if err := l.Update(ctx, func(c *store.Claim) { c.Operation.Heartbeat++ }); problem.Of(err) == problem.Fenced {
+		if err := l.Update(ctx, beat); problem.Of(err) == problem.Fenced {
 			fenced(err)
 			return
 		}
 	}
+}
+
+func beat(c *store.Claim) {
+	c.Operation.Heartbeat++
+	c.Operation.RenewedAt = time.Now().UTC()
 }
 
 // Update changes the claim's record, if this operation still has the lease.

@@ -66,6 +66,7 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 		c.Members = memberNames
 		if met {
 			c.Settings, c.Pending, c.Lagging, c.Finished = op.settings, nil, lagging, true
+			c.AppliedAt = op.Env.Actor().Time
 		}
 	})
 	if err != nil {

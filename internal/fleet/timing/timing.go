@@ -30,6 +30,11 @@ type Timers struct {
 	// TaskPollInterval is how often a BMC's task is read at first.
 	TaskPollInterval time.Duration
 
+	// ProgressDelay is how long a step must last to get a write that only shows it, and ProgressInterval how often its detail may then change.
+	ProgressDelay, ProgressInterval time.Duration
+	// ProgressSpacing is the least time between two such writes of one process, however many servers it works on.
+	ProgressSpacing time.Duration
+
 	// AbandonedLockTimeout is how long a machine's lock must go unused before another registration takes it.
 	AbandonedLockTimeout time.Duration
 	// LockPollInterval is how often such a lock is read.
@@ -51,6 +56,9 @@ func Default() Timers {
 		UnavailableGracePeriod:     2 * time.Second,
 		FailureReportTimeout:       10 * time.Second,
 		TaskPollInterval:           500 * time.Millisecond,
+		ProgressDelay:              2 * time.Second,
+		ProgressInterval:           5 * time.Second,
+		ProgressSpacing:            50 * time.Millisecond,
 		AbandonedLockTimeout:       10 * time.Second,
 		LockPollInterval:           200 * time.Millisecond,
 		UnregisterTimeout:          10 * time.Second,

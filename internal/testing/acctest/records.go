@@ -60,7 +60,7 @@ func (l *Lab) Recoverable() string {
 	claims, claimsErr := db.Claims.List(l.t.Context(), store.Filter{})
 	locks, locksErr := db.Locks.List(l.t.Context(), store.Filter{})
 	for _, s := range servers {
-		s.Format, s.Write, s.Generation, s.Events, s.LastSeen = 0, "", 0, nil, store.LastSeen{}
+		s.Format, s.Write, s.Generation, s.Events, s.LastSeen, s.Progress = 0, "", 0, nil, store.LastSeen{}, nil
 	}
 	for _, c := range claims {
 		c.Format, c.Write, c.Generation, c.Epoch = 0, "", 0, 0
