@@ -210,12 +210,12 @@ func (e *eraser) sendDue(ctx context.Context) (more bool, err error) {
 func (e *eraser) send(ctx context.Context, drive hardware.StorageDrive) (task bmc.Task, err error) {
 	e.env.Logf(ctx, "%s: erasing %s", e.Name(), disks.DescribeDrive(drive))
 	erases := append(e.erases(), store.Erase{Drive: drive.ID, Serial: drive.Serial})
-	e.mayBeErasing = true
 	e.intend(func(s *store.Server) error {
 		s.Erases = erases
 		return lifecycle.BeginWipe(s, e.env.Actor())
 	})
-	defer func() { e.intent = nil }()
+	// Nothing is sent before the intent is recorded.
+	defer func() { e.mayBeErasing, e.intent = e.mayBeErasing || e.intent == nil, nil }()
 	err = e.retry(ctx, func(err error) bool { return bmc.FaultOf(err) == bmc.Unreachable }, func() error {
 		if err := context.Cause(ctx); err != nil {
 			return err
