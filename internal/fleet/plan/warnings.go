@@ -81,6 +81,9 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 			n.addWipeNeed(prior, member.Name, settings)
 		default:
 			n.addWork(member, goal, change.Work, pace)
+			if prior.Settings.Boot.Installs() {
+				n.addIdleAgent(member, change.Work)
+			}
 			if change.Work.Runs(lifecycle.ClearLeftovers) {
 				n.add(member.Name, "A leftover boot will be cleared", "An earlier run left a boot override or an image, as a wipe does that is stopped early. The override is cleared and the image is ejected.")
 			}
@@ -112,15 +115,24 @@ func BootDetail(boot *store.Boot) string {
 	return "booted once from boot.device, which may erase its disks."
 }
 
+// addIdleAgent warns of a member that stays on after its failed install is cancelled.
+func (n *notices) addIdleAgent(member Member, work lifecycle.Work) {
+	if !work.Undoes() || member.Progress != lifecycle.ProgressFailed || member.Power == hardware.PowerOff {
+		return
+	}
+	detail := "An earlier apply started it for an install that did not finish, so its disk may have nothing that boots."
+	if member.Provisioned {
+		detail = "An earlier apply started it for an install, and touched no disk. If its console shows the agent, restart it with baremetal_power_cycle."
+	}
+	n.add(member.Name, "A server may still be running the agent", detail)
+}
+
 // addWork words one member's due steps.
 func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Work, pace string) {
 	say := func(summary, detail string) { n.add(member.Name, summary, detail) }
 	bootDetail, revision := BootDetail(goal.Boot), goal.Boot.Attribute()+".revision"
 	if work.Runs(lifecycle.KeepMember) {
 		say("This change cancels an unfinished release", "An earlier apply began to release them. They stay in the claim.")
-	}
-	if work.Undoes() && member.Progress == lifecycle.ProgressFailed && member.Power != hardware.PowerOff && member.Provisioned && goal.Boot.Installs() {
-		say("A server may still be running the agent", "An earlier apply started it for an install, and touched no disk. If its console shows the agent, restart it with baremetal_power_cycle.")
 	}
 	if work.Undoes() {
 		say("This change cancels an unfinished boot", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
