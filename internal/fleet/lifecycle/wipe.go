@@ -95,6 +95,14 @@ func BeginWipe(server *store.Server, actor Actor) error {
 	})
 }
 
+// ExtendWipe makes a wipe that has begun at least as thorough as mode.
+func ExtendWipe(server *store.Server, mode store.WipeMode) {
+	b := server.Binding
+	if b.Release.Wipe.Mode = b.Release.Wipe.Mode.Or(mode); !b.Wiped.Covers(mode) {
+		b.Wiped = ""
+	}
+}
+
 // FinishWipe records a confirmed wipe. disks says what was done to each.
 func FinishWipe(server *store.Server, mode store.WipeMode, disks string, actor Actor) error {
 	if server.Binding.Wiped != "" {

@@ -125,9 +125,15 @@ func heldError(server *store.Server) error {
 }
 
 func (op *operation) wipe(ctx context.Context, h *host.Host, warnings *problem.Warnings) (wiped string, err error) {
+	asked := lifecycle.WithWipeDefaults(op.settings.Wipe)
+	if h.Server().Binding.Cleaning {
+		if err := h.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.ExtendWipe(s, asked.Mode); return nil }); err != nil {
+			return "", err
+		}
+	}
 	release, before := *h.Server().Binding.Release, h.Server().Quarantine
 	if !h.Server().Binding.Cleaning {
-		release.Wipe, release.OnRelease, release.Rollback = lifecycle.WithWipeDefaults(op.settings.Wipe), store.ReleaseWipe, false
+		release.Wipe, release.OnRelease, release.Rollback = asked, store.ReleaseWipe, false
 	}
 	if err := h.Release(ctx, release); err != nil {
 		return "", err
