@@ -180,7 +180,6 @@ func (r *diskRun) wipe(m *diskMachine, wipe store.Wipe, force bool, f diskFault)
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// A wipe that resumes another keeps that one's method and mode.
 	asked := wipeAskedBy(store.Settings{OnRelease: store.ReleaseWipe, Wipe: wipe})
 	switch mustWork := calm && m.holder == "" && (force || !wasOn) && wipe.Method != store.WipeByBMC && asked == fullClean; {
 	case r.racing || r.thaws != nil:

@@ -61,17 +61,25 @@ func TestModel_KeepsThePromisesForDisksInKnownHardCases(t *testing.T) {
 	t.Parallel()
 	const a tenant = 0
 	var (
-		apply           = a.apply(diskFault{})
-		byAgent         = a.edit(func(c *diskConfig) { c.wipe.Method = store.WipeByAgent })
-		ignorePower     = a.edit(func(c *diskConfig) { c.power = store.PowerIgnore })
-		killWhenArmed   = a.destroy(diskFault{fault: fault{effect: killed, writes: 1, kind: bmcsim.OverrideSet}})
-		killInAgent     = a.destroy(diskFault{fault: fault{effect: killed}, during: beforeJob})
-		failWhenStarted = a.destroy(diskFault{fault: fault{effect: callFails, writes: 2, kind: bmcsim.Reset, target: atRecord}})
+		apply            = a.apply(diskFault{})
+		byAgent          = a.edit(func(c *diskConfig) { c.wipe.Method = store.WipeByAgent })
+		ignorePower      = a.edit(func(c *diskConfig) { c.power = store.PowerIgnore })
+		killWhenArmed    = a.destroy(diskFault{fault: fault{effect: killed, writes: 1, kind: bmcsim.OverrideSet}})
+		killInAgent      = a.destroy(diskFault{fault: fault{effect: killed}, during: beforeJob})
+		failWhenStarted  = a.destroy(diskFault{fault: fault{effect: callFails, writes: 2, kind: bmcsim.Reset, target: atRecord}})
+		first            = slot{0, anyMachine}
+		interruptInSetup = a.destroy(diskFault{fault: fault{effect: interrupted, writes: 2, kind: bmcsim.Reset, skip: 2, target: atRecord}})
+		killMidJob       = diskFault{fault: fault{effect: killed}, during: midJob}
+		noInstall        = a.edit(func(c *diskConfig) { c.revision = "" })
+		killQuickWipe    = first.wipe(store.Wipe{Method: store.WipeByAgent, Mode: store.WipeQuick}, false, killMidJob)
 	)
 	for name, moves := range map[string][]diskMove{
-		"armed wipe is given up":     {ignorePower, apply, killWhenArmed, apply},
-		"started agent is given up":  {byAgent, apply, killInAgent, apply},
-		"failed wipe is rolled back": {byAgent, apply, failWhenStarted, apply},
+		"armed wipe is given up":        {ignorePower, apply, killWhenArmed, apply},
+		"started agent is given up":     {byAgent, apply, killInAgent, apply},
+		"failed wipe is rolled back":    {byAgent, apply, failWhenStarted, apply},
+		"erase is interrupted unsent":   {a.grab(first), interruptInSetup, apply},
+		"killed install is removed":     {ignorePower, noInstall, apply, a.edit(func(c *diskConfig) { c.revision = "B" }), a.apply(killMidJob), noInstall, apply},
+		"full wipe follows a quick one": {killQuickWipe, first.wipe(store.Wipe{}, false, diskFault{})},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
