@@ -54,6 +54,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hook$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
           deny:
@@ -126,6 +127,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hook$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/seed$

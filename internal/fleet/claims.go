@@ -13,6 +13,9 @@ import (
 // PlanClaim runs the checks of a change at plan time, and writes nothing. prior has only a name for a new claim.
 // A nil Fleet checks what needs no store.
 func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings store.Settings, warnings *problem.Warnings) error {
+	if err := plan.CheckScale(prior, settings); err != nil {
+		return err
+	}
 	if f == nil {
 		return plan.Preflight(prior, settings, nil, warnings)
 	}
@@ -37,12 +40,18 @@ func (f *Fleet) PlanClaim(ctx context.Context, prior plan.ClaimStatus, settings 
 // Applying reports whether this run has written anything, and so is no mere plan.
 func (f *Fleet) Applying() bool { return f != nil && f.applying.Load() }
 
-// PlanRelease returns the warnings for releasing a whole claim. next is the settings of the claim that replaces it, if any.
-func (f *Fleet) PlanRelease(prior plan.ClaimStatus, next *store.Settings) []problem.Warning {
+// PlanRelease returns the warnings for releasing a whole claim, unless that is refused. next is the settings of the claim that replaces it, if any.
+func (f *Fleet) PlanRelease(prior plan.ClaimStatus, next *store.Settings) ([]problem.Warning, error) {
+	if err := plan.CheckDestroy(prior.Ref.Name, prior.Settings); err != nil && prior.Standing != plan.StandingSuperseded {
+		return nil, err
+	}
+	if f != nil {
+		f.freed.Store(prior.Ref.Name, true)
+	}
 	if f != nil && next == nil {
 		f.released.Store(prior.Ref.Name, true)
 	}
-	return plan.Destroy(prior, next)
+	return plan.Destroy(prior, next), nil
 }
 
 // NoteClaimBoot tells CheckPowerPlan what a claim of this plan boots.

@@ -25,6 +25,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hook"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -40,8 +41,8 @@ const DefaultCredentials = host.DefaultCredentials
 // DefaultWaits apply where no configuration says otherwise.
 var DefaultWaits = host.DefaultWaits
 
-// formatCheckTimeout keeps a plan from waiting for a store that the same apply has yet to start.
-const formatCheckTimeout = 5 * time.Second
+// planReadTimeout keeps a plan from waiting for a store that the same apply has yet to start.
+const planReadTimeout = 5 * time.Second
 
 // Options is what a Fleet works with.
 type Options struct {
@@ -49,7 +50,9 @@ type Options struct {
 	OpenStore func() (store.Store, error)
 	Dial      func(bmc.Target) BMC
 	// Probe runs a ready check once.
-	Probe       func(ctx context.Context, host string, check store.ReadyCheck) error
+	Probe func(ctx context.Context, host string, check store.ReadyCheck) error
+	// RunHook returns the last lines of a hook's output.
+	RunHook     func(context.Context, hook.Call) (string, error)
 	Credentials map[string]bmc.Credentials
 	// Workspace names the actor in events.
 	Workspace string
@@ -72,8 +75,11 @@ type Fleet struct {
 	// applying is set by the first write, which shows that this run is no mere plan.
 	applying atomic.Bool
 	boots    power.PlannedBoots
-	// released has the names of the claims that this plan destroys.
-	released sync.Map
+	// released has the names of the claims that this plan destroys. freed has those that it replaces too.
+	released, freed sync.Map
+	// plannedServers has the names of the servers that it registers or changes, and stock reads those in the store.
+	plannedServers sync.Map
+	stock          func() []*store.Server
 	// registered has the IDs of the registrations that this run made.
 	registered sync.Map
 
@@ -88,7 +94,7 @@ type Fleet struct {
 // New does no I/O.
 func New(opts Options) *Fleet {
 	f := &Fleet{env: &host.Env{
-		Dial: opts.Dial, Probe: opts.Probe, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
+		Dial: opts.Dial, Probe: opts.Probe, RunHook: opts.RunHook, Credentials: opts.Credentials, Workspace: opts.Workspace, RunID: rand.Text(), Log: opts.Log,
 		Timers: cmp.Or(opts.Timers, timing.Default()), Files: fileserver.New(opts.FileServer), AgentImage: opts.AgentImage, AgentTimeout: opts.AgentTimeout,
 	}}
 	f.env.ProgressPacer = host.NewPacer(f.env.Timers.ProgressSpacing)
@@ -104,8 +110,9 @@ func New(opts Options) *Fleet {
 		f.opened.Store(db)
 		return db, nil
 	})
+	f.stock = sync.OnceValue(f.readStock)
 	f.outdated = sync.OnceValue(func() bool {
-		ctx, cancel := context.WithTimeout(context.Background(), formatCheckTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), planReadTimeout)
 		defer cancel()
 		db, err := f.db()
 		if err != nil {

@@ -52,7 +52,9 @@ func TestWipe_IsConfirmed(t *testing.T) {
 		}}
 	}
 	byBMC := func(faults bmcsim.EraseFaults) agentCase { return wipes(erasable, "", faults, bmcsim.ByBMC) }
-	byAgent := func(machine bmcsim.Machine) agentCase { return wipes(machine, "", bmcsim.EraseFaults{}, bmcsim.ByAgent) }
+	byAgent := func(machine bmcsim.Machine) agentCase {
+		return wipes(machine, "", bmcsim.EraseFaults{}, bmcsim.ByAgent)
+	}
 	noSetup := erasable
 	noSetup.NoSetup = true
 	runAgentCases(t, map[string]agentCase{

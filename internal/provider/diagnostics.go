@@ -38,6 +38,9 @@ var atFault = map[problem.Kind]string{
 	problem.NoDisk:            "install",
 	problem.InstallFailed:     "install",
 	problem.VersionSkew:       "kubernetes",
+	problem.HookFailed:        "hooks",
+	problem.Protected:         "deletion_protection",
+	problem.TooFewReady:       "min_ready_replicas",
 	problem.TwoBoots:          "boot",
 	problem.RolloutBlocked:    "max_unavailable",
 }

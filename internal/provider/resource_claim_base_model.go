@@ -16,21 +16,23 @@ import (
 
 // baseClaimModel is what a claim and a pool have in common.
 type baseClaimModel struct {
-	Name            types.String         `tfsdk:"name"`
-	Selector        *selectorModel       `tfsdk:"selector"`
-	Tolerations     []string             `tfsdk:"tolerations"`
-	WaitForCapacity timetypes.GoDuration `tfsdk:"wait_for_capacity"`
-	Power           types.String         `tfsdk:"power"`
-	Boot            *bootModel           `tfsdk:"boot"`
-	Install         *installModel        `tfsdk:"install"`
-	IfRunning       types.String         `tfsdk:"if_running"`
-	ReadyCheck      *readyCheckModel     `tfsdk:"ready_check"`
-	PhoneHome       *phoneHomeModel      `tfsdk:"phone_home"`
-	OnRelease       types.String         `tfsdk:"on_release"`
-	Wipe            *wipeModel           `tfsdk:"wipe"`
-	Kubernetes      *kubernetesModel     `tfsdk:"kubernetes"`
-	Firmware        *firmwareModel       `tfsdk:"firmware"`
-	Timeouts        timeouts.Value       `tfsdk:"timeouts"`
+	Name               types.String         `tfsdk:"name"`
+	Selector           *selectorModel       `tfsdk:"selector"`
+	Tolerations        []string             `tfsdk:"tolerations"`
+	WaitForCapacity    timetypes.GoDuration `tfsdk:"wait_for_capacity"`
+	Power              types.String         `tfsdk:"power"`
+	Boot               *bootModel           `tfsdk:"boot"`
+	Install            *installModel        `tfsdk:"install"`
+	IfRunning          types.String         `tfsdk:"if_running"`
+	ReadyCheck         *readyCheckModel     `tfsdk:"ready_check"`
+	PhoneHome          *phoneHomeModel      `tfsdk:"phone_home"`
+	OnRelease          types.String         `tfsdk:"on_release"`
+	Wipe               *wipeModel           `tfsdk:"wipe"`
+	Kubernetes         *kubernetesModel     `tfsdk:"kubernetes"`
+	Firmware           *firmwareModel       `tfsdk:"firmware"`
+	Hooks              *hooksModel          `tfsdk:"hooks"`
+	DeletionProtection types.Bool           `tfsdk:"deletion_protection"`
+	Timeouts           timeouts.Value       `tfsdk:"timeouts"`
 	powerWaitsModel
 	seedModel
 
@@ -69,7 +71,12 @@ func baseClaimAttributes(ctx context.Context) attributes {
 		"wipe":       wipeAttribute(),
 		"kubernetes": kubernetesAttribute(),
 		"firmware":   firmwareAttribute(),
-		"timeouts":   timeoutsAttribute(ctx),
+		"hooks":      hooksAttribute(),
+		// It has no default in the schema, which would show as a change in the plans of the first release's users.
+		"deletion_protection": schema.BoolAttribute{
+			MarkdownDescription: "Refuses to destroy it, to replace it, or to scale it to zero, until an apply has set this to false. Defaults to false.", Optional: true,
+		},
+		"timeouts": timeoutsAttribute(ctx),
 
 		"id":          computedString("Unique to this claim's life and its owner: an import gives it a new one. `baremetal_power_state` and the actions take it as `claim_id`."),
 		"store_id":    storeIDAttribute(),
@@ -96,6 +103,7 @@ func (m *baseClaimModel) sharedSettings() store.Settings {
 		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: cmp.Or(m.Install.boot(), m.Boot.boot()), Wipe: m.Wipe.wipe(),
 		IfRunning: store.IfRunning(m.IfRunning.ValueString()), OnRelease: store.OnRelease(m.OnRelease.ValueString()),
 		Kubernetes: m.Kubernetes.kubernetes(), Firmware: m.Firmware.firmware(), ReadyCheck: m.ReadyCheck.readyCheck(), PhoneHome: m.PhoneHome.phoneHome(),
+		Hooks: m.Hooks.hooks(), DeletionProtection: m.DeletionProtection.ValueBool(),
 	}
 }
 
@@ -105,6 +113,9 @@ func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
 	m.ReadyCheck, m.PhoneHome = readyCheckOf(s.ReadyCheck), phoneHomeOf(s.PhoneHome)
 	m.Install, m.Wipe = installOf(s.Boot, m.Install), wipeOf(s.Wipe)
+	if m.DeletionProtection.ValueBool() != s.DeletionProtection {
+		m.DeletionProtection = types.BoolValue(s.DeletionProtection)
+	}
 }
 
 func (m *baseClaimModel) ref() plan.ClaimRef {

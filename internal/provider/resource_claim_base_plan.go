@@ -26,7 +26,7 @@ func (u plannedUpdate) changedAt(index int) []string {
 	switch {
 	case change.Action.NewServer():
 		return memberFields
-	case !u.planned.known("boot", "install", "power", "if_running"), !u.planned.known("ready_check") && u.status.Members[index].Unconfirmed:
+	case !u.planned.known("boot", "install", "power", "if_running", "rollout"), !u.planned.known("ready_check") && u.plan.Prior.Members[index].Unconfirmed:
 		return bootedFields
 	case !u.planned.same(u.prior, "ready_check"):
 		return slices.Concat(changedBy(change.Work), []string{"ready"})
@@ -58,9 +58,13 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 		r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
 	}
 	warn(&resp.Diagnostics, plan.Create(name, settings))
+	update.plan = plan.Update(plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings)
+	r.planCapacity(update, settings, &resp.Diagnostics)
 	// The second pass of a replacement has the private state of the first.
 	var replaced store.Checkpoint
-	getPrivate(ctx, req.Private, store.CheckpointKey, &replaced)
+	if getPrivate(ctx, req.Private, store.CheckpointKey, &replaced); replaced.Claim != nil && replaced.Claim.Name == name && !r.fleet.Applying() {
+		report(&resp.Diagnostics, nil, plan.CheckDestroy(name, replaced.Claim.Settings))
+	}
 	switch {
 	case settings.Replicas == 0 || r.fleet.Applying():
 	case replaced.Claim != nil:
@@ -70,6 +74,14 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	}
 	model.planMembers(ctx, update)
 	resp.Plan.Raw = update.planned.value()
+}
+
+func (r *baseClaimResource) planCapacity(update plannedUpdate, settings store.Settings, diags *diag.Diagnostics) {
+	if update.planned.known("name", "replicas", "selector", "tolerations", "spread", "exclude", "scale_down_first", "firmware") {
+		var warnings problem.Warnings
+		r.fleet.PlanCapacity(update.plan, settings, &warnings)
+		report(diags, &warnings, nil)
+	}
 }
 
 // checkable returns the settings without the versions if any is unknown. They are then checked at apply.
@@ -108,15 +120,20 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	update.plan = plan.Update(prior, settings)
 	warn(&resp.Diagnostics, update.plan.Warnings)
+	r.planCapacity(update, settings, &resp.Diagnostics)
 	if update.plan.Installs() && !r.fleet.Applying() {
 		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
 	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
+	if !update.planned.known("rollout") && settings.Boot != nil {
+		resp.Diagnostics.AddWarning("Servers may be reinstalled ("+name+")", "The `rollout.partition` of "+name+" is not known until apply. "+
+			"Each member from there up that has another revision is powered off and "+plan.BootDetail(settings.Boot))
+	}
 	if !update.planned.known("power") {
 		warnOfUnknownPower(name, &resp.Diagnostics)
 	}
-	if !update.planned.known("replicas", "exclude", "replace_unhealthy") {
-		resp.Diagnostics.AddWarning("This change may release members ("+name+")", "Its `replicas`, `exclude` or `replace_unhealthy` is not known until apply, "+
+	if !update.planned.known("replicas", "exclude", "replace_unhealthy") || !update.planned.known("scale_down_first") && settings.Replicas < len(prior.Members) {
+		resp.Diagnostics.AddWarning("This change may release members ("+name+")", "Its `replicas`, `exclude`, `scale_down_first` or `replace_unhealthy` is not known until apply, "+
 			"so the plan cannot say which members stay. Those that go are released as `on_release` says.")
 	}
 	if !update.planned.known("on_release") && slices.ContainsFunc(update.plan.Changes, func(c plan.Change) bool { return c.Action == plan.Drop || c.Action == plan.Swap }) {
@@ -178,6 +195,8 @@ func (r *baseClaimResource) planRelease(ctx context.Context, req resource.Modify
 		next = new(after.settings())
 	}
 	if before != nil {
-		warn(&resp.Diagnostics, r.fleet.PlanRelease(prior, next))
+		warnings, err := r.fleet.PlanRelease(prior, next)
+		warn(&resp.Diagnostics, warnings)
+		report(&resp.Diagnostics, nil, err)
 	}
 }

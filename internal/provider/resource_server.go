@@ -26,6 +26,9 @@ func (r *serverResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 
 func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	defer r.warnOfUpgrade(req, resp)
+	if !req.Plan.Raw.IsNull() && !req.Plan.Raw.Equal(req.State.Raw) {
+		r.fleet.NotePlannedServer(openObject(req.Plan.Raw).text("name"))
+	}
 	if req.State.Raw.IsNull() {
 		return
 	}

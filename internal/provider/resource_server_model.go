@@ -26,6 +26,7 @@ type serverModel struct {
 	Taints      []taintModel      `tfsdk:"taints"`
 	Revision    types.String      `tfsdk:"revision"`
 	RequireWipe types.Bool        `tfsdk:"require_wipe"`
+	Maintenance types.String      `tfsdk:"maintenance"`
 	Timeouts    timeouts.Value    `tfsdk:"timeouts"`
 
 	ID              types.String   `tfsdk:"id"`
@@ -109,6 +110,11 @@ func serverSchema(ctx context.Context) schema.Schema {
 			"require_wipe": schema.BoolAttribute{
 				MarkdownDescription: "Once a holder has run the server, it needs a full wipe. If it is released without one, it is quarantined. Defaults to false.", Optional: true,
 			},
+			"maintenance": schema.StringAttribute{
+				MarkdownDescription: "Why the server must be left alone. While this is set, no claim takes it, and its power is not repaired nor its system reinstalled. " +
+					"It counts as unavailable in a rollout. Releasing it quarantines it, with nothing sent to its BMC.",
+				Optional: true, Validators: notEmpty(),
+			},
 			"timeouts": timeoutsAttribute(ctx),
 
 			"id":       computedString("Unique to this registration."),
@@ -130,7 +136,7 @@ func (m *serverModel) declared() store.Declared {
 	endpoint := m.BMC.endpoint()
 	return store.Declared{
 		Address: endpoint.Address, Credentials: endpoint.Credentials, Options: endpoint.Options, Host: m.Host.ValueString(), Labels: m.Labels, Metadata: m.Metadata,
-		Cordoned: m.Cordoned.ValueBool(), Revision: m.Revision.ValueString(), RequireWipe: m.RequireWipe.ValueBool(),
+		Cordoned: m.Cordoned.ValueBool(), Revision: m.Revision.ValueString(), RequireWipe: m.RequireWipe.ValueBool(), Maintenance: m.Maintenance.ValueString(),
 		Taints: mapEach(m.Taints, func(t taintModel) store.Taint {
 			return store.Taint{Key: t.Key.ValueString(), Value: t.Value.ValueString()}
 		}),
@@ -150,7 +156,7 @@ func (m *serverModel) fromAPI(r inventory.Registration) {
 		options = m.BMC.Options
 	}
 	m.BMC = &bmcModel{Address: text(stored.Address), Credentials: text(stored.Credentials), Options: options}
-	m.Host = optionalString(stored.Host)
+	m.Host, m.Maintenance = optionalString(stored.Host), optionalString(stored.Maintenance)
 	if ours.Revision != stored.Revision {
 		m.Revision = optionalString(stored.Revision)
 	}

@@ -26,14 +26,14 @@ func (r *serverPoolResource) Schema(ctx context.Context, _ resource.SchemaReques
 
 // planMembers leaves known all that will not change, so that what is built on the other members shows no diff.
 func (m *serverPoolModel) planMembers(ctx context.Context, update plannedUpdate) {
-	update.planned.setUnknown("ready_replicas")
+	update.planned.setUnknown("ready_replicas", "updated_replicas")
 	list, replicas := protocol.MembersFrom[memberModel](ctx), int(m.Replicas.ValueInt64())
 	switch {
 	case !update.planned.known("replicas"):
 		list.PlanUnknown()
-	case !update.planned.known("exclude", "replace_unhealthy"):
-		list.Plan(replicas, memberFields, func(int) []string { return memberFields })
+	case !update.planned.known("exclude", "replace_unhealthy"), !update.planned.known("scale_down_first") && replicas < len(list.Prior):
+		list.Plan(replicas, memberFields, func(index int) (int, []string) { return index, memberFields })
 	default:
-		list.Plan(replicas, memberFields, update.changedAt)
+		list.Plan(replicas, memberFields, func(index int) (int, []string) { return update.plan.Changes[index].From, update.changedAt(index) })
 	}
 }

@@ -25,6 +25,9 @@ type Binding struct {
 	// Ran means that the server may have run for the holder, and so may have its data.
 	Ran bool `json:"ran,omitempty"`
 
+	// Service is how far its hooks have got.
+	Service Service `json:"service,omitzero"`
+
 	// Install is nil until the server has had a one-time boot, or has been adopted.
 	Install *Install `json:"install,omitempty"`
 	// Disk is the one that the agent last installed to.
@@ -88,6 +91,8 @@ type PendingBoot struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Abandoned means that it has not, and that its dead URLs have been ejected.
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Unready means that an apply stopped waiting for it, as min_ready_replicas allowed. It then needs confirming, as a served boot does.
+	Unready bool `json:"unready,omitempty"`
 
 	// Agent means that the boot is an install. ImageRead is then set before the agent gets its job, and Committed before it may make the disk bootable.
 	Agent     bool `json:"agent,omitempty"`
@@ -117,6 +122,8 @@ type Release struct {
 	// Wipe is zero unless the disks are to be wiped, and otherwise has no zero field.
 	Wipe Wipe `json:"wipe,omitzero"`
 	// Rollback means that the apply which added the server did not finish.
-	Rollback bool   `json:"rollback,omitempty"`
-	Reason   string `json:"reason"`
+	Rollback bool `json:"rollback,omitempty"`
+	// Faulty means that it did not come up where others did, so it is quarantined.
+	Faulty bool   `json:"faulty,omitempty"`
+	Reason string `json:"reason"`
 }

@@ -18,6 +18,8 @@ type Checkpoint struct {
 	// Leaving and Pending name a claim's servers that are not members: an operation had not finished releasing or adding them.
 	Leaving []string `json:"leaving,omitempty"`
 	Pending []string `json:"pending,omitempty"`
+	// Maintenance names those of the resource's servers that are in maintenance.
+	Maintenance []string `json:"maintenance,omitempty"`
 	// Revoked means that a power state has since lost its right to that server. Imports is then the claim's.
 	Revoked bool `json:"revoked,omitempty"`
 	Imports int  `json:"imports,omitempty"`

@@ -35,6 +35,8 @@ type Claim struct {
 	// Members names the servers by index. One write commits a whole set; whether the
 	// claim still holds each is for the server's own record to say.
 	Members []string `json:"members,omitempty"`
+	// Moved has the members that a scale-down gave another index, until their own records have it too.
+	Moved map[string]int `json:"moved,omitempty"`
 	// Epoch counts the operations.
 	Epoch     int64      `json:"epoch"`
 	Operation *Operation `json:"operation,omitempty"`
@@ -71,8 +73,16 @@ func (c *Claim) Overwrite(other Claim) {
 // HasMember reports whether a server that is bound to the claim is the member at its index.
 // One whose wipe has begun has nothing left to keep, and is only on its way out.
 func (c *Claim) HasMember(server *Server) bool {
-	index := server.Binding.Index
-	return !server.Binding.Cleaning && index < len(c.Members) && c.Members[index] == server.Name
+	index := c.IndexOf(server)
+	return index >= 0 && !server.Binding.Cleaning && index < len(c.Members) && c.Members[index] == server.Name
+}
+
+// IndexOf returns the index of a server that is bound to the claim.
+func (c *Claim) IndexOf(server *Server) int {
+	if index, moved := c.Moved[server.Name]; moved {
+		return index
+	}
+	return server.Binding.Index
 }
 
 // Operation is the apply that works on a claim now, or did when it was killed.

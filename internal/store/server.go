@@ -43,6 +43,7 @@ type Progress struct {
 // Failure is an error that one server's work ended with.
 type Failure struct {
 	Message string    `json:"message"`
+	Step    StepName  `json:"step,omitempty"`
 	Time    time.Time `json:"time"`
 }
 
@@ -117,6 +118,8 @@ type Declared struct {
 	Taints      []Taint           `json:"taints,omitempty"`
 	Revision    string            `json:"revision,omitempty"`
 	RequireWipe bool              `json:"require_wipe,omitempty"`
+	// Maintenance is why nothing may be sent to the server, if that is so.
+	Maintenance string `json:"maintenance,omitempty"`
 }
 
 // Taint keeps away the claims that do not tolerate its key.

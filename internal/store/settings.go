@@ -26,13 +26,21 @@ type Settings struct {
 	Firmware   *Firmware   `json:"firmware,omitempty"`
 	PhoneHome  *PhoneHome  `json:"phone_home,omitempty"`
 	// Seed is never stored: it has secrets, and other teams can read and write the store.
-	Seed *Seed `json:"-"`
+	Seed  *Seed `json:"-"`
+	Hooks Hooks `json:"-"`
+
+	DeletionProtection bool `json:"deletion_protection,omitempty"`
 
 	Spread           *Spread       `json:"spread,omitempty"`
 	MaxUnavailable   int           `json:"max_unavailable"`
 	ReplaceUnhealthy bool          `json:"replace_unhealthy,omitempty"`
 	Exclude          []string      `json:"exclude,omitempty"`
 	PowerOnInterval  time.Duration `json:"power_on_interval,omitempty"`
+	// MinReadyReplicas is nil for all.
+	MinReadyReplicas *int `json:"min_ready_replicas,omitempty"`
+	// Partition is the lowest index that gets a new revision.
+	Partition      int      `json:"partition,omitempty"`
+	ScaleDownFirst []string `json:"scale_down_first,omitempty"`
 }
 
 // Equal reports whether two claims have the same settings. ServerName is left out: Terraform fills it in from the member.

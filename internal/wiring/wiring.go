@@ -13,6 +13,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hook"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/readycheck"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store/storeurl"
@@ -35,6 +36,11 @@ type Config struct {
 // NewFleet does no I/O beyond reading the environment.
 func NewFleet(config Config) *fleet.Fleet {
 	dialer := drivers.NewDialer(config.RequestTimeout, config.MaxParallel)
+	credentials := usable(config.Credentials)
+	var passwords []string
+	for _, set := range credentials {
+		passwords = append(passwords, set.Password)
+	}
 	return fleet.New(fleet.Options{
 		OpenStore: func() (store.Store, error) {
 			url := cmp.Or(config.Store, os.Getenv("BAREMETAL_STORE"), storeurl.Default)
@@ -42,7 +48,8 @@ func NewFleet(config Config) *fleet.Fleet {
 		},
 		Dial:         func(target bmc.Target) fleet.BMC { return dialer.Open(target) },
 		Probe:        readycheck.Probe,
-		Credentials:  usable(config.Credentials),
+		RunHook:      hook.NewRunner(passwords).Run,
+		Credentials:  credentials,
 		Workspace:    cmp.Or(config.Workspace, os.Getenv("TFC_WORKSPACE_SLUG"), localWorkspace()),
 		Log:          config.Log,
 		FileServer:   config.FileServer,

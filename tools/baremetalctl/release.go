@@ -22,12 +22,14 @@ var releaseCommand = command{
 	arguments: "CLAIM",
 	summary:   "Release a claim or pool whose workspace is gone",
 	details: `It shows what the claim's on_release will do to each server, and asks first. A claim that an apply
-is working on is refused; one whose apply was killed is taken over after 10 s.
+is working on is refused; one whose apply was killed is taken over after 10 s. It runs no hook, so drain
+the servers first.
 
 ` + loginsHelp,
 	setUp: func(flags *flag.FlagSet) action {
 		var r release
 		flags.BoolVar(&r.yes, "yes", false, "do not ask")
+		flags.BoolVar(&r.unprotect, "ignore-deletion-protection", false, "release it even if it has deletion_protection")
 		flags.Func("id", "release the claim only if it has this `ID`", notEmpty(&r.id))
 		r.agent.declare(flags)
 		r.logins.declare(flags)
@@ -37,10 +39,10 @@ is working on is refused; one whose apply was killed is taken over after 10 s.
 }
 
 type release struct {
-	yes    bool
-	id     string
-	agent  agentFlags
-	logins logins
+	yes, unprotect bool
+	id             string
+	agent          agentFlags
+	logins         logins
 }
 
 func (r *release) run(ctx context.Context, c *console, args []string) error {
@@ -48,9 +50,13 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	if err != nil {
 		return err
 	}
+	if claim := holder.Record; claim != nil && claim.Finished && claim.Settings.DeletionProtection && !r.unprotect {
+		return fmt.Errorf("claim %s has deletion_protection, so it was not released. If its workspace is gone, pass --ignore-deletion-protection", holder.Name)
+	}
 	if err := showRelease(c, holder); err != nil {
 		return err
 	}
+	c.note("No hook is run: the store does not have a claim's hooks.")
 	c.warn(c.fleet().UpgradeWarning())
 	var needed []string
 	for _, server := range holder.Servers {

@@ -34,8 +34,8 @@ type stateFile struct {
 
 // serverAttributes is those of a baremetal_server. The other resources have everything in their checkpoint.
 type serverAttributes struct {
-	Name, ID, Host, Revision string
-	BMC                      struct {
+	Name, ID, Host, Revision, Maintenance string
+	BMC                                   struct {
 		Address, Credentials string
 		Options              hardware.Options
 	}
@@ -122,6 +122,7 @@ func savedResource(address string, attributes, private []byte) (*fleet.Saved, er
 	saved.Declared = store.Declared{
 		Address: s.BMC.Address, Credentials: s.BMC.Credentials, Options: s.BMC.Options,
 		Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision, RequireWipe: s.RequireWipe,
+		Maintenance: s.Maintenance,
 	}
 	return saved, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hook"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -51,7 +52,9 @@ const DefaultCredentials = "default"
 type Env struct {
 	Dial func(bmc.Target) BMC
 	// Probe runs a ready check once.
-	Probe       func(ctx context.Context, host string, check store.ReadyCheck) error
+	Probe func(ctx context.Context, host string, check store.ReadyCheck) error
+	// RunHook returns the last lines of a hook's output.
+	RunHook     func(context.Context, hook.Call) (string, error)
 	Credentials map[string]bmc.Credentials
 	// Workspace names the actor in events.
 	Workspace string

@@ -56,7 +56,9 @@ type Writer struct {
 	Boot *BootSource
 	// BesideClaim means that the writer is not the claim. Neither finishes a boot that the other waits for.
 	BesideClaim bool
-	Warnings    *problem.Warnings
+	// InMaintenanceToo lets it write to a server that is in maintenance.
+	InMaintenanceToo bool
+	Warnings         *problem.Warnings
 }
 
 // Endpoint is a BMC that is reached without the store.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,6 +52,9 @@ func editBoot(edit func(*store.PendingBoot)) func(*store.Server) error {
 func (h *Host) beforeWrite(ctx context.Context) error {
 	if intent := h.intent; intent != nil {
 		err := h.updateRecord(ctx, func(s *store.Server) error {
+			if err := h.checkMaintenance(s); err != nil {
+				return err
+			}
 			if s.Binding != nil {
 				s.Binding.Written = true
 			}
@@ -68,7 +72,7 @@ func (h *Host) beforeWrite(ctx context.Context) error {
 	if err != nil {
 		return unregistered(err)
 	}
-	return h.writer.Authorize(ctx, server)
+	return cmp.Or(h.writer.Authorize(ctx, server), h.checkMaintenance(server))
 }
 
 // recordIntent records the intent now, if no BMC write has done so.

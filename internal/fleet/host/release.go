@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -31,12 +32,16 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	defer h.trackProgress(ctx)()
 	h.enter(ctx, "step", readState)
 	r := &runner{Host: h}
+	if err := h.checkMaintenance(h.server); err != nil {
+		r.releaseFailure = fmt.Errorf("server %s was released while it was in maintenance (%q), so nothing was sent to it.", h.Name(), h.server.Declared.Maintenance) //nolint:revive,staticcheck // It is shown as a sentence.
+		return r.free(ctx)
+	}
 	inDoubt, err := h.Resume(ctx)
 	if inDoubt && err == nil {
 		r.releaseFailure = h.named(problem.Errorf(problem.PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may yet start.", h.server.Declared.Address))
 	}
-	if err == nil && !h.off() && !release.Rollback && lifecycle.MayHideRun(h.server) {
-		err = h.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.MarkRun(s); return nil })
+	if err == nil && !release.Rollback {
+		err = h.recordFoundRunning(ctx)
 	}
 	if err == nil {
 		outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
@@ -48,4 +53,39 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	}
 	r.releaseFailure = errors.Join(r.releaseFailure, err)
 	return r.free(ctx)
+}
+
+func (h *Host) recordFoundRunning(ctx context.Context) error {
+	if h.off() || !lifecycle.MayHideRun(h.server) {
+		return nil
+	}
+	return h.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.MarkRun(s); return nil })
+}
+
+// ShutDown runs a release as far as the power-off, with the goal's before_shutdown hook. Up to there it can be cancelled.
+// What is wrong with the machine is left for Release.
+func (h *Host) ShutDown(ctx context.Context, release store.Release, goal lifecycle.Goal, reason store.HookReason) error {
+	outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
+	if outcome.Drains = true; !outcome.PowerOff || h.checkMaintenance(h.server) != nil {
+		return nil
+	}
+	if err := h.BeginRelease(ctx, release); err != nil {
+		return err
+	}
+	tasks := lifecycle.DueToRelease(outcome).Through(lifecycle.PowerOff)
+	_, err := h.Resume(ctx)
+	switch {
+	case err == nil:
+		err = h.recordFoundRunning(ctx)
+	case problem.IsServerFailure(err):
+		// A server whose BMC is dead may still have workloads.
+		tasks, err = lifecycle.DueToRelease(outcome).Through(lifecycle.BeforeShutdown), nil
+	}
+	if err == nil {
+		err = (&runner{Host: h, goal: goal, releaseReason: reason}).run(ctx, tasks)
+	}
+	if problem.IsServerFailure(err) {
+		return nil
+	}
+	return err
 }

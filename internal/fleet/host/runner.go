@@ -39,6 +39,9 @@ type runner struct {
 	installerDone  bool
 	endTurn        func()
 	releaseFailure error
+	releaseReason  store.HookReason
+	// stopped means that a step has left the rest for the next apply.
+	stopped bool
 
 	// agent is set if the agent has been offered, and job and jobSeed if it is to install.
 	agent         *agentLink
@@ -67,6 +70,7 @@ func (r *runner) run(ctx context.Context, tasks []lifecycle.Task) error {
 		}
 		r.intend(func(*store.Server) error { return nil })
 		if err := action(r, ctx); errors.Is(err, errStop) {
+			r.stopped = true
 			return nil
 		} else if err != nil {
 			return err
@@ -93,10 +97,11 @@ func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(st
 	defer h.trackProgress(ctx)()
 	h.addressUntested = h.server.Name == ""
 	r := &runner{Host: h, goal: goal, onStep: onStep}
-	if err := r.prepare(ctx, goal.Boot != nil); err != nil {
-		return err
+	err := r.prepare(ctx, goal.Boot != nil)
+	if err == nil {
+		err = r.provision(ctx)
 	}
-	return r.provision(ctx)
+	return r.noteFailure(ctx, err)
 }
 
 // ApplyStoreOnly runs the planned steps that need no BMC. Left undone for a dead one, the next plan could boot the server.
@@ -110,19 +115,24 @@ func (h *Host) ApplyStoreOnly(ctx context.Context, goal lifecycle.Goal, planned 
 //
 // A BMC that gives no answer is a warning unless a boot was planned. One that refuses is an error unless nothing was.
 func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle.Work) error {
-	if err := h.ApplyStoreOnly(ctx, goal, planned); err != nil {
+	if err := h.ApplyStoreOnly(ctx, goal, planned); err != nil || planned.Withheld {
 		return err
 	}
 	_, withBMC := planned.Split()
 	if withBMC.Empty() {
 		defer h.withoutRetries()()
 	}
-	err := (&runner{Host: h, goal: goal.Within(planned)}).applyWithin(ctx, planned)
+	r := &runner{Host: h, goal: goal.Within(planned)}
+	err := r.applyWithin(ctx, planned)
+	if problem.Of(err) == problem.InMaintenance {
+		h.writer.Warnings.Add(string(problem.InMaintenance)+" ("+h.Name()+")", "%v", err)
+		return nil
+	}
 	if err != nil && problem.IsMachineFault(h.pollErr) && !withBMC.Has(lifecycle.Provisions) && (problem.IsUnreachable(h.pollErr) || withBMC.Empty()) {
 		h.writer.Warnings.Unreachable(h.pollErr)
 		return nil
 	}
-	return err
+	return r.noteFailure(ctx, err)
 }
 
 func (r *runner) applyWithin(ctx context.Context, planned lifecycle.Work) error {
@@ -164,6 +174,9 @@ func (r *runner) prepare(ctx context.Context, mayBoot bool) error {
 }
 
 func (r *runner) provision(ctx context.Context) error {
+	if r.work.Withheld {
+		return r.named(r.checkMaintenance(r.server))
+	}
 	if r.work.Blocked {
 		return r.startedRunning()
 	}
@@ -182,10 +195,16 @@ func (r *runner) provision(ctx context.Context) error {
 	} else if problem.IsMachineFault(err) && r.work.Boots() {
 		r.cancelFailedBoot(ctx)
 	}
-	if err != nil || r.server.Step == nil {
+	recovered := r.server.LastFailure != nil && !r.stopped && (r.work.Runs(lifecycle.PowerOn) || r.work.Runs(lifecycle.Finish) || r.work.Runs(lifecycle.AfterReady))
+	if err != nil || r.server.Step == nil && !recovered {
 		return err
 	}
-	return r.UpdateRecord(ctx, func(s *store.Server) error { s.Step = nil; return nil })
+	return r.UpdateRecord(ctx, func(s *store.Server) error {
+		if s.Step = nil; recovered {
+			s.LastFailure = nil
+		}
+		return nil
+	})
 }
 
 // cancelFailedBoot tries once to leave nothing armed. If it cannot, the record says so, and the next apply goes on from there.

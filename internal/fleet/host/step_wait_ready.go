@@ -44,5 +44,5 @@ func (r *runner) waitReady(ctx context.Context) error {
 		return err
 	}
 	r.writer.Warnings.Add(string(problem.NotReady), "%v", err)
-	return nil
+	return errStop
 }

@@ -31,7 +31,7 @@ type wipePlan struct {
 // CheckWipe fails if a release could not wipe the server for a reason that the user can fix: a missing ISO, or a port that is in use.
 // It writes nothing. What is wrong with the machine is left for the release, which quarantines it.
 func (h *Host) CheckWipe(ctx context.Context, release store.Release) error {
-	if !lifecycle.ReleaseOutcome(*h.server.Binding, release).Wipe || h.server.Binding.Wiped != "" || h.wipePlan != nil {
+	if !lifecycle.ReleaseOutcome(*h.server.Binding, release).Wipe || h.server.Binding.Wiped != "" || h.wipePlan != nil || h.checkMaintenance(h.server) != nil {
 		return nil
 	}
 	defer h.withoutRetries()()
@@ -46,6 +46,9 @@ func (h *Host) CheckWipe(ctx context.Context, release store.Release) error {
 
 // CheckWipeRequest fails unless a server that nobody holds can be given this wipe, and would then need no other.
 func (h *Host) CheckWipeRequest(ctx context.Context, wipe store.Wipe) error {
+	if err := h.checkMaintenance(h.server); err != nil {
+		return h.named(err)
+	}
 	if err := h.planWipe(ctx, wipe); err != nil {
 		return err
 	}

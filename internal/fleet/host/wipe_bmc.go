@@ -221,7 +221,10 @@ func (e *eraser) send(ctx context.Context, drive hardware.StorageDrive) (task bm
 			return err
 		}
 		// An interruption waits for the reply, which names the task.
-		return e.WithBMC(func(conn BMC) (err error) { task, err = conn.EraseDrive(context.WithoutCancel(ctx), drive.ID); return err })
+		return e.WithBMC(func(conn BMC) (err error) {
+			task, err = conn.EraseDrive(context.WithoutCancel(ctx), drive.ID)
+			return err
+		})
 	})
 	return task, err
 }

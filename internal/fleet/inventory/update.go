@@ -80,7 +80,7 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}
-		if same && (!ref.saw(s.Quarantine) || s.Binding != nil) {
+		if s.LastFailure = nil; same && (!ref.saw(s.Quarantine) || s.Binding != nil) {
 			return nil
 		}
 		// The name now leads to another machine, and each machine keeps its own quarantine.

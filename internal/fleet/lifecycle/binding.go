@@ -108,6 +108,8 @@ type Outcome struct {
 	PowerOff   bool
 	Wipe       bool
 	Quarantine bool
+	// Drains means that a before_shutdown hook is to run.
+	Drains bool
 	// Erasing means that the BMC may be erasing a drive. The wipe then powers the server off, once that has ended.
 	Erasing bool
 }
@@ -119,7 +121,7 @@ func ReleaseOutcome(b store.Binding, release store.Release) Outcome {
 		return Outcome{PowerOff: release.OnRelease != store.ReleaseKeepRunning, Wipe: release.OnRelease == store.ReleaseWipe, Quarantine: quarantine}
 	}
 	booted := b.Install != nil && !b.Install.Adopted
-	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn, Quarantine: booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
+	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn, Quarantine: release.Faulty || booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
 }
 
 // Quarantine withholds a server that is available.

@@ -14,7 +14,12 @@ type Goal struct {
 	KubernetesVersion string
 	Seed              *store.Seed
 	PhoneHome         *store.PhoneHome
+	Hooks             store.Hooks
 
+	// KeepsRevision means that the member is below the rollout's partition.
+	KeepsRevision bool
+	// Unready means that the server was not ready at the last refresh, so its after_ready hook waits.
+	Unready bool
 	// Joining means that the server has just been taken from the free ones.
 	Joining bool
 	// New means that the resource is being created, so no plan has shown the server's unfinished boot.
@@ -46,11 +51,24 @@ const (
 func GoalOf(settings store.Settings) Goal {
 	goal := Goal{
 		Power: settings.Power, Boot: settings.Boot, IfRunning: settings.IfRunning, ReadyCheck: settings.ReadyCheck, Seed: settings.Seed, PhoneHome: settings.PhoneHome,
+		Hooks: settings.Hooks,
 	}
 	if settings.Kubernetes != nil {
 		goal.KubernetesVersion = settings.Kubernetes.Version
 	}
 	return goal
+}
+
+// GoalAt returns a claim's goal for the member at an index.
+func GoalAt(settings store.Settings, index int) Goal {
+	goal := GoalOf(settings)
+	goal.KeepsRevision = index < settings.Partition
+	return goal
+}
+
+// NeedsBoot reports whether a server has yet to get a one-time boot that is meant for it.
+func (g Goal) NeedsBoot(p Provisioning) bool {
+	return p.NeedsBoot(g.Boot) && (!g.KeepsRevision || !p.Provisioned)
 }
 
 // ServesImage reports whether the boot's image is a local file, as the agent's is.
@@ -88,6 +106,7 @@ func (g Goal) After(previous Goal) Goal {
 // Within returns the goal for an apply, which may boot no more than its plan showed, whatever has happened since.
 func (g Goal) Within(planned Work) Goal {
 	g.bootAdded, g.BootLimit, g.finishPlanned = false, NoBoot, planned.Runs(Finish)
+	g.Unready = !planned.Runs(AfterReady)
 	if planned.Reinstall {
 		g.BootLimit = AnyBoot
 	} else if planned.Boots() {
@@ -107,7 +126,9 @@ func (s situation) known() bool { return s.power != hardware.PowerUnknown }
 
 func (s situation) running() bool { return s.known() && s.power != hardware.PowerOff }
 
-func (s situation) wantsBoot() bool { return s.Power != store.PowerOff && s.NeedsBoot(s.Boot) }
+func (s situation) wantsBoot() bool {
+	return s.Power != store.PowerOff && s.Goal.NeedsBoot(s.Provisioning)
+}
 
 // foundRunning: someone else started a server that this holder was about to use. IfRunning says what happens.
 func (s situation) foundRunning() bool {
@@ -116,7 +137,7 @@ func (s situation) foundRunning() bool {
 
 // adopts: the server counts as provisioned as it is. Adding boot for one that may be running must not reinstall it.
 func (s situation) adopts() bool {
-	mayBeRunning := s.running() || !s.known() && !s.wasOff
+	mayBeRunning := s.running() || (!s.known() || s.Maintenance) && !s.wasOff
 	return s.bootAdded && mayBeRunning && s.Progress == ProgressSettled ||
 		s.Boot != nil && s.Provisioned && s.BootRevision == nil ||
 		s.foundRunning() && s.IfRunning == store.IfRunningAdopt
@@ -183,6 +204,5 @@ func (s situation) waitsForInstaller() bool {
 }
 
 func (s situation) waitsUntilReady() bool {
-	staysOn := s.running() && !s.powersOff()
-	return s.ReadyCheck != nil && (s.powersOn() || staysOn && (s.Joining || s.finishesBoot()))
+	return s.ReadyCheck != nil && (s.powersOn() || s.staysOn() && (s.Joining || s.finishesBoot() || s.returnsToService()))
 }

@@ -25,7 +25,14 @@ func StartedWithoutImage(server *store.Server, observed Observed) bool {
 // Unconfirmed reports whether a served boot has started, and nothing has shown that it worked.
 func Unconfirmed(server *store.Server) bool {
 	boot := UnfinishedBoot(server)
-	return boot != nil && boot.Stage == store.BootStarted && boot.Served && !boot.Confirmed && !InstallUnfinished(server)
+	return boot != nil && boot.Stage == store.BootStarted && (boot.Served || boot.Unready) && !boot.Confirmed && !InstallUnfinished(server)
+}
+
+// StopWaiting has a boot that has started wait for its ready check, without any apply waiting for it.
+func StopWaiting(boot *store.PendingBoot) {
+	if boot.Stage == store.BootStarted {
+		boot.Unready, boot.Abandoned, boot.Confirmed = true, true, false
+	}
 }
 
 // takeUnconfirmed returns the boot that is outstanding again once its successor is cancelled, or nil. Its URLs and its override are gone.
@@ -62,6 +69,6 @@ func ExplainUnconfirmed(goal Goal) string {
 		accept += " No check counts until the installer has powered off, since it may be what answers. " +
 			"If its console shows the installed system, remove `boot.wait_for_power_off`, or power it off and apply."
 	}
-	return "The apply that served its boot ended before the boot was confirmed. It may be working, so it is not booted again, and it does not count as ready. " +
+	return "The apply that booted it ended before the boot was confirmed. It may be working, so it is not booted again, and it does not count as ready. " +
 		accept + " To reinstall it, change `" + goal.Boot.Attribute() + ".revision`. In a pool, `exclude` swaps it for another."
 }

@@ -22,7 +22,7 @@ func (o Observed) Running() bool { return o.Power == hardware.PowerOn && o.Halte
 // Unobserved stands for a BMC that did not answer.
 var Unobserved = Observed{Power: hardware.PowerUnknown, Health: hardware.HealthUnknown}
 
-// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn, and BootLeft only in its checkpoint.
+// Provisioning is what a server's record says of its holder's work. Terraform's state has all of it but PoweredOn, partly in the checkpoint.
 type Provisioning struct {
 	State       store.State
 	Provisioned bool
@@ -33,6 +33,9 @@ type Provisioning struct {
 	Unconfirmed bool
 	PoweredOn   bool
 	BootLeft    bool
+	// OutOfService means that it is waiting for its after_ready hook.
+	OutOfService bool
+	Maintenance  bool
 }
 
 // Progress is whether a member has a boot outstanding.
@@ -45,7 +48,7 @@ const (
 	ProgressBooting Progress = "booting" // it has started, and is not finished
 	// ProgressFailed: the server was powered on for a boot that is known not to have worked.
 	ProgressFailed Progress = "failed"
-	// ProgressUnconfirmed: no apply waits for its served boot any more. It may be working, so it is left alone.
+	// ProgressUnconfirmed: no apply waits for its boot any more. It may be working, so it is left alone.
 	ProgressUnconfirmed Progress = "unconfirmed"
 	ProgressLost        Progress = "lost" // the store no longer gives the server to this claim
 )
@@ -53,11 +56,11 @@ const (
 // ProvisioningOf reads a record. It counts a boot that the BMC shows to have started, which a refresh may not write down.
 // The same goes for one that an earlier refresh saw start: see StartSeen.
 func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding) Provisioning {
-	p, b := Provisioning{State: server.State, Progress: ProgressSettled}, server.Binding
+	p, b := Provisioning{State: server.State, Progress: ProgressSettled, Maintenance: server.Declared.Maintenance != ""}, server.Binding
 	if b == nil {
 		return p
 	}
-	p.PoweredOn, p.BootLeft = b.PoweredOn, server.BootLeft
+	p.PoweredOn, p.BootLeft, p.OutOfService = b.PoweredOn, server.BootLeft, OutOfService(*b)
 	if b.Install != nil && !b.Install.Failed && !InstallUnfinished(server) {
 		p.Provisioned, p.BootRevision = true, b.Install.Revision
 	}

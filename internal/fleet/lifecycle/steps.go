@@ -12,7 +12,9 @@ const (
 	KeepMember      store.StepName = "cancel_release"
 	AdoptServer     store.StepName = "adopt"
 	Serve           store.StepName = "serve_files"
+	BeforeShutdown  store.StepName = "before_shutdown"
 	PowerOff        store.StepName = "power_off"
+	LeaveService    store.StepName = "leave_service"
 	ClearLeftovers  store.StepName = "clear_leftovers"
 	CheckHost       store.StepName = "check_host"
 	WaitTurn        store.StepName = "wait_turn"
@@ -31,6 +33,7 @@ const (
 	RestoreOverride store.StepName = "restore_override"
 	EjectInstaller  store.StepName = "eject_installer"
 	Finish          store.StepName = "finish_boot"
+	AfterReady      store.StepName = "after_ready"
 	Wipe            store.StepName = "wipe"
 	Free            store.StepName = "unbind"
 )
@@ -62,7 +65,9 @@ var provisionSteps = []step[situation]{
 	{name: KeepMember, due: func(s situation) bool { return s.State == deprovisioning }, traits: Provisions | StoreOnly},
 	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
 	{name: Serve, due: func(s situation) bool { return s.boots() && s.Serves() }},
+	{name: BeforeShutdown, due: situation.drains},
 	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
+	{name: LeaveService, due: situation.owesAfterReady},
 	{name: ClearLeftovers, due: func(s situation) bool { return s.BootLeft && (s.Joining || s.known()) }},
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
@@ -85,10 +90,12 @@ var provisionSteps = []step[situation]{
 	{name: RestoreOverride, due: situation.finishesBoot},
 	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.Confirms() }},
 	{name: Finish, due: situation.finishesBoot, traits: Provisions},
+	{name: AfterReady, due: situation.returnsToService},
 }
 
 // releaseSteps free a server. Every path that frees one runs them.
 var releaseSteps = []step[Outcome]{
+	{name: BeforeShutdown, due: func(o Outcome) bool { return o.PowerOff && o.Drains }},
 	{name: PowerOff, due: func(o Outcome) bool { return o.PowerOff && !o.Erasing }, traits: Disrupts},
 	{name: Wipe, due: func(o Outcome) bool { return o.Wipe }, traits: Disrupts},
 	{name: ClearOverride, due: func(o Outcome) bool { return !o.Untouched }},
@@ -113,21 +120,32 @@ type Work struct {
 	Blocked bool
 	// Deferred means that a boot is wanted, and waits for a BMC that answers or for the limit to be lifted.
 	Deferred bool
+	// Withheld means that there would be more to do, if the server were not in maintenance.
+	Withheld bool
 }
 
 // Due returns the work that brings a server to the goal.
 func Due(goal Goal, power hardware.PowerState, p Provisioning) Work {
 	s := situation{Goal: goal, Provisioning: p, power: power}
-	return Work{
+	work := Work{
 		Tasks:     dueTasks(provisionSteps, s),
 		Reinstall: s.boots() && p.Provisioned,
 		Blocked:   s.foundRunning() && !s.adopts() && goal.IfRunning != store.IfRunningPowerOff,
 		Deferred:  s.wantsBoot() && !s.boots() && !s.adopts(),
 	}
+	if storeOnly, withBMC := work.Split(); p.Maintenance {
+		return Work{Tasks: storeOnly.Tasks, Withheld: !withBMC.Empty() || work.Deferred}
+	}
+	return work
 }
 
 // DueToRelease returns the work that frees a server.
 func DueToRelease(outcome Outcome) Work { return Work{Tasks: dueTasks(releaseSteps, outcome)} }
+
+// Through returns the tasks up to a step that is due, and that step.
+func (w Work) Through(name store.StepName) []Task {
+	return w.Tasks[:slices.IndexFunc(w.Tasks, func(t Task) bool { return t.Step == name })+1]
+}
 
 // CancelTasks undoes a one-time boot that has not started.
 func CancelTasks() []Task {

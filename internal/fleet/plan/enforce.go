@@ -45,7 +45,7 @@ func Enforce(prior ClaimStatus, settings store.Settings, cluster Cluster) (faile
 }
 
 func checkChange(prior ClaimStatus, settings store.Settings, cluster Cluster) results {
-	return check(prior.Settings.Kubernetes, settings, cluster, prior.Members[:min(len(prior.Members), settings.Replicas)])
+	return check(prior.Settings.Kubernetes, settings, cluster, keepAll(prior, settings).Prior.Members[:min(len(prior.Members), settings.Replicas)])
 }
 
 // enforce refuses a change that a failed check forbids, and otherwise warns.

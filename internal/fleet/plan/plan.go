@@ -34,8 +34,9 @@ func (a Action) NewServer() bool { return a == Add || a == Swap }
 // Change is what an update does at one index.
 type Change struct {
 	Action Action
-	// Server is the member that stands there now, if any.
+	// Server is the member that stands there, if any. From is its index before the update: only a scale-down changes that.
 	Server string
+	From   int
 	// Work is the due steps of a member that is kept.
 	Work lifecycle.Work
 	// Unhealthy marks a swap for critical health, after which the old server is quarantined.
@@ -44,8 +45,10 @@ type Change struct {
 
 // Plan is what an update will do.
 type Plan struct {
-	// Changes is by index.
+	// Changes is by index. The members to be dropped come last.
 	Changes []Change
+	// Prior is what the update starts from, with its members in the order of Changes.
+	Prior ClaimStatus
 	// Resume means that the claim's own record needs an operation, whatever its members need.
 	Resume   bool
 	Warnings []problem.Warning
@@ -63,18 +66,15 @@ func (p Plan) Installs() bool {
 
 // Update works out how to bring a claim from its prior status to the settings.
 func Update(prior ClaimStatus, settings store.Settings) Plan {
-	prior.Members = prior.withBootLeft()
-	p := Plan{Changes: make([]Change, max(settings.Replicas, len(prior.Members)))}
-	for i, member := range prior.Members {
-		p.Changes[i].Server = member.Name
-	}
+	p := keepAll(prior, settings)
+	prior = p.Prior
 	if prior.Standing == StandingSuperseded {
 		return p
 	}
 	p.Resume = prior.Standing == StandingInterrupted || prior.Ref.Token == ""
 
 	var warnings problem.Warnings
-	excluded, goal := scheduler.Excluded(settings), goalAfter(prior, settings)
+	excluded := scheduler.Excluded(settings)
 	replace := settings.ReplaceUnhealthy && mayReplaceUnhealthy(prior, &warnings)
 	for i := range p.Changes {
 		change := &p.Changes[i]
@@ -83,12 +83,12 @@ func Update(prior ClaimStatus, settings store.Settings) Plan {
 			change.Action = Drop
 		case i >= len(prior.Members) || prior.Members[i].Lost():
 			change.Action = Add
-		case replace && prior.Members[i].Health == hardware.HealthCritical:
+		case replace && prior.Members[i].Health == hardware.HealthCritical && !prior.Members[i].Maintenance:
 			change.Action, change.Unhealthy = Swap, true
 		case excluded[change.Server]:
 			change.Action = Swap
 		default:
-			change.Work = prior.Members[i].due(goal)
+			change.Work = Due(prior, settings, i)
 		}
 	}
 	if skewed(prior, settings) {
@@ -97,20 +97,38 @@ func Update(prior ClaimStatus, settings store.Settings) Plan {
 		}
 	}
 	p.describe(prior, settings, &warnings)
+	p.describeScaleDown(settings, &warnings)
 	p.Warnings = warnings.List()
 	return p
 }
 
-// Due returns the steps that would be due for the member at an index if it were kept.
-func Due(prior ClaimStatus, settings store.Settings, index int) lifecycle.Work {
-	return prior.Members[index].due(goalAfter(prior, settings))
+// keepAll returns a plan that does nothing yet.
+func keepAll(prior ClaimStatus, settings store.Settings) Plan {
+	p, members := Plan{Changes: make([]Change, max(settings.Replicas, len(prior.Members))), Prior: prior}, prior.completeMembers()
+	if prior.Standing == StandingSuperseded {
+		settings.ScaleDownFirst = nil
+	}
+	for i := range p.Changes {
+		p.Changes[i].From = i
+	}
+	p.Prior.Members = slices.Clone(members)
+	for i, from := range arrange(members, settings) {
+		p.Prior.Members[i], p.Changes[i] = members[from], Change{Server: members[from].Name, From: from}
+	}
+	return p
 }
 
-func goalAfter(prior ClaimStatus, settings store.Settings) lifecycle.Goal {
-	return lifecycle.GoalOf(settings).After(lifecycle.GoalOf(prior.Settings))
+// Due returns the steps that would be due for the member at an index if it were kept. prior is a plan's.
+func Due(prior ClaimStatus, settings store.Settings, index int) lifecycle.Work {
+	return prior.Members[index].due(goalAfter(prior, settings, index))
+}
+
+func goalAfter(prior ClaimStatus, settings store.Settings, index int) lifecycle.Goal {
+	return lifecycle.GoalAt(settings, index).After(lifecycle.GoalOf(prior.Settings))
 }
 
 func (m Member) due(goal lifecycle.Goal) lifecycle.Work {
+	goal.Unready = !m.Ready
 	return lifecycle.Due(goal, m.Power, m.Provisioning)
 }
 
@@ -134,16 +152,17 @@ func mayReplaceUnhealthy(prior ClaimStatus, warnings *problem.Warnings) bool {
 // holdBack calls off the additions and boots that no change of the configuration asked for. Power is still repaired.
 func (p Plan) holdBack(prior ClaimStatus, settings store.Settings) (held []string) {
 	excluded, wasExcluded := scheduler.Excluded(settings), scheduler.Excluded(prior.Settings)
-	goal := goalAfter(prior, settings)
-	if reflect.DeepEqual(prior.Settings.Boot, settings.Boot) && prior.Settings.Power != store.PowerOff {
-		goal.BootLimit = lifecycle.NoBoot
-	}
+	sameBoot := reflect.DeepEqual(prior.Settings.Boot, settings.Boot) && prior.Settings.Power != store.PowerOff
 	for i, member := range prior.Members {
+		goal := goalAfter(prior, settings, i)
+		if sameBoot {
+			goal.BootLimit = lifecycle.NoBoot
+		}
 		switch change := &p.Changes[i]; {
 		case change.Action == Add:
 			change.Action = Vacant
 		case change.Action == Swap && (!excluded[change.Server] || wasExcluded[change.Server]), change.Work.Boots() && goal.BootLimit == lifecycle.NoBoot:
-			*change = Change{Server: member.Name, Work: member.due(goal)}
+			*change = Change{Server: member.Name, From: change.From, Work: member.due(goal)}
 		default:
 			continue
 		}

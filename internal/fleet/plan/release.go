@@ -26,7 +26,21 @@ func releaseDetail(settings store.Settings) string {
 	case outcome.PowerOff:
 		effect = "powered off"
 	}
-	return fmt.Sprintf("on_release is %q, so each is %s.", settings.OnRelease, effect)
+	detail := fmt.Sprintf("on_release is %q, so each is %s.", settings.OnRelease, effect)
+	if settings.Hooks.BeforeShutdown != nil && settings.OnRelease != store.ReleaseKeepRunning {
+		detail += " The before_shutdown hook runs first."
+	}
+	return detail
+}
+
+// addRelease warns of a member that is released by these settings.
+func (n *notices) addRelease(prior ClaimStatus, member Member, settings store.Settings, heading, detail string) {
+	if member.Maintenance {
+		n.add(member.Name, "This change quarantines servers in maintenance", "Each is released with nothing sent to its BMC, so it is neither powered off nor wiped.")
+		return
+	}
+	n.add(member.Name, heading, detail)
+	n.addWipeNeed(prior, member.Name, settings)
 }
 
 // addWipeNeed warns of a member that needs more of a wipe than its release will give it.

@@ -92,21 +92,6 @@ func NewClaimStatus(ref ClaimRef, settings store.Settings, cluster Cluster, memb
 	}
 }
 
-// withBootLeft returns the members with what only the checkpoint has of them.
-func (s ClaimStatus) withBootLeft() []Member {
-	left := map[string]bool{}
-	for _, held := range s.Ref.Checkpoint.Held {
-		if held.BootLeft {
-			left[held.Name] = true
-		}
-	}
-	members := slices.Clone(s.Members)
-	for i := range members {
-		members[i].BootLeft = left[members[i].Name]
-	}
-	return members
-}
-
 // ReadyReplicas counts the members that were ready when they were last polled.
 func (s ClaimStatus) ReadyReplicas() (n int) {
 	for _, member := range s.Members {
@@ -115,6 +100,33 @@ func (s ClaimStatus) ReadyReplicas() (n int) {
 		}
 	}
 	return n
+}
+
+// UpdatedReplicas counts the members that have the configured revision.
+func (s ClaimStatus) UpdatedReplicas() (n int) {
+	for _, member := range s.Members {
+		if !member.Lost() && !member.Unconfirmed && !member.NeedsBoot(s.Settings.Boot) {
+			n++
+		}
+	}
+	return n
+}
+
+// completeMembers returns the members with what only the checkpoint has of them.
+func (s ClaimStatus) completeMembers() []Member {
+	records, maintenance := map[string]store.HeldServer{}, map[string]bool{}
+	for _, held := range s.Ref.Checkpoint.Held {
+		records[held.Name] = held
+	}
+	for _, name := range s.Ref.Checkpoint.Maintenance {
+		maintenance[name] = true
+	}
+	members := slices.Clone(s.Members)
+	for i := range members {
+		m, held := &members[i], records[members[i].Name]
+		m.BootLeft, m.OutOfService, m.Maintenance = held.BootLeft, lifecycle.OutOfService(held.Binding), maintenance[m.Name]
+	}
+	return members
 }
 
 func readyCondition(members []Member, replicas int) Condition {

@@ -74,11 +74,9 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 		case change.Unhealthy:
 			n.add(member.Name, "This change swaps unhealthy servers", "Each is powered off and quarantined "+successor(settings)+".")
 		case change.Action == Swap:
-			n.add(member.Name, "This change swaps servers", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings))
-			n.addWipeNeed(prior, member.Name, settings)
+			n.addRelease(prior, member, settings, "This change swaps servers", "They are excluded. Each is released "+successor(settings)+". "+releaseDetail(settings))
 		case change.Action == Drop:
-			n.add(member.Name, releaseHeading(settings), releaseDetail(settings))
-			n.addWipeNeed(prior, member.Name, settings)
+			n.addRelease(prior, member, settings, releaseHeading(settings), releaseDetail(settings))
 		default:
 			n.addWork(member, goal, change.Work, pace)
 			if prior.Settings.Boot.Installs() {
@@ -97,6 +95,11 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 	}
 	n.addLeftovers(prior)
 	n.addTo(warnings)
+	below := p.Changes[:min(settings.Partition, settings.Replicas)]
+	if settings.Boot != nil && len(prior.Members) > 0 && slices.ContainsFunc(below, func(c Change) bool { return c.Action.NewServer() }) {
+		warnings.Add("A new server below the partition gets the new revision ("+prior.Ref.Name+")", "The configuration has only revision %q, "+
+			"so a server that joins %s gets that at any index.", settings.Boot.Revision, prior.Ref.Name)
+	}
 	if slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() }) {
 		warnOfTakingRunning(prior.Ref.Name, settings, warnings)
 	}
@@ -144,6 +147,9 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		unlessAdopted = AdoptionNote(goal.Boot)
 	}
 	switch {
+	case work.Withheld:
+		say("Servers in maintenance are left alone", "They are not as the configuration asks. Once a server's `maintenance` is removed, the next plan has its change.")
+		return
 	case work.Blocked:
 		say(string(problem.StartedRunning), "A server that is running is not booted, so the apply fails. Power it off, or set `if_running`.")
 	case work.Reinstall:
@@ -162,6 +168,8 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say(powersOff, "The configuration says power = \"off\".")
 	case work.Runs(lifecycle.PowerOn) && !work.Runs(lifecycle.WaitPowerOff):
 		say("This change powers on servers", "They boot from their disks.")
+	case work.Runs(lifecycle.AfterReady) && member.OutOfService && goal.Hooks.AfterReady != nil:
+		say("This change runs after_ready", "An earlier apply did not bring them back into service.")
 	}
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
@@ -259,10 +267,9 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 	if next != nil && next.Boot != nil {
 		detail += " The claim is being replaced. The new one boots the servers that it takes, and may take the same machines, even under new names, and reinstall them."
 	}
-	for _, member := range prior.Members {
+	for _, member := range prior.completeMembers() {
 		if !member.Lost() {
-			n.add(member.Name, releaseHeading(prior.Settings), detail)
-			n.addWipeNeed(prior, member.Name, prior.Settings)
+			n.addRelease(prior, member, prior.Settings, releaseHeading(prior.Settings), detail)
 		}
 	}
 	n.addLeftovers(prior)

@@ -30,9 +30,12 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 	}
 	a := &allocator{op: op, criteria: criteria, held: map[int]*store.Server{}}
 	resumed, abandoned := op.splitPending(p, held)
-	pending = &pendingServers{allocator: a, hosts: resumed}
+	pending = &pendingServers{allocator: a, plan: p, hosts: resumed}
 	for i, h := range resumed {
 		a.held[i] = h.Server()
+	}
+	if err := op.drainAbandoned(ctx, abandoned, store.ReasonScaleDown); err != nil {
+		return nil, nil, err
 	}
 	if err := op.releaseLeftovers(ctx, held.leaving, abandoned); err != nil {
 		return nil, nil, err
@@ -60,7 +63,7 @@ func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int
 	sameGoal := op.claim().Operation.Goal == goalDigest(op.settings)
 	for _, h := range held.pending {
 		b := h.Server().Binding
-		if i := b.Index; sameGoal && b.Written && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && resumed[i] == nil {
+		if i := b.Index; sameGoal && (b.Written || mayServe(h)) && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && resumed[i] == nil {
 			resumed[i] = h
 		} else {
 			abandoned = append(abandoned, h)
@@ -73,7 +76,7 @@ func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int
 // Time limits and checks are left out, so that raising one after a kill does not start afresh. So is the seed, which has secrets.
 func goalDigest(settings store.Settings) string {
 	settings.WaitForCapacity, settings.PowerWaits, settings.PowerOnInterval, settings.ReadyCheck = 0, store.PowerWaits{}, 0, nil
-	settings.Wipe = store.Wipe{}
+	settings.Wipe, settings.MinReadyReplicas, settings.Partition, settings.ScaleDownFirst, settings.DeletionProtection = store.Wipe{}, nil, 0, nil, false
 	if settings.Kubernetes != nil {
 		settings.Kubernetes = &store.Kubernetes{Version: settings.Kubernetes.Version}
 	}
@@ -131,6 +134,13 @@ func (a *allocator) reserve(ctx context.Context, indexes []int, wait time.Durati
 		a.held[index] = h.Server()
 	}
 	return partial, nil
+}
+
+// keep has the spread count a server that stays at its index after all.
+func (a *allocator) keep(index int, h *host.Host) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.held[index] = h.Server()
 }
 
 // publish tells competing claims, and any successor, what this operation is allocating and whether it has all of it.

@@ -22,7 +22,7 @@ const maxPollAge = 2 * time.Second
 func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held membership, added map[int]*host.Host, met bool) (plan.ClaimStatus, error) {
 	hosts, memberNames := make([]*host.Host, op.settings.Replicas), make([]string, op.settings.Replicas)
 	copy(hosts, held.members)
-	copy(memberNames, op.claim().Members)
+	copy(memberNames, held.names)
 	var replaced []*host.Host
 	for _, i := range slices.Sorted(maps.Keys(added)) {
 		if hosts[i] != nil {
@@ -37,7 +37,11 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 			}
 			return lifecycle.ReleaseBy(op.settings, "it was excluded from the pool")
 		}
-		if err := op.removeMembers(ctx, replaced, release, memberNames, op.settings.MaxUnavailable); err != nil {
+		if err := op.shutDown(ctx, replaced, withoutLost(hosts), release, store.ReasonReplace); err != nil {
+			return plan.ClaimStatus{}, err
+		}
+		commit := func() error { return op.lease.Update(ctx, func(c *store.Claim) { c.Members = memberNames }) }
+		if err := op.removeMembers(ctx, replaced, release, op.settings.MaxUnavailable, commit); err != nil {
 			return plan.ClaimStatus{}, err
 		}
 	}

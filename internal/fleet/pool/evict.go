@@ -59,6 +59,8 @@ func (m Manager) Holders(ctx context.Context) ([]Holder, error) {
 func (h Holder) Outcome(server *store.Server) lifecycle.Outcome {
 	b := *server.Binding
 	switch {
+	case server.Declared.Maintenance != "":
+		return lifecycle.Outcome{Quarantine: true}
 	case h.Record == nil:
 		return lifecycle.ReleaseOutcome(b, orphanRelease(server))
 	case h.Record.HasMember(server):

@@ -63,7 +63,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	case ref.Superseded(claim):
 		status.Standing = plan.StandingSuperseded
 		warnings.Add(string(problem.Superseded), "%s", m.supersededDetail(claim))
-	case claim.Operation != nil || len(held.pending)+len(held.leaving)+len(claim.Pending) > 0:
+	case claim.Operation != nil || len(held.pending)+len(held.leaving)+len(claim.Pending)+len(claim.Moved) > 0:
 		status.Standing = plan.StandingInterrupted
 		status.Ref.Checkpoint.Leaving, status.Ref.Checkpoint.Pending = names(held.leaving), names(held.pending)
 	}

@@ -1,9 +1,11 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery"
@@ -28,6 +31,7 @@ type operation struct {
 	settings store.Settings
 	writer   host.Writer
 	warnings *problem.Warnings
+	results  *results
 	// cluster is as the version checks found it.
 	cluster []*store.Claim
 
@@ -36,7 +40,7 @@ type operation struct {
 }
 
 func (m Manager) newOperation(held *lease.Lease, settings store.Settings, warnings *problem.Warnings) *operation {
-	return &operation{Manager: m, lease: held, settings: settings, warnings: warnings, writer: host.Writer{
+	return &operation{Manager: m, lease: held, settings: settings, warnings: warnings, results: newResults(), writer: host.Writer{
 		DB: m.DB, Authorize: held.Authorize, Waits: settings.PowerWaits, Pacer: host.NewPacer(settings.PowerOnInterval), Warnings: warnings,
 		Boot: m.Env.NewBootSource(lifecycle.GoalOf(settings)),
 	}}
@@ -104,7 +108,10 @@ func (op *operation) rollBackOn(ctx context.Context, failure error) error {
 	if problem.Of(failure) == problem.Fenced {
 		return op.lease.Fenced()
 	}
-	if err := op.rollBack(ctx); err != nil {
+	if err := op.rollBack(ctx); problem.Of(err) == problem.NotRolledBack {
+		op.lease.Abandon()
+		return errors.Join(failure, err)
+	} else if err != nil {
 		op.lease.Abandon()
 		return errors.Join(failure, fmt.Errorf("claim %s could not be rolled back; the next apply takes it over: %w", op.claim().Name, err))
 	}
@@ -112,6 +119,7 @@ func (op *operation) rollBackOn(ctx context.Context, failure error) error {
 }
 
 // rollBack frees every server that is bound and not yet a member, and keeps every member whose release had begun.
+// It frees none once after_ready has begun for any: they may have workloads, and a rollback runs no hook.
 func (op *operation) rollBack(ctx context.Context) error {
 	waits := op.settings.PowerWaits
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*(waits.GracefulShutdownTimeout+waits.PowerTimeout)+rollBackMargin)
@@ -125,5 +133,18 @@ func (op *operation) rollBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(op.releaseLeftovers(ctx, nil, held.pending), parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.CancelRelease(ctx) }))
+	err = parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.CancelRelease(ctx) })
+	if !slices.ContainsFunc(held.pending, mayServe) {
+		return errors.Join(op.releaseLeftovers(ctx, nil, held.pending), err)
+	}
+	return cmp.Or(err, notRolledBack(claim, held.pending))
+}
+
+func notRolledBack(claim *store.Claim, pending []*host.Host) error {
+	giveUp := "To give them up, change the configuration back and apply."
+	if !claim.Finished {
+		giveUp = "Terraform's state does not have the claim yet, so to give them up, run `baremetalctl release " + claim.Name + "`."
+	}
+	return problem.Errorf(problem.NotRolledBack, "the new servers of claim %s stay held and running, since after_ready may have given them work: %s. "+
+		"The next apply goes on with them, and boots none again that has come up. %s", claim.Name, phrase.Some(names(pending)), giveUp)
 }

@@ -9,73 +9,127 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler"
 )
 
+// errDoomed stops the other servers' boots. The operation's results have the cause.
+var errDoomed = errors.New("too many servers have failed")
+
 // pendingServers are those that an operation adds, by index.
 type pendingServers struct {
 	allocator *allocator
+	plan      plan.Plan
+	// stalled is closed once every server has come up, has failed for good, or is waiting for another to come up.
+	stalled chan struct{}
 
 	mu    sync.Mutex
 	hosts map[int]*host.Host
 	swaps int
 }
 
-// bringUp provisions them all in parallel. The set is all or nothing, so the first that fails for good stops the rest.
+// bringUp provisions them all in parallel. A server's own failure goes to the operation's results. Any other stops the rest.
 func (p *pendingServers) bringUp(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	var trying sync.WaitGroup
+	p.stalled = make(chan struct{})
 	for index, h := range maps.Clone(p.hosts) {
-		group.Go(func() error { return p.bringUpAt(ctx, index, h) })
+		trying.Add(1)
+		stall := sync.OnceFunc(trying.Done)
+		group.Go(func() error { defer stall(); return p.bringUpAt(ctx, index, h, stall) })
 	}
+	trying.Wait()
+	close(p.stalled)
 	return group.Wait()
 }
 
-func (p *pendingServers) bringUpAt(ctx context.Context, index int, h *host.Host) error {
-	goal := lifecycle.GoalOf(p.allocator.op.settings)
-	goal.Joining, goal.Disposable, goal.BootLimit = true, !p.allocator.op.claim().Finished, lifecycle.FirstBootOnly
+func (p *pendingServers) bringUpAt(ctx context.Context, index int, h *host.Host, stall func()) error {
+	op := p.allocator.op
+	goal := lifecycle.GoalOf(op.settings)
+	goal.Joining, goal.Disposable, goal.BootLimit = true, !op.claim().Finished, lifecycle.FirstBootOnly
 	for {
-		failure := h.Converge(ctx, goal, nil)
+		f := failure{host: h, err: h.Converge(ctx, goal, nil), required: p.plan.Changes[index].Action == plan.Swap}
+		if f.err == nil {
+			op.results.cameUp(h, goal)
+		}
+		if ctx.Err() != nil || !problem.IsServerFailure(f.err) {
+			return f.err
+		}
 		// What the configuration causes would fail on the next server too.
-		if ctx.Err() != nil || !problem.IsMachineFault(failure) || problem.IsLogin(failure) || bmc.FaultOf(failure) == bmc.ImageRefused {
-			return failure
+		if f.faulty = problem.IsBootFailure(f.err); f.faulty && !p.awaitProof(ctx, stall) {
+			f.faulty = false
+			op.results.add(f, false)
+			return nil
 		}
-		next, err := p.swap(ctx, index, h, failure)
-		if next == nil {
-			return errors.Join(failure, err)
+		next, err := p.swap(ctx, index, &f)
+		if err != nil {
+			return errors.Join(f.err, err)
 		}
-		h = next
+		open := op.results.add(f, next != nil)
+		if h = next; h != nil {
+			continue
+		}
+		// After a failed boot the others' waits are about to end too, and the error is to name all that fail.
+		if !problem.IsBootFailure(f.err) && (f.required || open > op.settings.Replicas-op.minReady()) {
+			return errDoomed
+		}
+		return nil
 	}
 }
 
-// swap rolls back a server that failed and binds one not yet tried. It returns nil if there is none.
-func (p *pendingServers) swap(ctx context.Context, index int, failed *host.Host, failure error) (*host.Host, error) {
+// awaitProof reports whether any server comes up with the configuration.
+func (p *pendingServers) awaitProof(ctx context.Context, stall func()) bool {
+	stall()
+	results := p.allocator.op.results
+	select {
+	case <-results.proven:
+	case <-p.stalled:
+	case <-ctx.Done():
+	}
+	return results.isProven() && ctx.Err() == nil
+}
+
+// swap binds a server that has not been tried, and hands back the one that failed. It returns nil if there is none.
+func (p *pendingServers) swap(ctx context.Context, index int, f *failure) (*host.Host, error) {
 	op := p.allocator.op
 	p.mu.Lock()
 	p.swaps++
 	allowed, spent := max(3, op.settings.Replicas/10), p.swaps
 	p.mu.Unlock()
 	if spent > allowed {
-		return nil, fmt.Errorf("claim %s has swapped %d failed servers for others, which is the most that it tries", op.claim().Name, allowed)
+		// With so many failures, they may have one cause after all.
+		f.err, f.faulty = errors.Join(f.err, fmt.Errorf("claim %s has swapped %d failed servers for others, which is the most that it tries", op.claim().Name, allowed)), false
+		return nil, nil
 	}
 
-	p.allocator.rejected.put(failed.Name(), rejection{why: scheduler.AlreadyFailed, final: true})
-	if err := op.rollBackServer(ctx, failed, failure.Error()); err != nil {
-		return nil, err
-	}
+	p.allocator.rejected.put(f.host.Name(), rejection{why: scheduler.AlreadyFailed, final: true})
 	next, err := p.allocator.reserve(ctx, []int{index}, 0)
 	if problem.Of(err) == problem.NoCapacity {
+		p.allocator.keep(index, f.host)
 		return nil, nil
+	}
+	if err == nil {
+		err = op.handBackFailed(ctx, *f)
 	}
 	if err != nil {
 		return nil, err
 	}
-	op.warnings.Add("A server failed and was swapped", "%v\n\nClaim %s took %s instead.", failure, op.claim().Name, next[index].Name())
+	outcome := "handed back"
+	if f.host.Server().Quarantine != nil {
+		outcome = "quarantined"
+	}
+	op.warnings.Add("A server failed and was swapped ("+f.host.Name()+")", "%v\n\nIt was %s. Claim %s took %s instead.", f.err, outcome, op.claim().Name, next[index].Name())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hosts[index] = next[index]
 	return next[index], nil
+}
+
+func (op *operation) handBackFailed(ctx context.Context, f failure) error {
+	release := op.rollbackRelease(f.err.Error())
+	release.Faulty = f.faulty
+	return f.host.Release(ctx, release)
 }

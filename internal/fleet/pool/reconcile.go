@@ -20,6 +20,7 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 		return plan.ClaimStatus{}, err
 	}
 	held.recall(prior)
+	held = held.arranged(p)
 	if err := op.checkPlan(p, prior, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -35,6 +36,9 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err := op.takeOwnership(ctx); err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	if err := op.finishMoves(ctx, op.claim().Moved, held); err != nil {
+		return plan.ClaimStatus{}, err
+	}
 	if err := op.recordWipePolicy(ctx, held.present()); err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -43,18 +47,13 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
-	if err := op.recordAddedBoot(ctx, prior, held); err != nil {
+	if err := op.recordAddedBoot(ctx, p.Prior, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
-	if err := op.scaleDown(ctx, held); err != nil {
+	if err := op.scaleDown(ctx, p, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
-	reconciled := make(chan error)
-	go func() { reconciled <- op.reconcileMembers(ctx, p, held) }()
-	if err := errors.Join(pending.bringUp(ctx), <-reconciled); err != nil {
-		return plan.ClaimStatus{}, err
-	}
-	if err := op.checkSuccessors(p, pending.hosts); err != nil {
+	if err := op.bringUpAll(ctx, p, held, pending); err != nil {
 		return plan.ClaimStatus{}, err
 	}
 	if err := op.rollOut(ctx, p, held, pending.hosts); err != nil {
@@ -62,6 +61,25 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	}
 	status, err := op.commitMembers(ctx, p, held, pending.hosts, unmet == nil)
 	return status, errors.Join(err, unmet)
+}
+
+// bringUpAll starts the added servers and the members that are down, side by side.
+func (op *operation) bringUpAll(ctx context.Context, p plan.Plan, held membership, pending *pendingServers) error {
+	op.lookBack(p, held)
+	reconciled := make(chan error)
+	go func() { reconciled <- op.reconcileMembers(ctx, p, held) }()
+	added := pending.bringUp(ctx)
+	if errors.Is(added, errDoomed) {
+		added, op.results.doomed = nil, true
+	}
+	err := errors.Join(added, <-reconciled)
+	if err := op.judge(ctx, withoutLost(held.with(pending.hosts, op.settings.Replicas)), err); err != nil {
+		return err
+	}
+	if err := op.checkSuccessors(p, pending.hosts); err != nil {
+		return err
+	}
+	return op.putInService(ctx, pending.hosts)
 }
 
 // recordAddedBoot stores a new boot setting before any server is booted with it, and after the running members have
@@ -84,35 +102,52 @@ func (op *operation) recordAddedBoot(ctx context.Context, prior plan.ClaimStatus
 	return op.lease.Update(ctx, func(c *store.Claim) { c.Settings.Boot = op.settings.Boot })
 }
 
-// reconcileMembers does, in parallel, all that takes no running member down for a reinstall. That is left to the rollout.
+// reconcileMembers does all that takes no running member down for a reinstall, which is left to the rollout. All
+// go in parallel, but for those that are drained.
 func (op *operation) reconcileMembers(ctx context.Context, p plan.Plan, held membership) error {
-	goal := lifecycle.GoalOf(op.settings)
-	return parallel.Each(p.Changes[:op.settings.Replicas], func(i int, change plan.Change) error {
-		if change.Action != plan.Keep {
+	var draining []*host.Host
+	index := map[*host.Host]int{}
+	for i, change := range p.Changes[:op.settings.Replicas] {
+		if change.Work.Runs(lifecycle.BeforeShutdown) && !change.Work.Reinstall {
+			draining, index[held.members[i]] = append(draining, held.members[i]), i
+		}
+	}
+	err := parallel.Each(p.Changes[:op.settings.Replicas], func(i int, change plan.Change) error {
+		if _, drains := index[held.member(i)]; drains || change.Action != plan.Keep {
 			return nil
 		}
 		h, work := held.members[i], change.Work
-		if work.Reinstall {
-			if _, err := h.Resume(ctx); err != nil {
-				return err
-			}
-			if h.Provisioning().NeedsBoot(goal.Boot) && h.Observed().Power != hardware.PowerOff {
-				return nil
-			}
+		err := op.reconcileMember(ctx, h, lifecycle.GoalAt(op.settings, i), work)
+		if op.settings.Power != store.PowerOff && op.mayTolerate(ctx, h, err) {
+			return nil
 		}
-		return h.Apply(ctx, goal, work)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return op.takeDown(draining, held.present(), func(h *host.Host) error {
+		return h.Apply(ctx, lifecycle.GoalAt(op.settings, index[h]), p.Changes[index[h]].Work)
 	})
 }
 
-// scaleDown releases the members above the last index.
-func (op *operation) scaleDown(ctx context.Context, held membership) error {
-	keep := op.settings.Replicas
-	if keep >= len(held.members) {
-		return nil
+func (op *operation) reconcileMember(ctx context.Context, h *host.Host, goal lifecycle.Goal, work lifecycle.Work) error {
+	if work.Reinstall {
+		if _, err := h.Resume(ctx); err != nil {
+			return err
+		}
+		if h.Provisioning().NeedsBoot(goal.Boot) && h.Observed().Power != hardware.PowerOff {
+			return nil
+		}
 	}
-	dropped := withoutLost(held.members[keep:])
-	release := func(*host.Host) store.Release {
-		return lifecycle.ReleaseBy(op.settings, "the pool was scaled down")
+	return op.apply(ctx, h, goal, work)
+}
+
+// apply does a member's planned work, and takes note if that shows the configuration to work.
+func (op *operation) apply(ctx context.Context, h *host.Host, goal lifecycle.Goal, work lifecycle.Work) error {
+	err := h.Apply(ctx, goal, work)
+	if err == nil && work.Runs(lifecycle.Finish) {
+		op.results.cameUp(h, goal)
 	}
-	return op.removeMembers(ctx, dropped, release, op.claim().Members[:keep], len(dropped))
+	return err
 }

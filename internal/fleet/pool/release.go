@@ -26,7 +26,9 @@ func (m Manager) Release(ctx context.Context, prior plan.ClaimStatus, warnings *
 	case err != nil:
 		return err
 	}
-	op := m.newOperation(held, held.Claim.Settings, warnings)
+	settings := held.Claim.Settings
+	settings.Hooks = prior.Settings.Hooks
+	op := m.newOperation(held, settings, warnings)
 	op.ref = ref
 	return op.run(ctx, func(ctx context.Context) error {
 		servers, err := op.load(ctx)
@@ -45,21 +47,28 @@ func (op *operation) releaseAll(ctx context.Context, held membership) error {
 		return err
 	}
 	release, leftovers := lifecycle.ReleaseBy(op.settings, "the claim was released"), make(chan error)
+	err := op.shutDown(ctx, held.present(), nil, func(*host.Host) store.Release { return release }, store.ReasonDestroy)
+	if err == nil {
+		err = op.drainAbandoned(ctx, held.pending, store.ReasonDestroy)
+	}
+	if err != nil {
+		return op.rollBackOn(ctx, err)
+	}
 	go func() { leftovers <- op.releaseLeftovers(ctx, held.leaving, held.pending) }()
-	err := parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
+	err = parallel.Each(held.present(), func(_ int, h *host.Host) error { return h.Release(ctx, release) })
 	if err := errors.Join(err, <-leftovers); err != nil {
 		return op.rollBackOn(ctx, err)
 	}
 	return op.lease.DeleteClaim(ctx)
 }
 
-// removeMembers gives the claim these members, and releases the ones that it had before, at most limit at a time.
+// removeMembers has commit take members out of the claim's record, and releases them, at most limit at a time.
 // Each release is recorded first, so that a later operation does not take a server that is no member for one being added.
-func (op *operation) removeMembers(ctx context.Context, removed []*host.Host, release func(*host.Host) store.Release, members []string, limit int) error {
+func (op *operation) removeMembers(ctx context.Context, removed []*host.Host, release func(*host.Host) store.Release, limit int, commit func() error) error {
 	if err := parallel.Each(removed, func(_ int, h *host.Host) error { return h.BeginRelease(ctx, release(h)) }); err != nil {
 		return err
 	}
-	if err := op.lease.Update(ctx, func(c *store.Claim) { c.Members = members }); err != nil {
+	if err := commit(); err != nil {
 		return err
 	}
 	if limit >= len(removed) {
@@ -73,12 +82,18 @@ func (op *operation) releaseLeftovers(ctx context.Context, leaving, pending []*h
 	return errors.Join(
 		parallel.Each(leaving, func(_ int, h *host.Host) error { return h.Release(ctx, *h.Server().Binding.Release) }),
 		parallel.Each(pending, func(_ int, h *host.Host) error {
-			return op.rollBackServer(ctx, h, "the apply that added it did not finish")
+			return op.rollBackServer(ctx, h, unfinishedAddition)
 		}),
 	)
 }
 
 // rollBackServer undoes the adding of a server.
 func (op *operation) rollBackServer(ctx context.Context, h *host.Host, reason string) error {
-	return h.Release(ctx, store.Release{OnRelease: op.settings.OnRelease, Rollback: true, Reason: reason})
+	return h.Release(ctx, op.rollbackRelease(reason))
+}
+
+const unfinishedAddition = "the apply that added it did not finish"
+
+func (op *operation) rollbackRelease(reason string) store.Release {
+	return store.Release{OnRelease: op.settings.OnRelease, Rollback: true, Reason: reason}
 }

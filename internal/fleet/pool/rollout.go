@@ -1,10 +1,10 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
@@ -23,26 +23,37 @@ func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, 
 	goal, b := lifecycle.GoalOf(op.settings), budget{op: op}
 	var due []*host.Host
 	planned := map[*host.Host]lifecycle.Work{}
-	for i, change := range p.Changes[:op.settings.Replicas] {
-		h := cmp.Or(added[i], held.member(i))
+	for i, h := range held.with(added, op.settings.Replicas) {
+		change := p.Changes[i]
 		if h == nil {
 			b.lost = append(b.lost, change.Server)
 			continue
 		}
 		b.members = append(b.members, h)
-		if change.Work.Reinstall && h.Provisioning().NeedsBoot(goal.Boot) {
+		if change.Work.Reinstall && h.Provisioning().NeedsBoot(goal.Boot) && !op.results.failed(h) {
 			due, planned[h] = append(due, h), change.Work
 		}
 	}
 
-	// Those that fail their check go first, as they cost nothing. They still go only a few
-	// at a time: it may be only this machine that cannot reach them.
-	down, serving := partitionByService(ctx, due, goal.ReadyCheck)
-	reinstall := func(h *host.Host) error { return h.Apply(ctx, goal, planned[h]) }
-	if err := parallel.Limit(down, op.settings.MaxUnavailable, reinstall); err != nil {
+	var started atomic.Int64
+	var fatal atomic.Bool
+	err := b.spend(ctx, due, func(h *host.Host) error {
+		started.Add(1)
+		err := op.apply(ctx, h, goal, planned[h])
+		if err != nil && !op.mayTolerate(ctx, h, err) {
+			fatal.Store(true)
+		}
+		return err
+	})
+	if fatal.Load() || len(op.results.open) == 0 {
 		return err
 	}
-	return parallel.Throttle(serving, func(busy map[*host.Host]bool) (bool, error) { return b.hasRoom(ctx, busy) }, reinstall)
+	if err := op.judge(ctx, b.members, nil); err != nil || int(started.Load()) == len(due) {
+		return err
+	}
+	return errors.Join(err, problem.Errorf(problem.RolloutStopped, "the rollout of %s stopped at that failure, with %s still to be reinstalled. "+
+		"The next apply goes on, as far as `max_unavailable` allows. To swap the member that failed, name it in `exclude`.",
+		op.claim().Name, phrase.Count(len(due)-int(started.Load()), "member")))
 }
 
 // budget keeps a rollout within max_unavailable. It counts again as it goes, since an image may pass its check and fail a little later.
@@ -52,31 +63,61 @@ type budget struct {
 	members []*host.Host
 	lost    []string
 
-	// down names those that were neither serving nor being worked on when they were counted.
-	down      []string
+	// failing has those that were neither serving nor being worked on when they were counted.
+	failing   map[*host.Host]bool
 	countedAt time.Time
+}
+
+// spend does work that takes each of the hosts down for a while.
+func (b *budget) spend(ctx context.Context, hosts []*host.Host, work func(*host.Host) error) error {
+	// Those that fail their check go first, as they cost nothing. They still go only a few
+	// at a time: it may be only this machine that cannot reach them.
+	down, serving := partitionByService(ctx, hosts, b.op.settings.ReadyCheck)
+	staying := b.members
+	if b.op.settings.Hooks.BeforeShutdown == nil {
+		staying = nil
+	}
+	if err := b.op.takeDown(down, staying, work); err != nil {
+		return err
+	}
+	return parallel.Throttle(serving, func(busy map[*host.Host]bool) (bool, error) { return b.hasRoom(ctx, busy) }, work)
+}
+
+// down names the members that are unavailable, other than those being worked on.
+func (b *budget) down(busy map[*host.Host]bool) []string {
+	down, _ := split(b.members, func(h *host.Host) bool { return !busy[h] && (b.failing[h] || downByRecord(h)) })
+	return slices.Concat(b.lost, names(down))
 }
 
 // hasRoom reports whether one more member may go down. It fails if not, and no work in flight would make room.
 func (b *budget) hasRoom(ctx context.Context, busy map[*host.Host]bool) (bool, error) {
 	settings, timers := b.op.settings, b.op.Env.Timers
-	room := func() bool { return len(b.down)+len(busy) < settings.MaxUnavailable }
-	stuck := func() bool { return !room() && len(busy) == 0 }
+	room := func() bool { return len(b.down(busy))+len(busy) < settings.MaxUnavailable }
+	stuck := func() bool { return len(busy) == 0 && !room() }
 	if time.Since(b.countedAt) < timers.UnavailableRecountInterval && !stuck() {
 		return room(), nil
 	}
 	err := bmc.Poll(ctx, timers.UnavailableGracePeriod, func() (bool, error) {
 		others := slices.DeleteFunc(slices.Clone(b.members), func(h *host.Host) bool { return busy[h] })
 		down, _ := partitionByService(ctx, others, settings.ReadyCheck)
-		b.down, b.countedAt = slices.Concat(b.lost, names(down)), time.Now()
+		b.failing, b.countedAt = map[*host.Host]bool{}, time.Now()
+		for _, h := range down {
+			b.failing[h] = true
+		}
 		return !stuck(), context.Cause(ctx)
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
 		return false, problem.Errorf(problem.RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and already down: %s. "+
+			"A member in maintenance, or one whose after_ready hook has not succeeded, counts too. "+
 			"Repair them, swap them for free servers with `exclude`, or raise `max_unavailable`. The next apply goes on from here.",
-			b.op.claim().Name, settings.MaxUnavailable, phrase.Some(b.down))
+			b.op.claim().Name, settings.MaxUnavailable, phrase.Some(b.down(busy)))
 	}
 	return room(), err
+}
+
+func downByRecord(h *host.Host) bool {
+	p := h.Provisioning()
+	return p.Maintenance || p.OutOfService || p.Unconfirmed || p.Progress == lifecycle.ProgressFailed && !p.Provisioned
 }
 
 func partitionByService(ctx context.Context, hosts []*host.Host, check *store.ReadyCheck) (down, serving []*host.Host) {
@@ -94,7 +135,7 @@ func partitionByService(ctx context.Context, hosts []*host.Host, check *store.Re
 
 // knownDown reports whether a member is known not to be serving. A dead BMC alone does not say so.
 func knownDown(ctx context.Context, h *host.Host, check *store.ReadyCheck) bool {
-	if p := h.Provisioning(); p.Unconfirmed || p.Progress == lifecycle.ProgressFailed && !p.Provisioned {
+	if downByRecord(h) {
 		return true
 	}
 	if check != nil {

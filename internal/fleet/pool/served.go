@@ -25,11 +25,10 @@ func (op *operation) checkBoots(ctx context.Context, p plan.Plan, held membershi
 			return held.members[i].CheckBoot(ctx)
 		})
 	}
-	if err != nil && op.lease.TookOver {
-		// What an interrupted apply was adding stays for the next one, as it does after a stale plan.
-		op.lease.Abandon()
+	if err != nil {
+		return op.refuseWith(err)
 	}
-	return err
+	return nil
 }
 
 // checkSuccessors keeps a member whose successor's boot is not confirmed. The successor may be working too, so it stays for the next apply.

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -16,6 +17,9 @@ func (op *operation) checkPlan(p plan.Plan, prior plan.ClaimStatus, held members
 	claim := op.claim()
 	stale := func(what string) error {
 		return op.refuse("the %s of claim %s changed since the plan was made, so nothing was done. Run `terraform plan` again.", what, claim.Name)
+	}
+	if len(claim.Members) != len(prior.Members) && slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Action == plan.Drop && c.From < op.settings.Replicas }) {
+		return stale("members")
 	}
 	for i := range max(len(p.Changes), len(claim.Members)) {
 		var change plan.Change
@@ -41,6 +45,9 @@ func (op *operation) checkPlan(p plan.Plan, prior plan.ClaimStatus, held members
 			return stale("settings")
 		}
 	}
+	if err := plan.CheckScale(prior, op.settings); err != nil {
+		return op.refuseWith(err)
+	}
 	var dropped []string
 	for _, change := range p.Changes[op.settings.Replicas:] {
 		dropped = append(dropped, change.Server)
@@ -51,6 +58,9 @@ func (op *operation) checkPlan(p plan.Plan, prior plan.ClaimStatus, held members
 
 // checkRelease refuses a destroy that would do more than its plan showed.
 func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error {
+	if err := cmp.Or(plan.CheckDestroy(prior.Ref.Name, prior.Settings), plan.CheckDestroy(prior.Ref.Name, op.settings)); err != nil {
+		return op.refuseWith(err)
+	}
 	if applied := op.settings.OnRelease; prior.Settings.OnRelease == store.ReleaseKeepRunning && applied != store.ReleaseKeepRunning {
 		return op.refuse("claim %s was last applied with on_release = %q, and the plan did not show that its servers would be powered off. "+
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, applied)
@@ -87,8 +97,12 @@ func untouched(b *store.Binding) bool { return !b.Written && (b.Release == nil |
 
 // refuse ends an operation before its first change. An interrupted one's work stays for a plan that shows it, and is not rolled back.
 func (op *operation) refuse(format string, args ...any) error {
+	return op.refuseWith(problem.Errorf(problem.StalePlan, format, args...))
+}
+
+func (op *operation) refuseWith(err error) error {
 	if op.lease.TookOver {
 		op.lease.Abandon()
 	}
-	return problem.Errorf(problem.StalePlan, format, args...)
+	return err
 }

@@ -26,10 +26,7 @@ func (op *operation) checkWipes(ctx context.Context, members, leaving []*host.Ho
 	})
 	// The cause is the same for all.
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		if op.lease.TookOver {
-			op.lease.Abandon()
-		}
-		return errs[i]
+		return op.refuseWith(errs[i])
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func restartable(server *store.Server, claim *store.Claim) error {
 	case lifecycle.UnfinishedBoot(server) != nil && !server.Binding.Boot.Abandoned:
 		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
 			"Apply that claim's configuration to finish the boot first.", server.Name, claim.Name)
-	case lifecycle.ProvisioningOf(server, lifecycle.Unobserved, nil).NeedsBoot(claim.Settings.Boot):
+	case lifecycle.GoalAt(claim.Settings, claim.IndexOf(server)).NeedsBoot(lifecycle.ProvisioningOf(server, lifecycle.Unobserved, nil)):
 		return problem.Errorf(problem.BootUnfinished, "server %s has yet to get the boot that claim %s asks for, and a restart would start whatever its disk holds. "+
 			"Apply that claim's configuration first.", server.Name, claim.Name)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Identify switches a machine's locator light on or off. It changes neither the power nor the store.
 func (c Controller) Identify(ctx context.Context, access Access, on bool, progress Reporter) error {
-	h, _, err := c.open(ctx, &access, host.Writer{Warnings: &problem.Warnings{}})
+	h, _, err := c.open(ctx, &access, host.Writer{InMaintenanceToo: true, Warnings: &problem.Warnings{}})
 	if err != nil {
 		return err
 	}

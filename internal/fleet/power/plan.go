@@ -61,6 +61,7 @@ func PlanDestroy(settings Settings, prior Status, powerOff bool) (lifecycle.Work
 }
 
 func due(settings Settings, goal lifecycle.Goal, prior Status) (lifecycle.Work, []problem.Warning) {
+	prior.Maintenance = prior.Grant.Checkpoint.Maintenance != nil
 	work := lifecycle.Due(goal, prior.Power, prior.Provisioning)
 	return work, plan.Server(plan.Member{Name: settings.title(), Observed: prior.Observed, Provisioning: prior.Provisioning}, goal, work)
 }

@@ -172,7 +172,10 @@ func (c Controller) apply(ctx context.Context, settings Settings, warnings *prob
 		}
 		goal.IfRunning = claim.Settings.IfRunning
 	}
-	err = work(h, goal)
+	if err = work(h, goal); problem.Of(err) == problem.InMaintenance {
+		warnings.Add(string(problem.InMaintenance)+" ("+h.Name()+")", "%v", err)
+		err = nil
+	}
 	status := statusOf(h, access.Grant)
 	if c.DB == nil {
 		status.Login = h.Login()

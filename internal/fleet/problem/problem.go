@@ -41,6 +41,13 @@ const (
 	TwoBoots          Kind = "Two resources boot the same server"
 	RolloutBlocked    Kind = "Too many members are down"
 
+	TooFewReady    Kind = "Too few members came up"
+	RolloutStopped Kind = "The rollout has stopped"
+	NotRolledBack  Kind = "New servers were not handed back"
+	HookFailed     Kind = "A hook failed"
+	Protected      Kind = "The claim has deletion protection"
+	InMaintenance  Kind = "The server is in maintenance"
+
 	CannotServe     Kind = "The boot's files cannot be served"
 	FileNotRead     Kind = "A served file was not read"
 	NoCall          Kind = "The server did not phone home"
@@ -98,5 +105,15 @@ func IsUnreachable(err error) bool {
 
 // IsMachineFault reports whether err is one machine's doing, rather than the store's or an interruption.
 func IsMachineFault(err error) bool {
-	return bmc.FaultOf(err) != 0 || slices.Contains([]Kind{NoCredentials, OtherMachine, PowerTimedOut, StartedRunning}, Of(err))
+	return bmc.FaultOf(err) != 0 || slices.Contains([]Kind{NoCredentials, OtherMachine, PowerTimedOut, StartedRunning, InMaintenance}, Of(err))
+}
+
+// IsBootFailure reports whether err is a server that was powered on and did not come up. The cause may be the server or the configuration.
+func IsBootFailure(err error) bool {
+	return slices.Contains([]Kind{NotReady, NoCall, NoPowerOff, FileNotRead, AgentSilent, NoDisk, InstallFailed}, Of(err))
+}
+
+// IsServerFailure reports whether another server might not have failed with err.
+func IsServerFailure(err error) bool {
+	return IsBootFailure(err) || IsMachineFault(err) && !IsLogin(err) && bmc.FaultOf(err) != bmc.ImageRefused
 }

@@ -23,6 +23,9 @@ func Checkpoint(claim *store.Claim, held []*store.Server) store.Checkpoint {
 		if server.Binding != nil {
 			checkpoint.Held = append(checkpoint.Held, server.Held())
 		}
+		if server.Declared.Maintenance != "" {
+			checkpoint.Maintenance = append(checkpoint.Maintenance, server.Name)
+		}
 	}
 	return checkpoint
 }

@@ -65,6 +65,8 @@ func (c Criteria) Reject(server *store.Server) *Reason {
 		return &Reason{One: "needs a wipe", many: "need a wipe", advice: "`baremetalctl wipe` and the baremetal_wipe action make such a server available."}
 	case c.wipeUnmet(server) != nil:
 		return c.wipeUnmet(server)
+	case server.Declared.Maintenance != "":
+		return being("in maintenance")
 	case server.Quarantine != nil:
 		return being("quarantined").withAdvice("A quarantine is lifted by a new `revision` on the server, or by `baremetalctl clear`.")
 	}

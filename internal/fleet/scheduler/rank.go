@@ -19,8 +19,8 @@ func (c Criteria) Pick(servers, held []*store.Server, n int) []*store.Server {
 	return choose(candidates, held, n, c.Spread)
 }
 
-// rank sorts candidates: those last seen off and healthy first, then the smallest, then in an
-// order of this claim's own, so that racing claims try different servers.
+// rank sorts candidates: those last seen off and healthy first, and those that have failed last. Among equals the smallest
+// come first, and then the order is this claim's own, so that racing claims try different servers.
 func (c Criteria) rank(servers []*store.Server) {
 	type key [6]int64
 	keys := make(map[*store.Server]key, len(servers))
@@ -28,7 +28,7 @@ func (c Criteria) rank(servers []*store.Server) {
 		hw := server.Facts.Hardware
 		hash := sha256.Sum256([]byte(c.claimName + "/" + server.Name))
 		keys[server] = key{
-			penalty(server.LastSeen), int64(len(hw.GPUs)), ptr.Deref(hw.MemoryGiB, 0), ptr.Deref(hw.CPUCores, 0), int64(len(hw.Drives)),
+			penalty(server), int64(len(hw.GPUs)), ptr.Deref(hw.MemoryGiB, 0), ptr.Deref(hw.CPUCores, 0), int64(len(hw.Drives)),
 			int64(binary.BigEndian.Uint32(hash[:])),
 		}
 	}
@@ -38,8 +38,10 @@ func (c Criteria) rank(servers []*store.Server) {
 	})
 }
 
-func penalty(seen store.LastSeen) int64 {
-	switch {
+func penalty(server *store.Server) int64 {
+	switch seen := server.LastSeen; {
+	case server.LastFailure != nil:
+		return 4
 	case seen.Health == hardware.HealthCritical:
 		return 3
 	case seen.Power != hardware.PowerOff:

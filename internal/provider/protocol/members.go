@@ -29,13 +29,16 @@ func (l *Members[M]) Set(members []M) { l.reply = encodeWire(members) }
 // PlanUnknown replies that even the number of members is unknown.
 func (l *Members[M]) PlanUnknown() { l.reply = wireUnknown }
 
-// Plan replies with n members. Those that are new have all attributes unknown, and the others those that changed names.
-func (l *Members[M]) Plan(n int, all []string, changed func(index int) []string) {
+// Plan replies with n members. Those that are new have all attributes unknown. For the others, changed returns
+// their prior index and the attributes that are unknown.
+func (l *Members[M]) Plan(n int, all []string, changed func(index int) (from int, unknown []string)) {
 	members := make([]msgpack.RawMessage, n)
 	for i := range members {
 		member, unknown := wireObject{}, all
 		if i < len(l.Prior) {
-			member, unknown = wireObjectOf(l.Prior[i]), changed(i)
+			var from int
+			from, unknown = changed(i)
+			member = wireObjectOf(l.Prior[from])
 		}
 		for _, name := range unknown {
 			member[name] = wireUnknown

@@ -1,0 +1,45 @@
+package fleet
+
+import (
+	"context"
+	"sync"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// NotePlannedServer tells PlanCapacity of a server that this plan registers or changes.
+func (f *Fleet) NotePlannedServer(name string) {
+	if f != nil {
+		f.plannedServers.Store(name, true)
+	}
+}
+
+// PlanCapacity warns of what the store lacks for a plan. A store that is new or does not answer gives no warning: the same apply may set it up.
+func (f *Fleet) PlanCapacity(p plan.Plan, settings store.Settings, warnings *problem.Warnings) {
+	if f == nil || f.applying.Load() || p.Wanted()+len(settings.Exclude)+len(settings.ScaleDownFirst) == 0 {
+		return
+	}
+	stock := plan.Stock{Servers: f.stock(), Changing: keys(&f.plannedServers), Released: keys(&f.freed)}
+	if len(stock.Servers) > 0 {
+		p.WarnOfShortage(settings, stock, warnings)
+		plan.WarnOfUnknownServers(p.Prior.Ref.Name, settings, stock, warnings)
+	}
+}
+
+// readStock is called once, for all the claims of a plan.
+func (f *Fleet) readStock() []*store.Server {
+	ctx, cancel := context.WithTimeout(context.Background(), planReadTimeout)
+	defer cancel()
+	servers, _ := f.AllServers(ctx) // whoever needs the store reports its errors
+	return servers
+}
+
+func keys(set *sync.Map) map[string]bool {
+	all := map[string]bool{}
+	for key := range set.Range {
+		all[key.(string)] = true
+	}
+	return all
+}
