@@ -85,7 +85,11 @@ func TestWipe_OnTheCaptures(t *testing.T) {
 func TestWipe_ThatIsNotConfirmedWithholdsTheServer(t *testing.T) {
 	fails := func(machine bmcsim.Machine, warning string, spoil func(*agentRig)) agentCase {
 		return agentCase{machine, func(r *agentRig) {
-			status := r.claim(r.wiping(store.Wipe{Timeout: 10 * time.Second}))
+			var wipe store.Wipe
+			if strings.Contains(warning, "wipe.timeout") {
+				wipe.Timeout = 2 * time.Second
+			}
+			status := r.claim(r.wiping(wipe))
 			spoil(r)
 			r.must(r.destroy(r.Context(), status))
 			r.wantWarning(warning)

@@ -72,7 +72,7 @@ func (op *operation) lookBack(p plan.Plan, held membership) {
 	if !newRevision && !reflect.DeepEqual(before.Boot, now.Boot) || !reflect.DeepEqual(before.ReadyCheck, now.ReadyCheck) || !reflect.DeepEqual(before.PhoneHome, now.PhoneHome) {
 		return
 	}
-	for i, member := range p.Prior.Members {
+	for i, member := range p.Prior.Members[:min(len(p.Prior.Members), now.Replicas)] {
 		if h := held.member(i); h != nil && member.Ready && runsGoal(h, lifecycle.GoalOf(now)) {
 			op.results.prove()
 		}
