@@ -45,6 +45,7 @@ var examples = map[string]example{
 	"guides/cluster-from-iso":            {boots: map[string]int{"Cd": 5}, before: withInstallDisks, after: handsEachNodeToTalos},
 	"guides/network-boot":                {boots: map[string]int{"Pxe": 1}, before: bootServiceIsDown, after: reinstallsFromTheNetwork},
 	"guides/adopting":                    {registers: true, stays: 8, before: mostlyRunning, after: rotatesPasswords},
+	"guides/operating-pools": {boots: map[string]int{"Pxe": 4}, after: triesACanary},
 	"guides/replacing":                   {registers: true, boots: map[string]int{"Pxe": 3}, after: replacesAndRepairs},
 	"guides/sharing/inventory":           {registers: true, before: mlHasItsOwnPassword, after: teamsClaim},
 	"demo-lab":                           {apart: true},
