@@ -36,7 +36,7 @@ var poolCrashes = map[string]poolCrash{
 }
 
 func (c poolCrash) config(name string, changed bool) string {
-	replicas, revision, exclude := c.from, "1", "none"
+	replicas, revision, exclude := c.from, "1", "[]"
 	if changed {
 		replicas = c.to
 	}
@@ -44,13 +44,13 @@ func (c poolCrash) config(name string, changed bool) string {
 		revision = "2"
 	}
 	if changed && c.change == "exclude" {
-		exclude = name + "-0"
+		exclude = fmt.Sprintf("[%q]", name+"-0")
 	}
 	if replicas < 0 {
 		return ""
 	}
 	return pool(name, replicas, bootRevision(revision), `replace_unhealthy = true`,
-		fmt.Sprintf("exclude = [%q]", exclude), fmt.Sprintf("selector = { match_labels = { pool = %q } }", name))
+		"exclude = "+exclude, fmt.Sprintf("selector = { match_labels = { pool = %q } }", name))
 }
 
 func TestPool_NextApplyFinishesAfterAKillInEachKindOfChange(t *testing.T) {

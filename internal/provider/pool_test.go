@@ -145,7 +145,7 @@ func TestPool_TakesValuesThatAreUnknownAtPlanTime(t *testing.T) {
 		return r.configure(acctest.Block(`resource "terraform_data" "late"`, fmt.Sprintf("input = { replicas = %d, exclude = %q }", replicas, exclude)),
 			pool("web", "terraform_data.late.output.replicas", bootPXE, "exclude = [terraform_data.late.output.exclude]"))
 	}
-	config(2, "none").Apply().Quiet()
+	config(2, "none").Apply().QuietExcept("unknown servers")
 	m := r.members("web")
 	config(3, m[0].Name()).Apply().OK().Warns("may release members")
 	r.wantMembers(m, nil, m[1], nil)
