@@ -45,14 +45,22 @@ func (r *serverResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if !readState(ctx, req.State, &before, &resp.Diagnostics) || !readPlan(ctx, req.Plan, req.State.Raw, &after, &resp.Diagnostics) {
 		return
 	}
-	if !planned.known("revision") || before.declared().Revision != after.declared().Revision {
-		warn(&resp.Diagnostics, inventory.PlanRepair(prior.text("name"), prior.text("quarantine_reason")))
+	// What the update does not itself change stays as it was planned, until the next refresh.
+	planned.keep(prior, observedFields...)
+	planned.keep(prior, "id", "store_id", "hardware", "hardware_changed", "state", "phase", "claimed_by", "quarantine_reason", "needs_wipe")
+	repaired := !planned.known("revision") || before.declared().Revision != after.declared().Revision
+	if repaired {
+		warn(&resp.Diagnostics, inventory.PlanRepair(before.ref(ctx, req.Private), prior.text("quarantine_reason")))
+		planned.setUnknown("state", "phase", "quarantine_reason", "needs_wipe")
 	}
-	planned.keep(prior, "id", "store_id", "hardware")
-	planned.setUnknown(observedFields...)
-	planned.setUnknown("state", "phase", "claimed_by", "quarantine_reason", "needs_wipe", "hardware_changed")
-	if !planned.known("bmc", "revision") || inventory.RereadsHardware(before.declared(), after.declared(), changed) {
-		planned.setUnknown("hardware")
+	if repaired || changed {
+		planned.setUnknown("hardware", "hardware_changed")
+	}
+	if repaired || !planned.same(prior, "bmc") && !before.observed().Reachable {
+		planned.setUnknown(observedFields...)
+	}
+	if !planned.same(prior, "require_wipe") {
+		planned.setUnknown("needs_wipe")
 	}
 	resp.Plan.Raw = planned.value()
 }

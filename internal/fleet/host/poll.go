@@ -158,7 +158,7 @@ func (h *Host) Refresh(ctx context.Context, wait time.Duration, warnings *proble
 	}
 	shared.at, shared.observation = time.Now(), h.observation
 	if h.pollErr != nil {
-		warnings.Unreachable(h.pollErr)
+		warnings.Unreachable(h.Name(), h.pollErr)
 	}
 	h.warnOfLastingOverride(warnings)
 	return nil

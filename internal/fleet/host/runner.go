@@ -129,7 +129,7 @@ func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle
 		return nil
 	}
 	if err != nil && problem.IsMachineFault(h.pollErr) && !withBMC.Has(lifecycle.Provisions) && (problem.IsUnreachable(h.pollErr) || withBMC.Empty()) {
-		h.writer.Warnings.Unreachable(h.pollErr)
+		h.writer.Warnings.Unreachable(h.Name(), h.pollErr)
 		return nil
 	}
 	return r.noteFailure(ctx, err)

@@ -25,7 +25,12 @@ func PlanRemoval(name, holder string, renamed bool) []problem.Warning {
 }
 
 // PlanRepair returns the warnings for a new revision of a server. quarantine is its reason, or empty if it has none.
-func PlanRepair(name, quarantine string) []problem.Warning {
+func PlanRepair(ref ServerRef, quarantine string) []problem.Warning {
+	name := ref.Name
+	// The apply lifts the one in the checkpoint, which after an update can be newer than the attributes.
+	if seen := ref.Checkpoint.Registration; seen != nil && seen.Quarantine != nil {
+		quarantine = seen.Quarantine.Reason
+	}
 	if quarantine == "" {
 		return nil
 	}

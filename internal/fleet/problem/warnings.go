@@ -2,7 +2,9 @@ package problem
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -18,6 +20,8 @@ type Warning struct {
 type Warnings struct {
 	mu   sync.Mutex
 	list []Warning
+	// unreachable is by heading.
+	unreachable map[string][]unreachable
 }
 
 // Add adds a warning.
@@ -28,17 +32,6 @@ func (w *Warnings) Add(summary, format string, args ...any) {
 	w.list = append(w.list, warning)
 }
 
-// Unreachable warns of a machine that could not be polled.
-func (w *Warnings) Unreachable(err error) {
-	summary := "The BMC is unreachable"
-	if kind := Of(err); kind != "" {
-		summary = string(kind)
-	} else if IsLogin(err) {
-		summary = "The BMC cannot be logged in to"
-	}
-	w.Add(summary, "%v\n\nIts power is unknown, and is left as it is.", err)
-}
-
 // PoweredOn warns if a server that is being powered on is quarantined.
 func (w *Warnings) PoweredOn(server *store.Server) {
 	if server.Quarantine != nil {
@@ -46,9 +39,23 @@ func (w *Warnings) PoweredOn(server *store.Server) {
 	}
 }
 
-// List returns the warnings in the order they came.
-func (w *Warnings) List() []Warning {
+// List returns the warnings in the order they came, and then those of unreachable machines. Terraform shows only one of
+// the warnings that share a heading, so those become one.
+func (w *Warnings) List() (merged []Warning) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.list)
+	details := map[string][]string{}
+	for _, warning := range w.list {
+		if details[warning.Summary] == nil {
+			merged = append(merged, warning)
+		}
+		details[warning.Summary] = append(details[warning.Summary], warning.Detail)
+	}
+	for i, warning := range merged {
+		merged[i].Detail = strings.Join(slices.Compact(details[warning.Summary]), "\n\n")
+	}
+	for _, summary := range slices.Sorted(maps.Keys(w.unreachable)) {
+		merged = append(merged, unreachableWarning(summary, w.unreachable[summary]))
+	}
+	return merged
 }
