@@ -188,7 +188,8 @@ func (r *diskRun) execute(name string, c *command, f diskFault, tf *terraform, w
 	endHolds()
 	r.locked(func() { delete(r.running, p) })
 
-	calm = p.mishaps() == "" && !r.racing && r.thaws == nil && !slices.ContainsFunc(r.machines, (*diskMachine).dead)
+	// Even a freeze that never came has shortened the wait for the agent.
+	calm = p.mishaps() == "" && f.effect != frozen && !r.racing && r.thaws == nil && !slices.ContainsFunc(r.machines, (*diskMachine).dead)
 	if p.mishaps() != "" {
 		name += " [" + p.mishaps() + "]"
 	}

@@ -56,6 +56,22 @@ func TestModel_AKilledDestroyResumesItsWipe(t *testing.T) {
 	}
 }
 
+// A seed seldom pairs a trouble with the method that it spoils, so these pairs are spelled out.
+func TestModel_AFailedWipeOutlastsARenameAndAClear(t *testing.T) {
+	t.Parallel()
+	const a, b tenant = 0, 1
+	first := slot{0, anyMachine}
+	for trouble, method := range map[trouble]store.WipeMethod{
+		diskFails: store.WipeByAgent, diskHidden: store.WipeByAgent, agentSilent: store.WipeByAgent, eraseFails: store.WipeByBMC,
+	} {
+		t.Run(string(trouble), func(t *testing.T) {
+			t.Parallel()
+			playDiskMoves(t, a.edit(func(c *diskConfig) { c.revision, c.wipe.Method = "", method }), a.grab(first), a.destroy(diskFault{trouble: trouble}),
+				first.reregister(true, diskFault{}, diskFault{}), first.clear, b.grab(first))
+		})
+	}
+}
+
 // These sequences once broke a promise. They are spelled out, since a few seeds may not reach them.
 func TestModel_KeepsThePromisesForDisksInKnownHardCases(t *testing.T) {
 	t.Parallel()
