@@ -54,6 +54,8 @@ var examples = map[string]example{
 	"guides/testing-modules":             {apart: true},
 	"guides/testing-modules/tests/fleet": {apart: true},
 	"data-sources/baremetal_inventory":   {after: outputs("macs", ":")},
+	"data-sources/baremetal_bios":        {after: outputs("sriov", `{"SriovGlobalEnable":"Disabled"}`)},
+	"data-sources/baremetal_firmware":    {after: outputs("versions", `"r1-n2":{"BIOS":"2.10.1"`)},
 	"data-sources/baremetal_servers":     {after: outputs("free_in_r1", `["r1-n1","r1-n2","r1-n3"]`)},
 	"actions/baremetal_power_cycle":      {needs: "1.14", boots: map[string]int{"Pxe": 2}, after: restartsOneMember},
 	"actions/baremetal_identify":         {needs: "1.14", after: lightsUp},

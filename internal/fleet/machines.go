@@ -30,14 +30,34 @@ func (f *Fleet) host(ctx context.Context, subject power.Subject) (*host.Host, er
 	return c.Host(ctx, subject)
 }
 
-// Inventory reads a machine's hardware from its BMC.
-func (f *Fleet) Inventory(ctx context.Context, subject power.Subject) (hardware.Inventory, error) {
+// Inventory reads a machine's hardware from its BMC, and the links of its NICs by MAC address.
+func (f *Fleet) Inventory(ctx context.Context, subject power.Subject) (hardware.Inventory, map[string]bmc.NICLink, error) {
 	h, err := f.host(ctx, subject)
 	if err != nil {
-		return hardware.Inventory{}, err
+		return hardware.Inventory{}, nil, err
 	}
-	err = h.Describe(ctx)
-	return h.Server().Facts.Hardware, err
+	if err = h.Describe(ctx); err != nil || len(h.Server().Facts.Hardware.MACs) == 0 {
+		return h.Server().Facts.Hardware, nil, err
+	}
+	return h.Server().Facts.Hardware, h.NICLinks(ctx), context.Cause(ctx)
+}
+
+// BIOS reads a machine's BIOS settings and secure boot state from its BMC.
+func (f *Fleet) BIOS(ctx context.Context, subject power.Subject) (host.BIOSReport, error) {
+	h, err := f.host(ctx, subject)
+	if err != nil {
+		return host.BIOSReport{}, err
+	}
+	return h.ReadBIOS(ctx)
+}
+
+// Firmware reads a machine's firmware inventory from its BMC.
+func (f *Fleet) Firmware(ctx context.Context, subject power.Subject) (bmc.Firmware, error) {
+	h, err := f.host(ctx, subject)
+	if err != nil {
+		return bmc.Firmware{}, err
+	}
+	return h.ReadFirmware(ctx)
 }
 
 // Health reads a machine's health from its BMC. One that does not answer is an answer.

@@ -11,6 +11,13 @@ type inventoryDataSource struct{ fleetDataSource }
 type inventoryModel struct {
 	subjectModel
 	Hardware *hardwareModel `tfsdk:"hardware"`
+	NICs     []nicModel     `tfsdk:"nics"`
+}
+
+type nicModel struct {
+	MAC       string `tfsdk:"mac"`
+	LinkUp    *bool  `tfsdk:"link_up"`
+	SpeedMbps *int64 `tfsdk:"speed_mbps"`
 }
 
 func (d *inventoryDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
@@ -18,7 +25,14 @@ func (d *inventoryDataSource) Metadata(_ context.Context, req datasource.Metadat
 }
 
 func (d *inventoryDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = dataSourceSchema("Reads a machine's hardware live from its BMC.", subjectAttributes(false), attributes{"hardware": hardwareAttribute()})
+	resp.Schema = dataSourceSchema("Reads a machine's hardware live from its BMC.", subjectAttributes(false), attributes{
+		"hardware": hardwareAttribute(),
+		"nics": computedList("The link of each of `hardware.macs`, in the same order. What the BMC does not tell, or fails to, is null.", attributes{
+			"mac":        computedString("Its MAC address."),
+			"link_up":    computedBool("Whether the link is up. Many BMCs know that only while the machine is on."),
+			"speed_mbps": computedNumber("The link's speed in Mbit/s. Null while it is down."),
+		}),
+	})
 }
 
 func (d *inventoryDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -26,9 +40,12 @@ func (d *inventoryDataSource) Read(ctx context.Context, req datasource.ReadReque
 	if !d.begin(ctx, req, resp, &model) {
 		return
 	}
-	hw, err := d.fleet.Inventory(ctx, model.subject())
+	hw, links, err := d.fleet.Inventory(ctx, model.subject())
 	if report(&resp.Diagnostics, nil, err) {
 		model.Hardware = hardwareOf(hw)
+		model.NICs = mapEach(hw.MACs, func(mac string) nicModel {
+			return nicModel{MAC: mac, LinkUp: links[mac].Up, SpeedMbps: links[mac].SpeedMbps}
+		})
 		resp.Diagnostics.Append(resp.State.Set(ctx, &model)...)
 	}
 }

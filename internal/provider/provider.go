@@ -165,6 +165,8 @@ func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		func() datasource.DataSource { return &inventoryDataSource{} },
 		func() datasource.DataSource { return &healthDataSource{} },
+		func() datasource.DataSource { return &biosDataSource{} },
+		func() datasource.DataSource { return &firmwareDataSource{} },
 		func() datasource.DataSource { return &serversDataSource{} },
 	}
 }

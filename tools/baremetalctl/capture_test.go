@@ -74,6 +74,7 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	must(t, err)
 	storage, err := conn.Storage(t.Context())
 	must(t, err)
+	settings := settingsOf(t, conn)
 	must(t, conn.Close(t.Context()))
 	hw := &found.Hardware
 	identifiers := []*string{hw.SerialNumber, hw.SKU, hw.UUID, &found.Status.Identity.Serial, &found.Status.Identity.UUID}
@@ -99,12 +100,36 @@ func readings(t *testing.T, address string) (all map[string]string, events []bmc
 	slices.Sort(hw.MACs)
 	found.Profile, methods.Expand = hardware.Profile{}, ""
 	all = map[string]string{}
-	for name, value := range map[string]any{"description": found, "problems": report.Problems, "sensors": report.Sensors, "methods": methods, "storage": storage} {
+	for name, value := range map[string]any{"description": found, "problems": report.Problems, "sensors": report.Sensors, "methods": methods, "storage": storage, "settings": settings} {
 		text, err := json.Marshal(value)
 		must(t, err)
 		all[name] = namedSerial.ReplaceAllStringFunc(string(text), formOf)
 	}
 	return all, report.Events
+}
+
+// settingsOf returns what a capture must keep of BIOS settings, secure boot and firmware. What is unsupported is zero.
+func settingsOf(t *testing.T, conn *bmc.Conn) []any {
+	t.Helper()
+	state, _ := conn.BIOS(t.Context())
+	registry, _ := conn.BIOSRegistry(t.Context())
+	secureBoot, _ := conn.SecureBoot(t.Context())
+	installed, _ := conn.Firmware(t.Context(), bmc.FirmwareQuery{Inventory: true})
+	methods, _ := conn.UpdateMethods(t.Context())
+	var attributes, versions []string
+	for name, value := range state.Current {
+		if attribute := registry[name]; len(attribute.Choices) > 0 && !bmc.IsSecretAttribute(name, value) {
+			attributes = append(attributes, fmt.Sprint(name, len(attribute.Choices), attribute.ReadOnly, attribute.LockedBy, formOf(fmt.Sprint(value))))
+		} else {
+			attributes = append(attributes, fmt.Sprintf("%s %T", name, value))
+		}
+	}
+	for _, component := range installed.Components {
+		versions = append(versions, formOf(component.Version))
+	}
+	slices.Sort(attributes)
+	slices.Sort(versions)
+	return []any{attributes, state.Writable, state.UsesJobs, len(registry), secureBoot, versions, methods}
 }
 
 func behavesAlike(t *testing.T, original, replay *bmcsim.BMC, system int) {
@@ -203,10 +228,13 @@ func TestCapture_TakesOutPlantedSecretsAndKeepsTheRest(t *testing.T) {
 		"DevicePath": "MAC(3CECEFA1B2C3,0x1)", "Echo": "sent " + bmcsim.DefaultPassword, "Alerts": "noc@acme.test",
 		"SKU": "9XK2LM3", "OriginOfCondition": doc{"@odata.id": "/redfish/v1/AccountService/Accounts/dayshift"},
 	}, "Planted")
-	for _, path := range []string{"/redfish/v1/AccountService", bmcsim.ManagerPath + "/Certificates", bmcsim.SystemPath + "/Bios"} {
+	for _, path := range []string{"/redfish/v1/AccountService", bmcsim.ManagerPath + "/Certificates", bmcsim.BIOSPath + "/iSCSI", bmcsim.SecureBootPath + "/SecureBootDatabases"} {
 		b.Set(bmcsim.ManagerPath, doc{"@odata.id": path}, "Links", "To"+fmt.Sprint(len(path)))
 		b.Set(path, "behind-a-private-link", "Name")
 	}
+	b.SetBIOS("AdminName", "Margarethe")
+	b.SetBIOS("SerialBaudRate", "PXE on "+mac)
+	b.SetPendingBIOS("AssetTag", "pending-tag")
 	entries := []any{doc{"Id": "0", "Message": "An old entry."}}
 	for i, message := range slices.Concat(slices.Repeat([]string{"Fan 1 is slow."}, 4), []string{
 		"Firmware 7.10.30.5 was installed by opsbot.", "Link down on 3c-ec-ef-a1-b2-c3 of zeus (10.44.3.17).", "nightshift logged in.",
@@ -227,6 +255,7 @@ func TestCapture_TakesOutPlantedSecretsAndKeepsTheRest(t *testing.T) {
 		mac, "3c-ec-ef-a1-b2-c3", "3CECEFA1B2C3", serial, uuid, "zeus", "acme", "004217", "Harbour", "Facilities", "10.44.3.17", "fd00:44", "b5:0a:1b:2c",
 		"not-public", "35DPH", "opsbot", "tok-55aa", "s3cr3t", "golden", "MIIB", bmcsim.DefaultPassword, "behind-a-private-link", "nightshift", "OLD77123X",
 		"other.test", "172.16.9.9", "10.1.1.1", "An old entry", b.URL(), "9XK2LM3", "dayshift",
+		"Margarethe", "pending-tag", "simulated-password-hash", "simulated-chap-secret",
 	})
 	var replies map[string]doc
 	must(t, json.Unmarshal([]byte(text), &replies))

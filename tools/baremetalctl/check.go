@@ -59,6 +59,10 @@ type Findings struct {
 	BootsAgent        bool                           `json:"boots_agent"`
 	SecureErase       hardware.SecureErase           `json:"secure_erase"`
 	SecureEraseReason string                         `json:"secure_erase_reason"`
+	BIOSSettings      feature                        `json:"bios_settings"`
+	SecureBoot        feature                        `json:"secure_boot"`
+	FirmwareInventory feature                        `json:"firmware_inventory"`
+	FirmwareUpdates   feature                        `json:"firmware_updates"`
 	Options           hardware.Options               `json:"options"`
 	Exceptions        []bmc.Exception                `json:"exceptions"`
 	Claimable         bool                           `json:"claimable"`
@@ -117,6 +121,8 @@ func viewFindings(a *inventory.Assessment, trust string) *Findings {
 		Exceptions: append([]bmc.Exception{}, a.Methods.Exceptions...),
 		Boot:       map[hardware.BootDevice]string{}, TakesHTTPImage: a.Facts.TakesHTTPImage, Claimable: a.RejectReason == "", Objection: a.RejectReason,
 	}
+	found.BIOSSettings, found.SecureBoot = biosFeature(a.Settings), secureBootFeature(a.Settings)
+	found.FirmwareInventory, found.FirmwareUpdates = firmwareInventoryFeature(a.Settings), firmwareUpdateFeature(a.Settings)
 	found.BootsAgent = slices.Contains(a.Facts.BootDevices, hardware.BootCD)
 	if found.SecureEraseReason = whyNoErase(a); a.StorageUnread == nil {
 		found.SecureErase = a.Storage.SecureErase()
@@ -189,6 +195,8 @@ func (v checkView) rows() [][]string {
 	}
 	erase := map[hardware.SecureErase]string{hardware.SecureEraseAll: "yes, every drive", hardware.SecureEraseNotAll: "no: ", hardware.SecureEraseUnknown: notTold + ": "}
 	rows = append(rows, []string{"boots the agent", agent}, []string{"erases drives", erase[v.SecureErase] + v.SecureEraseReason})
+	rows = append(rows, []string{"BIOS settings", v.BIOSSettings.String()}, []string{"secure boot", v.SecureBoot.String()},
+		[]string{"firmware inventory", v.FirmwareInventory.String()}, []string{"firmware updates", v.FirmwareUpdates.String()})
 	for _, exception := range v.Exceptions {
 		rows = append(rows, []string{"exception " + exception.Name, exception.Effect + " (" + exception.Source + ")"})
 	}

@@ -35,9 +35,13 @@ func matchesGuide(t *testing.T, capture string, view checkView) {
 	for column, offered := range map[string]bool{
 		"pxe": view.Boot[hardware.BootPXE] != "", "cd": view.Boot[hardware.BootCD] != "", "http": view.Boot[hardware.BootHTTP] != "",
 		"Agent": view.BootsAgent, "BMC erase": view.SecureErase == hardware.SecureEraseAll,
+		"BIOS": *view.BIOSSettings.Supported, "Secure boot": *view.SecureBoot.Supported, "Firmware": *view.FirmwareUpdates.Supported,
 	} {
-		if cells[column] == "" || (cells[column] != "no") != offered {
+		if cells[column] == "" || strings.HasPrefix(cells[column], "no") == offered {
 			t.Errorf("the guide has %q under %s, and check found %t", cells[column], column, offered)
 		}
+	}
+	if methods := cells["Firmware"]; methods != "no" && strings.Split(view.FirmwareUpdates.Detail, ",")[0] != "by "+methods {
+		t.Errorf("the guide has %q under Firmware, and check found %q", methods, view.FirmwareUpdates.Detail)
 	}
 }

@@ -83,7 +83,7 @@ func TestFirmware_BootsTheUSBStickAndFollowsNoRedirectForTheCD(t *testing.T) {
 	}
 }
 
-func TestFirmware_WithSecureBootRefusesAnUnsignedProgram(t *testing.T) {
+func TestFirmware_WithSecureBootRefusesAnUnsignedProgramUntilTheBMCSwitchesItOff(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, qemu.Config{Firmware: qemu.SecureBoot})
 
@@ -92,6 +92,11 @@ func TestFirmware_WithSecureBootRefusesAnUnsignedProgram(t *testing.T) {
 	if !strings.Contains(m.text(), "Access Denied") {
 		t.Error("the firmware did not refuse the program on the disk")
 	}
+
+	m.SetPower(bmcsim.Off)
+	m.SetSecureBoot(false)
+	m.SetPower(bmcsim.On)
+	m.wantBoots("Internal", "NVMe", "wait")
 }
 
 func TestFirmware_BootsNothingInSetupAndPowersOffAtTheButton(t *testing.T) {

@@ -16,6 +16,10 @@ type Known struct {
 	Secrets        []string
 }
 
+// Screened is an object from which the caller has taken all secrets and free text, such as BIOS attributes. Every
+// property is kept whatever its name, and only identifiers and addresses in its texts are replaced.
+type Screened map[string]any
+
 // role is what a property's name says of its value.
 type role int
 
@@ -61,12 +65,13 @@ type redactor struct {
 	// public holds versions and model names, which stay although they look like addresses or serve as asset tags.
 	public, private map[string]bool
 	users           map[string]bool
+	replies         map[string]any
 }
 
 // Replies returns a redacted copy of a map from paths to bodies. Stand-ins are random, so they cannot be traced back.
 func Replies(replies map[string]any, known Known) map[string]any {
 	r := &redactor{
-		Known: known, roles: map[string]role{}, pseudonyms: newPseudonyms(), addresses: map[string]string{},
+		Known: known, replies: replies, roles: map[string]role{}, pseudonyms: newPseudonyms(), addresses: map[string]string{},
 		public: map[string]bool{}, private: map[string]bool{}, users: map[string]bool{known.Username: true},
 	}
 	for _, learn := range []func(role, string){r.learnPublic, r.learn} {
@@ -102,6 +107,10 @@ func (r *redactor) visit(as role, value any, each func(role, string)) {
 		for name, inner := range value {
 			r.visit(r.roleOf(name), inner, each)
 		}
+	case Screened:
+		for _, inner := range value {
+			r.visit(plain, inner, each)
+		}
 	case []any:
 		for _, item := range value {
 			r.visit(as, item, each)
@@ -115,6 +124,17 @@ func (r *redactor) value(as role, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		return r.object(value)
+	case Screened:
+		clean := make(map[string]any, len(value))
+		for name, inner := range value {
+			// Only a number is judged by its name, as a serial number may be one.
+			as := plain
+			if _, isNumber := inner.(float64); isNumber {
+				as = r.roleOf(name)
+			}
+			clean[r.text(plain, name)] = r.value(as, screenedWithin(inner))
+		}
+		return clean
 	case []any:
 		clean := make([]any, len(value))
 		for i, item := range value {
@@ -131,6 +151,21 @@ func (r *redactor) value(as role, value any) any {
 	return value
 }
 
+// screenedWithin marks the objects in a value of a Screened.
+func screenedWithin(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return Screened(value)
+	case []any:
+		marked := make([]any, len(value))
+		for i, item := range value {
+			marked[i] = screenedWithin(item)
+		}
+		return marked
+	}
+	return value
+}
+
 func (r *redactor) object(fields map[string]any) map[string]any {
 	if text, _ := fields["Message"].(string); aboutAccounts.MatchString(text) {
 		fields = maps.Clone(fields)
@@ -142,7 +177,8 @@ func (r *redactor) object(fields map[string]any) map[string]any {
 		as := r.roleOf(name)
 		// The link to the sessions tells only where to log in.
 		reference, _ := value.(map[string]any)
-		if as != secret && as != userName || name == "Sessions" && len(reference) == 1 && reference["@odata.id"] != nil {
+		_, screened := value.(Screened)
+		if as != secret && as != userName || screened || name == "Sessions" && len(reference) == 1 && reference["@odata.id"] != nil {
 			clean[r.text(keyword, name)] = r.value(as, value)
 		}
 	}

@@ -63,7 +63,7 @@ func (r *redactor) text(as role, text string) string {
 	if strings.Contains(text, "-----BEGIN ") {
 		return redacted
 	}
-	if as == location && text != "" && !strings.HasPrefix(text, "/redfish/") {
+	if as == location && text != "" && !strings.HasPrefix(text, "/redfish/") && r.replies[text] == nil {
 		if scheme := urls.FindStringSubmatch(text); scheme != nil {
 			return scheme[1] + "://" + hiddenHost + "/"
 		}

@@ -32,6 +32,7 @@ var _ interface {
 	bmc.BIOSConfigurer
 	bmc.SecureBooter
 	bmc.FirmwareUpdater
+	bmc.NICReader
 	bmc.Explainer
 	bmc.Capturer
 } = (*driver)(nil)
@@ -99,6 +100,19 @@ func (d *driver) Storage(ctx context.Context) (hardware.Storage, error) {
 		return hardware.Storage{}, d.PublicError(ctx, err)
 	}
 	return storage, nil
+}
+
+// NICLinks implements bmc.NICReader.
+func (d *driver) NICLinks(ctx context.Context) (map[string]bmc.NICLink, error) {
+	system, err := d.LatestSystem(ctx)
+	if err != nil {
+		return nil, d.PublicError(ctx, err)
+	}
+	links, err := inspect.NICLinks(ctx, d.Client, system)
+	if err != nil {
+		return nil, d.PublicError(ctx, err)
+	}
+	return links, nil
 }
 
 // Explain implements bmc.Explainer.

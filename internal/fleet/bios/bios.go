@@ -30,9 +30,16 @@ func Plan(wanted map[string]string, current bmc.BIOSValues, registry bmc.BIOSReg
 	changes, locked := Changes{Now: bmc.BIOSValues{}}, bmc.BIOSValues{}
 	var errs []error
 	var hidden []string
-	for _, name := range p.differing {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if registry[name].Password || bmc.IsSecretAttribute(name, current[name]) {
+			errs = append(errs, fmt.Errorf("the BIOS attribute %q holds a password or another secret, which would end up in Terraform's state. Remove it, and set it with the vendor's tools", name))
+			continue
+		}
+		if !slices.Contains(p.differing, name) {
+			continue
+		}
 		_, shown := current[name]
-		if attribute, listed := registry[name]; !shown && listed && !attribute.Password && !bmc.IsSecretAttribute(name, nil) {
+		if _, listed := registry[name]; !shown && listed {
 			hidden = append(hidden, name)
 			continue
 		}
@@ -72,10 +79,7 @@ type planner struct {
 func (p planner) valueOf(name string) (any, error) {
 	current, shown := p.current[name]
 	attribute := p.registry[name]
-	switch {
-	case attribute.Password, bmc.IsSecretAttribute(name, current):
-		return nil, fmt.Errorf("the BIOS attribute %q holds a password or another secret, which would end up in Terraform's state. Remove it, and set it with the vendor's tools", name)
-	case !shown:
+	if !shown {
 		return nil, fmt.Errorf("this server has no BIOS attribute %q.%s The baremetal_bios data source lists them all", name, suggest(name, p.current))
 	}
 	value, err := parse(p.wanted[name], current)

@@ -23,6 +23,7 @@ type Assessment struct {
 	// Storage is what a wipe would go by. StorageUnread is why it could not be read, if so.
 	Storage       hardware.Storage
 	StorageUnread error
+	Settings      SettingsSupport
 	// NeverMatch names the attributes of a selector that no value of theirs would match.
 	NeverMatch []string
 	// RejectReason is why a claim with default settings would reject it now, as in "is running".
@@ -60,6 +61,7 @@ func Assess(ctx context.Context, env *host.Env, endpoint host.Endpoint) (*Assess
 			report, a.HealthUnread = conn.Health(ctx)
 			a.Problems = report.Problems
 			a.Storage, a.StorageUnread = callAs(conn, func(e bmc.Eraser) (hardware.Storage, error) { return e.Storage(ctx) })
+			a.Settings = assessSettings(ctx, conn)
 		}
 		return err
 	})

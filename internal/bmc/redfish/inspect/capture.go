@@ -27,7 +27,7 @@ const (
 
 var (
 	capturedTrees = regexp.MustCompile(`(?i)^/redfish/v1/(Systems|Chassis|Managers|Storage)(/|$)`)
-	// notCaptured finds what is private, or large and of no use to the driver.
+	// notCaptured finds what is private, or large and of no use to the driver. enqueueSettings picks from among it.
 	notCaptured = regexp.MustCompile(`(?i)/(Bios|SecureBoot\w*|\w*Certificates?|\w*Accounts?|\w*AccountService|Sessions?|\w*Licenses?|LicenseService|` +
 		`\w*Keys|Attributes|Assembly|\w*Metrics|SubProcessors|Jobs|Tasks)(/|$)`)
 )
@@ -37,6 +37,7 @@ type recorder struct {
 	*client.Client
 	queue    []string
 	queued   map[string]bool
+	parts    map[string]settingsPart
 	replies  map[string]any
 	gaps     []string
 	size     int
@@ -54,7 +55,7 @@ func Capture(ctx context.Context, c *client.Client) (bmc.Capture, error) {
 	if err != nil {
 		return bmc.Capture{}, c.PublicError(ctx, err)
 	}
-	r := &recorder{Client: c, queued: map[string]bool{}, replies: map[string]any{}}
+	r := &recorder{Client: c, queued: map[string]bool{}, parts: map[string]settingsPart{}, replies: map[string]any{}}
 	r.enqueue(cmp.Or(root.Link("Systems"), resource.DefaultSystemsPath))
 	r.keep(client.RootPath, root)
 	for read := 0; len(r.queue) > 0; {
@@ -71,6 +72,7 @@ func Capture(ctx context.Context, c *client.Client) (bmc.Capture, error) {
 	if !slices.ContainsFunc(resource.AsObject(r.replies[resource.DefaultSystemsPath]).Links("Members"), func(link string) bool { return r.replies[resource.LinkKey(link)] != nil }) {
 		return bmc.Capture{}, c.NewError(bmc.BadAddress, "capture the BMC", "it lists no system that can be read", strings.Join(append(r.gaps, client.AdviseRedfish), " "))
 	}
+	r.screenSettings()
 	return bmc.Capture{Replies: redact.Replies(r.replies, c.Redaction()), Gaps: r.gaps}, nil
 }
 
@@ -144,7 +146,8 @@ func (r *recorder) keep(link string, doc resource.Object) {
 	if devices := oemLink(doc, oemDeviceList); devices != "" {
 		r.enqueue(devices) // The one OEM link that the inventory follows.
 	}
-	kept := r.copyValue("", doc, lastSegment(link) != "Entries")
+	r.enqueueSettings(link, doc)
+	kept := r.copyValue("", doc, lastSegment(link) != "Entries" && r.parts[resource.LinkKey(link)] == otherPart)
 	text, _ := json.Marshal(kept) // It was JSON before.
 	r.size += len(text)
 	r.replies[resource.LinkKey(link)] = kept

@@ -20,15 +20,18 @@ var (
 
 // FirmwareInventory lists what an update service has installed. It is nil if it has no inventory.
 func FirmwareInventory(ctx context.Context, r resource.Reader, service resource.Object) ([]bmc.FirmwareComponent, error) {
-	key := "FirmwareInventory"
-	if !service.Has(key) {
-		key = "SoftwareInventory"
-	}
-	entries, err := resource.NewWalker(r, service).Collection(resource.WithBudget(ctx), service, key)
+	entries, err := resource.NewWalker(r, service).Collection(resource.WithBudget(ctx), service, inventoryKey(service))
 	if entries == nil {
 		return nil, err
 	}
 	return componentsOf(entries), err
+}
+
+func inventoryKey(service resource.Object) string {
+	if service.Has("FirmwareInventory") {
+		return "FirmwareInventory"
+	}
+	return "SoftwareInventory"
 }
 
 // FirmwareAt reads the components at the links. It is nil if one is gone.
