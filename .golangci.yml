@@ -105,6 +105,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/bios$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "inventory changes no claim"}
         recovery:
@@ -134,6 +135,8 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/diskimage$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/disks$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/bios$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/firmware$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "host knows one server, and no claim"}
         lease:
