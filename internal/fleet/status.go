@@ -70,13 +70,10 @@ func (h HolderStatus) Step(server *store.Server) (step *store.Progress, running 
 	if p := server.Progress; p != nil {
 		return p, p.Unleased || h.wroteLast(server)
 	}
-	started := server.Step
-	if started == nil {
-		return nil, false
+	if started := server.Step; started != nil {
+		return &store.Progress{Step: started.Name, Since: started.Since}, false
 	}
-	failed := server.LastFailure != nil && !server.LastFailure.Time.Before(started.Since)
-	running = !failed && h.Applying && h.wroteLast(server) && !started.Since.Before(h.Record.Operation.StartedAt.Truncate(time.Second))
-	return &store.Progress{Step: started.Name, Since: started.Since}, running
+	return nil, false
 }
 
 // wroteLast reports whether a live apply has written the server. One may have begun since the claim was read.

@@ -77,21 +77,22 @@ func (h *health) setParallel(text string) (err error) {
 }
 
 type healthView struct {
-	Name      string              `json:"name"`
-	ClaimedBy *string             `json:"claimed_by"`
-	State     store.State         `json:"state"`
-	Unhealthy bool                `json:"unhealthy"`
-	Reachable bool                `json:"reachable"`
-	Power     hardware.PowerState `json:"power_state"`
-	Health    hardware.Health     `json:"health"`
-	Problems  []string            `json:"problems"`
-	Labels    map[string]string   `json:"labels"`
+	Name        string              `json:"name"`
+	ClaimedBy   *string             `json:"claimed_by"`
+	State       store.State         `json:"state"`
+	Maintenance *string             `json:"maintenance"`
+	Unhealthy   bool                `json:"unhealthy"`
+	Reachable   bool                `json:"reachable"`
+	Power       hardware.PowerState `json:"power_state"`
+	Health      hardware.Health     `json:"health"`
+	Problems    []string            `json:"problems"`
+	Labels      map[string]string   `json:"labels"`
 }
 
 func viewHealth(h fleet.ServerHealth) healthView {
 	server := viewServer(h.Server)
 	return healthView{
-		Name: server.Name, ClaimedBy: server.ClaimedBy, State: server.State, Labels: server.Labels,
+		Name: server.Name, ClaimedBy: server.ClaimedBy, State: server.State, Labels: server.Labels, Maintenance: server.Maintenance,
 		Unhealthy: h.Unhealthy(), Reachable: h.Reachable, Power: h.Power, Health: h.Health, Problems: append([]string{}, h.Problems...),
 	}
 }
@@ -116,10 +117,10 @@ func (v healthView) rows() [][]string {
 	if more := len(v.Problems) - len(problems); more > 0 {
 		problems = append(problems, fmt.Sprintf("... and %d more, which --json lists.", more))
 	}
-	rows := [][]string{{v.Name, ptr.Deref(v.ClaimedBy, ""), string(v.State), string(v.Power), v.verdict(), ""}}
+	rows := [][]string{{v.Name, ptr.Deref(v.ClaimedBy, ""), string(v.State), string(v.Power), v.verdict(), strings.Join(maintenanceNote(v.Maintenance), ""), ""}}
 	for i, problem := range problems {
 		if i > 0 {
-			rows = append(rows, []string{v.Name, " ", " ", " ", " ", ""})
+			rows = append(rows, []string{v.Name, " ", " ", " ", " ", " ", ""})
 		}
 		rows[i][len(rows[i])-1] = problem
 	}
@@ -189,7 +190,7 @@ func (h *health) show(c *console, all []healthView) error {
 		}
 	}
 	if rows != nil {
-		if err := writeTable(c.stdout, []string{"NAME", "CLAIM", "STATE", "POWER", "HEALTH", "PROBLEMS"}, rows, slices.Clone); err != nil {
+		if err := writeTable(c.stdout, []string{"NAME", "CLAIM", "STATE", "POWER", "HEALTH", "NOTES", "PROBLEMS"}, rows, slices.Clone); err != nil {
 			return err
 		}
 		fmt.Fprintln(c.stdout)

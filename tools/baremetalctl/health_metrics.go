@@ -40,6 +40,7 @@ func healthMetrics(views []healthView, now time.Time) []byte {
 	gauge("baremetal_server_unhealthy", "Whether the BMC cannot be read, reports bad health or names a failing part.", func(v healthView, add sampler) {
 		add(oneIf(v.Unhealthy))
 	})
+	gauge("baremetal_server_maintenance", "Whether the server is in maintenance.", func(v healthView, add sampler) { add(oneIf(v.Maintenance != nil)) })
 	gauge("baremetal_server_reachable", "Whether the BMC could be read.", func(v healthView, add sampler) { add(oneIf(v.Reachable)) })
 	gauge("baremetal_server_health", "1 for the health that the BMC reports, and 0 for the others.", func(v healthView, add sampler) {
 		for _, health := range []hardware.Health{hardware.HealthOK, hardware.HealthWarning, hardware.HealthCritical, hardware.HealthUnknown} {

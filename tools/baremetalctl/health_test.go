@@ -25,7 +25,7 @@ func TestHealth_NamesFailingPartsAndChangesNothing(t *testing.T) {
 
 	metrics := filepath.Join(t.TempDir(), "fleet.prom")
 	r.WritesNothing(func() {
-		shown := r.run("health", "--insecure", "--unhealthy", "--prometheus", metrics).ends(3, "n2 db provisioned on critical Fan",
+		shown := r.run("health", "--insecure", "--unhealthy", "--prometheus", metrics).ends(3, "n2 db provisioned on critical - Fan",
 			"n3 - available unknown unreachable", "could not log in", "4 servers: 1 healthy, 3 unhealthy (2 unreachable, 1 critical).")
 		equal(t, "the healthy server is listed", strings.Contains(shown.stdout, "\nn1 "), false)
 	})
@@ -45,6 +45,18 @@ func TestHealth_NamesFailingPartsAndChangesNothing(t *testing.T) {
 	r.run("health", "--insecure", "--selector", "rack in (r2)").ends(0, "1 server: 1 healthy")
 	equal(t, "requests to a server that was not selected", r.bmcs[1].RequestCount(), 0)
 	r.run("health", "--selector", "rack=r2").ends(3, "use --ca-file FILE here")
+}
+
+func TestMaintenance_ShowsInEveryList(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.claim("db", "n1", store.ReleasePowerOff)
+	r.editServer("n1", func(s *store.Server) { s.Declared.Maintenance = "new fan\x1b[2J" })
+	for _, args := range [][]string{{"servers"}, {"status", "--busy"}, {"health", "--insecure"}} {
+		r.run(args...).ends(0, `maintenance: new fan\x1b[2J`)
+		r.run(append(args, "--json")...).ends(0, `"maintenance": "new fan\u001b[2J"`)
+	}
+	r.run("health", "--insecure", "--prometheus", "-").ends(0, `baremetal_server_maintenance{server="n1"} 1`)
 }
 
 func TestHealth_RefusesMistakesBeforeItAsksABMC(t *testing.T) {

@@ -26,6 +26,7 @@ type serverView struct {
 	ClaimedBy   *string            `json:"claimed_by"`
 	Provisioned bool               `json:"provisioned"`
 	Cordoned    bool               `json:"cordoned"`
+	Maintenance *string            `json:"maintenance"`
 	Quarantine  *store.Quarantine  `json:"quarantine"`
 	NeedsWipe   bool               `json:"needs_wipe"`
 	LastSeen    store.LastSeen     `json:"last_seen"`
@@ -40,6 +41,7 @@ func viewServer(s *store.Server) serverView {
 		Name: s.Name, Phase: lifecycle.PhaseOf(s), State: s.State, Provisioned: s.Binding != nil && s.Binding.Install != nil, Cordoned: s.Declared.Cordoned, Quarantine: s.Quarantine,
 		NeedsWipe: lifecycle.NeedsWipe(s) != "", LastSeen: s.LastSeen, Address: s.Declared.Address, Host: s.Declared.Host, Labels: map[string]string{}, Hardware: s.Facts.Hardware,
 	}
+	view.Maintenance = maintenanceOf(s)
 	maps.Copy(view.Labels, s.Declared.Labels)
 	if s.Binding != nil {
 		view.ClaimedBy = &s.Binding.ClaimName
@@ -64,6 +66,7 @@ func (v serverView) cells() []string {
 	if v.Cordoned {
 		notes = append(notes, "cordoned")
 	}
+	notes = append(notes, maintenanceNote(v.Maintenance)...)
 	if v.NeedsWipe && v.ClaimedBy == nil {
 		notes = append(notes, "needs a wipe")
 	}
@@ -74,6 +77,22 @@ func (v serverView) cells() []string {
 		v.Name, string(v.Phase), claim, string(v.LastSeen.Power), string(v.LastSeen.Health), ago(v.LastSeen.Time),
 		v.Address, strings.Join(labels, ","), strings.Join(notes, "; "),
 	}
+}
+
+// maintenanceOf returns the reason, or nil for a server that is not in maintenance.
+func maintenanceOf(s *store.Server) *string {
+	if s.Declared.Maintenance == "" {
+		return nil
+	}
+	return &s.Declared.Maintenance
+}
+
+func maintenanceNote(reason *string) []string {
+	if reason == nil {
+		return nil
+	}
+	const maxWidth = 60
+	return []string{"maintenance: " + shorten(*reason, maxWidth)}
 }
 
 func ago(t time.Time) string {

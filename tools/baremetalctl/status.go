@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -23,7 +24,7 @@ var statusCommand = command{
 The table shortens errors, and --json has them whole. Without CLAIM it shows every claim and pool.`,
 	setUp: func(flags *flag.FlagSet) action {
 		s := status{interval: 2 * time.Second}
-		flags.BoolVar(&s.busy, "busy", false, "list only the servers that have a step, an error or a note")
+		flags.BoolVar(&s.busy, "busy", false, "leave out the servers that are done and have nothing to report")
 		flags.BoolVar(&s.watch, "watch", false, "go on showing it until Ctrl-C")
 		flags.Func("interval", "the `DURATION` between two readings with --watch (else 2s)", positiveDuration(&s.interval))
 		return s.run
@@ -76,6 +77,9 @@ type memberView struct {
 	Revision    *string        `json:"revision"`
 	Step        *stepView      `json:"step"`
 	LastFailure *store.Failure `json:"last_failure"`
+	Maintenance *string        `json:"maintenance"`
+	// OutOfService means that its after_ready hook is outstanding.
+	OutOfService bool `json:"out_of_service"`
 
 	claim string
 }
@@ -113,6 +117,10 @@ func viewStatus(holder fleet.HolderStatus) statusView {
 func viewMember(holder fleet.HolderStatus, server *store.Server) memberView {
 	b := server.Binding
 	view := memberView{Index: b.Index, Name: server.Name, Membership: adding, State: &server.State, LastFailure: server.LastFailure, claim: holder.Name}
+	view.Maintenance, view.OutOfService = maintenanceOf(server), lifecycle.OutOfService(*b)
+	if holder.Record != nil {
+		view.Index = holder.Record.IndexOf(server)
+	}
 	if b.Release != nil || holder.Record == nil {
 		view.Membership = releasing
 	} else if holder.Record.HasMember(server) {
@@ -131,10 +139,17 @@ func (v memberView) notes() (notes []string) {
 	if v.Membership != member {
 		notes = append(notes, membershipNotes[v.Membership])
 	}
-	return notes
+	if v.OutOfService && v.Membership == member {
+		notes = append(notes, "out of service")
+	}
+	return append(notes, maintenanceNote(v.Maintenance)...)
 }
 
-func (v memberView) busy() bool { return v.Step != nil || v.LastFailure != nil || v.notes() != nil }
+// busy is false for a new server that is done, and only waits for the others.
+func (v memberView) busy() bool {
+	settled := v.Membership == member || v.Membership == adding && *v.State == store.StateProvisioned
+	return !settled || v.Step != nil || v.LastFailure != nil || v.OutOfService || v.Maintenance != nil
+}
 
 // maxErrorWidth leaves room for an error's cause, which comes first, and cuts its advice.
 const maxErrorWidth = 120

@@ -10,10 +10,10 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 )
 
-// summary is a line on the claim and its apply, one on the steps if any are running, and one on the errors if there are any.
+// summary is a line on the claim and its apply, and one each on its steps, errors and servers in maintenance, if it has any.
 func (v statusView) summary() []string {
 	memberships, states, revisions, steps := tally{}, tally{}, tally{}, tally{}
-	var failed []string
+	var failed, inMaintenance []string
 	var slowest *memberView
 	for i, server := range v.Servers {
 		memberships[string(server.Membership)]++
@@ -25,6 +25,9 @@ func (v statusView) summary() []string {
 		}
 		if server.LastFailure != nil {
 			failed = append(failed, server.Name)
+		}
+		if server.Maintenance != nil {
+			inMaintenance = append(inMaintenance, server.Name)
 		}
 		if step := server.Step; step != nil && step.Running && step.Since != nil {
 			if steps["in "+string(step.Name)]++; slowest == nil || step.Since.Before(*slowest.Step.Since) {
@@ -52,6 +55,9 @@ func (v statusView) summary() []string {
 	}
 	if failed != nil {
 		lines = append(lines, "  Errors: "+phrase.Some(failed)+".")
+	}
+	if inMaintenance != nil {
+		lines = append(lines, "  In maintenance: "+phrase.Some(inMaintenance)+".")
 	}
 	if v.Apply != nil && !v.Apply.Alive {
 		lines = append(lines, "  The next apply in workspace "+v.Workspace+" takes its work over.")

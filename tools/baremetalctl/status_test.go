@@ -3,11 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -52,12 +53,10 @@ func TestStatus_WatchesAServerWaitForItsTurn(t *testing.T) {
 		applied <- err
 	}()
 	out.await(t, "0 members, 2 being added; 1 provisioned, 1 reserved. An apply has been running for")
-	for waiting := false; !waiting; {
-		for _, server := range decoded[[]statusView](r.run("status", "--json"))[0].Servers {
-			step := server.Step
-			waiting = waiting || step != nil && step.Name == "wait_turn" && step.Running && *server.State == store.StateReserved
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if busy := decoded[[]statusView](r.run("status", "--busy", "--json"))[0].Servers; len(busy) == 1 && busy[0].Step != nil && busy[0].Step.Name == "wait_turn" {
+			break
 		}
-		time.Sleep(50 * time.Millisecond)
 	}
 	r.Sim.ResetRecord()
 	r.run("status", "web").ends(0, "reserved - wait_turn", "Steps: 1 in wait_turn. Longest: n")
@@ -92,6 +91,26 @@ func TestStatus_ShowsWhatAKilledApplyLeft(t *testing.T) {
 	equal(t, "the idle claim is shown", strings.Contains(shown.stdout, "idle"), false)
 }
 
+func TestStatus_ShowsAHookAndThenItsFailure(t *testing.T) {
+	t.Parallel()
+	r, gate := newRig(t, 1), filepath.Join(t.TempDir(), "gate")
+	claim := r.claim("db", "n1", store.ReleasePowerOff)
+	off := settings("n1", store.ReleasePowerOff)
+	off.Power, off.Hooks = store.PowerOff, store.Hooks{Timeout: time.Minute, BeforeShutdown: []string{"sh", "-c", `until [ -e "$0" ]; do sleep 0.1; done; exit 7`, gate}}
+	applied := make(chan error, 1)
+	go func() {
+		_, err := r.fleet.UpdateClaim(t.Context(), claim, off, &problem.Warnings{})
+		applied <- err
+	}()
+	for len(applied) == 0 && !strings.Contains(r.run("status").stdout, "1 in before_shutdown") {
+		time.Sleep(20 * time.Millisecond)
+	}
+	r.run("status", "db").ends(0, "0 n1 provisioned - before_shutdown", "1 in before_shutdown")
+	must(t, os.WriteFile(gate, nil, 0o600))
+	equal(t, "the failure", problem.Of(<-applied), problem.HookFailed)
+	r.run("status", "db").ends(0, "before_shutdown - stopped out of service", "ago: its before_shutdown hook failed: exit status 7")
+}
+
 func TestStatus_ASmallTerminalKeepsErrorsAndTheLongestSteps(t *testing.T) {
 	t.Parallel()
 	view := statusView{Name: "web"}
@@ -120,7 +139,6 @@ func TestLists_SayHowOldTheirValuesAre(t *testing.T) {
 	applied := decoded[[]claimView](r.run("claims", "--json"))[0].AppliedAt
 	equal(t, "it was applied just now", applied != nil && !applied.Before(began), true)
 
-	r.bmcs[0].SetPower(bmcsim.Off)
 	r.editServer("n1", func(s *store.Server) { s.LastSeen.Time = began.Add(-100 * time.Hour) })
 	r.editServer("n2", func(s *store.Server) { s.LastSeen.Time = time.Time{} })
 	r.run("servers").ends(0, "n1 reserved db on ok 4d4h ago", "n2 available - off ok - ")
