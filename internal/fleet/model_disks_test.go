@@ -47,9 +47,7 @@ func TestModel_AKilledDestroyResumesItsWipe(t *testing.T) {
 					for _, play := range []diskMove{first.clear, b.grab(first), b.destroy(diskFault{}), a.destroy(diskFault{})} {
 						play(r)
 					}
-					if m := first.in(r); m.clean() != fullClean || r.recordOf(m).State != store.StateAvailable {
-						r.fail(notWiped, "%s is %s", m, r.recordOf(m).State)
-					}
+					first.wantWipedAndFree(r)
 				}
 			})
 		})
@@ -88,11 +86,13 @@ func TestModel_KeepsThePromisesForDisksInKnownHardCases(t *testing.T) {
 		killMidJob       = diskFault{fault: fault{effect: killed}, during: midJob}
 		noInstall        = a.edit(func(c *diskConfig) { c.revision = "" })
 		killQuickWipe    = first.wipe(store.Wipe{Method: store.WipeByAgent, Mode: store.WipeQuick}, false, killMidJob)
+		killBeforeStart  = a.destroy(diskFault{fault: fault{effect: killed, writes: 1, kind: bmcsim.OverrideSet, skip: 3, target: atRecord}})
 	)
 	for name, moves := range map[string][]diskMove{
 		"armed wipe is given up":        {ignorePower, apply, killWhenArmed, apply},
 		"started agent is given up":     {byAgent, apply, killInAgent, apply},
 		"failed wipe is rolled back":    {byAgent, apply, failWhenStarted, apply},
+		"wipe's power-on is never sent": {a.grab(first), killBeforeStart, a.destroy(diskFault{}), first.wantWipedAndFree},
 		"erase is interrupted unsent":   {a.grab(first), interruptInSetup, apply},
 		"killed install is removed":     {ignorePower, noInstall, apply, a.edit(func(c *diskConfig) { c.revision = "B" }), a.apply(killMidJob), noInstall, apply},
 		"full wipe follows a quick one": {killQuickWipe, first.wipe(store.Wipe{}, false, diskFault{})},
@@ -101,6 +101,12 @@ func TestModel_KeepsThePromisesForDisksInKnownHardCases(t *testing.T) {
 			t.Parallel()
 			playDiskMoves(t, moves...)
 		})
+	}
+}
+
+func (s slot) wantWipedAndFree(r *diskRun) {
+	if m := s.in(r); m.clean() != fullClean || r.recordOf(m).State != store.StateAvailable {
+		r.fail(notWiped, "%s is %s", m, r.recordOf(m).State)
 	}
 }
 

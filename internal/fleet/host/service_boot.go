@@ -25,7 +25,12 @@ func (r *runner) startServiceBoot(ctx context.Context, device hardware.BootDevic
 		}
 	}
 	r.current, r.mayHaveRestarted = lifecycle.PowerOn, r.mayHaveRestarted && device == hardware.BootCD
-	return r.powerOn(ctx)
+	if err := r.powerOn(ctx); err != nil {
+		return err
+	}
+	// It has been seen on, so an earlier run's power-on is no longer in doubt.
+	r.releaseFailure = nil
+	return nil
 }
 
 func (r *runner) armServiceBoot(ctx context.Context) error {
