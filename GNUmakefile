@@ -66,7 +66,7 @@ demo-lab: lab agent-image mirror simulator terraform
 
 # The tests mostly wait, so more run at once than there are cores. `make lint` runs vet.
 test: terraform
-	$(SETUP) postgresql pgbouncer etcd kube-apiserver ipmi_sim redfishtool mtools xorriso disk-tools
+	$(SETUP) postgresql pgbouncer etcd kube-apiserver kubectl ipmi_sim redfishtool mtools xorriso disk-tools
 	CGO_ENABLED=1 TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" \
 		go test -race -vet=off -timeout 30m -parallel 8 $(TESTFLAGS) $(PACKAGES)
 

@@ -20,8 +20,11 @@ type room struct {
 	workspace *acctest.Workspace
 }
 
-func newRoom(t *testing.T) *room {
-	r := &room{Lab: acctest.NewLab(t, bmcsim.Options{OS: bmcsim.OSSharedPort}), t: t, workspace: acctest.NewWorkspace(t)}
+func newRoom(t *testing.T) *room { return newRoomWith(t, bmcsim.Options{}) }
+
+func newRoomWith(t *testing.T, options bmcsim.Options) *room {
+	options.OS = bmcsim.OSSharedPort
+	r := &room{Lab: acctest.NewLab(t, options), t: t, workspace: acctest.NewWorkspace(t)}
 	for i := range 9 {
 		r.Add(fmt.Sprintf("r%d-n%d", i/3+1, i%3+1), bmcsim.Machine{MemoryGiB: 256})
 	}

@@ -19,6 +19,7 @@ pin() {
     golangci-lint) package=golangci-lint version=2.12.2 programs=(golangci-lint) ;;
     goreleaser) package=goreleaser version=2.11.2 programs=(goreleaser) ;;
     kube-apiserver) package=kubernetes-server version=1.34.3 programs=(kube-apiserver) ;;
+    kubectl) package=kubernetes-client version=1.34.3 programs=(kubectl) ;;
     postgresql) package=postgresql version=18.6 programs=(initdb postgres) ;;
     terraform) package=terraform version=1.15.5 programs=(terraform) ;;
     terraform-oldest) package=terraform version=1.8.5 programs=(terraform:terraform-oldest) ;;

@@ -23,6 +23,8 @@ const (
 	// requiredAPIs are the APIs without which the server never gets ready.
 	requiredAPIs = "apiregistration.k8s.io/v1=true,apiextensions.k8s.io/v1=true,coordination.k8s.io/v1=true,discovery.k8s.io/v1=true," +
 		"networking.k8s.io/v1/servicecidrs=true,networking.k8s.io/v1/ipaddresses=true"
+	// drainAPIs are what `kubectl drain` depends on.
+	drainAPIs = "apps/v1/daemonsets=true,policy/v1=true"
 )
 
 // cluster is an API server and its etcd, with no nodes or controllers.
@@ -62,7 +64,7 @@ func startCluster(bin string) (*cluster, error) {
 		"--service-account-issuer="+c.url, "--service-account-key-file=key.pem", "--service-account-signing-key-file=key.pem",
 		"--service-cluster-ip-range=10.0.0.0/24", "--endpoint-reconciler-type=none",
 		// The rest saves CPU.
-		"--runtime-config=api/all=false,api/v1=true,rbac.authorization.k8s.io/v1=true,"+requiredAPIs,
+		"--runtime-config=api/all=false,api/v1=true,rbac.authorization.k8s.io/v1=true,"+drainAPIs+","+requiredAPIs,
 		"--admission-control=NamespaceLifecycle", "--enable-priority-and-fairness=false", "--watch-cache=false", "--profiling=false",
 	)
 	if err != nil {
