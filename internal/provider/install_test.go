@@ -70,6 +70,16 @@ func TestAccInstall_WritesTheImageAndDestroyWipesIt(t *testing.T) {
 	}
 }
 
+func TestAccInstall_AMissingCallIsPutDownToTheNewSystem(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 1, 1).withAgent()
+	r.Sim.BMCs()[0].SetFaults(bmcsim.Faults{NeverPhonesHome: true})
+	result := r.configureServed(installRevision("1"), userData, `phone_home = { timeout = "1s" }`).Apply().Fails("nothing called back", "The image was installed", "cloud-init")
+	if text := result.String(); strings.Contains(text, "may have booted its disk") || strings.Contains(text, "the agent's ISO") {
+		t.Errorf("the error doubts a boot that has worked: %s", text)
+	}
+}
+
 func TestAccInstall_DownloadsOnceForAPoolAndKeepsTheURLOutOfTheStore(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 3, 1).withAgent()

@@ -23,8 +23,12 @@ func (r *runner) waitCall(ctx context.Context) error {
 		if call.Progress().Refusal != nil {
 			advice = howFar(call, "its call")
 		}
-		return r.named(problem.Errorf(problem.NoCall, "nothing called back at %s within %s. It may have booted its disk: look at its console, "+
-			"and raise `phone_home.timeout` if it is only slow. %s%s", call.Origin(), limit, advice, r.offers.progress()))
+		cause, served := "It may have booted its disk", r.offers.progress()
+		if r.goal.Boot.Installs() {
+			cause, served = "The image was installed, but it may lack cloud-init or a driver, or another disk may have booted", ""
+		}
+		return r.named(problem.Errorf(problem.NoCall, "nothing called back at %s within %s. %s: look at its console, "+
+			"and raise `phone_home.timeout` if it is only slow. %s%s", call.Origin(), limit, cause, advice, served))
 	}
 	if err == nil {
 		err = r.checkServed()
