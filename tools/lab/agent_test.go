@@ -4,6 +4,7 @@ package lab_test
 
 import (
 	"crypto/tls"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,9 +27,25 @@ import (
 const (
 	nvmeSerial, sataSerial = "DSK0001", "DSK0002"
 	cdSlot                 = bmcsim.MediaPath + "/2"
-	// imageBytes is less than the size of the lab's disk image.
-	imageBytes = 256 * mib
 )
+
+// virtualSize reads a qcow2 image's header.
+func virtualSize(t *testing.T, path string) int64 {
+	t.Helper()
+	qcow2, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer qcow2.Close()
+	var header struct {
+		_    [24]byte
+		Size int64
+	}
+	if err := binary.Read(qcow2, binary.BigEndian, &header); err != nil {
+		t.Fatal(err)
+	}
+	return header.Size
+}
 
 // agentProvider returns the provider block for a machine that is to boot the agent.
 func (m machine) agentProvider() string {
@@ -82,7 +99,7 @@ func TestAgent_InstallsReinstallsAndWipesALyingDiskWithSecureBoot(t *testing.T) 
 	m.plant()
 	metadata := fmt.Sprintf(`metadata = { mac = %q, ip_address = %q, netmask = "255.255.255.0" }`, m.mac, address.Addr())
 	acctest.NewWorkspace(t).Config(m.lab.Provider(), acctest.Server(m.BMC, metadata)).Apply().Quiet()
-	w := acctest.NewWorkspace(t)
+	w, imageBytes := acctest.NewWorkspace(t), virtualSize(t, image(t, "debian/disk.qcow2"))
 	install := func(key sshKey, settings string) acctest.Result {
 		return w.Config(m.agentProvider(), acctest.Claim("c",
 			fmt.Sprintf("install = { image = %q, %s }", image(t, "debian/disk.qcow2"), settings),
