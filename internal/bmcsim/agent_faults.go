@@ -18,6 +18,8 @@ type AgentFaults struct {
 	InstallFails bool
 	// WipeFailsOn is the serial number of a drive that a wipe fails on, and leaves as it was.
 	WipeFailsOn string
+	// WipeWarning is what a wipe warns of, although it succeeds.
+	WipeWarning string
 
 	// OtherIdentity reports another machine's UUID and serial number.
 	OtherIdentity bool

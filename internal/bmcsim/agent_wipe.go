@@ -39,6 +39,9 @@ func (a *agentRun) wipe(ctx context.Context, job *wipeJob) error {
 
 	var failure error
 	a.step(func() {
+		if warning := a.agentFaults.WipeWarning; warning != "" {
+			a.state.Warnings = []string{warning}
+		}
 		for _, disk := range a.state.Disks {
 			if !write(disk, content) {
 				failure = fmt.Errorf("%s still holds data", disk.Path)

@@ -51,6 +51,7 @@ type agentReport struct {
 	DoneBytes  int64         `json:"done_bytes,omitempty"`
 	TotalBytes int64         `json:"total_bytes,omitempty"`
 	Error      string        `json:"error,omitempty"`
+	Warnings   []string      `json:"warnings,omitempty"`
 	Wiped      []wipeOutcome `json:"wiped,omitempty"`
 }
 

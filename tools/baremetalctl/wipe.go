@@ -74,7 +74,9 @@ func (w *wipe) run(ctx context.Context, c *console, args []string) error {
 	}
 	config.Log = func(_ context.Context, message string) { c.note("%s", printable(message)) }
 	w.request.Server = server.Name
-	wiped, err := c.fleetWith(config).Wipe(ctx, w.request, &problem.Warnings{})
+	var warnings problem.Warnings
+	wiped, err := c.fleetWith(config).Wipe(ctx, w.request, &warnings)
+	c.warn(warnings.List())
 	if err != nil {
 		return err
 	}

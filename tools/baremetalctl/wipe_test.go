@@ -31,6 +31,18 @@ func TestWipe_AsksFirstAndFreesTheServer(t *testing.T) {
 	r.claim("web", "n1", store.ReleasePowerOff)
 }
 
+func TestWipe_PassesOnTheAgentsWarnings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.env["BAREMETAL_AGENT_IMAGE"] = simtest.File(t, "agent.iso", simtest.AgentISO(simtest.AgentVersion))
+	r.bmcs[0].SetAgentFaults(bmcsim.AgentFaults{WipeWarning: "a drive kept its data"})
+	r.run("wipe", "n1", "--insecure", "--yes").ends(0, "a drive kept its data")
+
+	r.claim("db", "n1", store.ReleasePowerOff)
+	r.editClaim("db", func(c *store.Claim) error { c.Settings.OnRelease = store.ReleaseWipe; return nil })
+	r.run("release", "db", "--insecure", "--yes").ends(0, "a drive kept its data")
+}
+
 func TestClear_AssumeWipedEndsTheNeedOfAFreeServerOnly(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)

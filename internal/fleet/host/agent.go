@@ -87,6 +87,12 @@ func (r *runner) awaitJob(ctx context.Context, step protocol.Step, deadline time
 	}
 }
 
+func (r *runner) passOnWarnings(state agentState, what string) {
+	for _, warning := range state.Warnings {
+		r.writer.Warnings.Add("The agent has a warning ("+r.Name()+")", "Server %s %s. %s", r.Name(), what, warning)
+	}
+}
+
 func earlier(a, b time.Time) time.Time {
 	if a.Before(b) {
 		return a

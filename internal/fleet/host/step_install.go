@@ -71,9 +71,7 @@ func (r *runner) install(ctx context.Context) error {
 	if state, err = r.awaitInstall(ctx, protocol.StepDone, deadline); err != nil {
 		return err
 	}
-	for _, warning := range state.Warnings {
-		r.writer.Warnings.Add("The agent has a warning ("+r.Name()+")", "Server %s was installed. %s", r.Name(), warning)
-	}
+	r.passOnWarnings(state, "was installed")
 	if err := r.UpdateRecord(ctx, editBoot(func(boot *store.PendingBoot) { boot.AwaitsPowerOff, boot.Confirmed = false, r.goal.PhoneHome == nil })); err != nil {
 		return err
 	}

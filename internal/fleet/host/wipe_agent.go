@@ -39,6 +39,7 @@ func (r *runner) wipeByAgent(ctx context.Context, mode store.WipeMode, deadline 
 	if err != nil {
 		return nil, err
 	}
+	r.passOnWarnings(last, "was given a wipe")
 
 	var failures []string
 	for _, disk := range last.Disks {

@@ -142,6 +142,9 @@ func (op *operation) wipe(ctx context.Context, h *host.Host, warnings *problem.W
 	if server.Quarantine != nil {
 		return "", problem.Errorf(problem.WipeFailed, "server %s is quarantined: %s", server.Name, server.Quarantine.Reason)
 	}
+	for _, warning := range op.warnings.List() {
+		warnings.Add(warning.Summary, "%s", warning.Detail)
+	}
 	if before != nil {
 		warnings.Add("A quarantine was lifted ("+server.Name+")", "Server %s was wiped, so any claim may take it. It was quarantined because: %s", server.Name, before.Reason)
 	}
