@@ -58,7 +58,8 @@ func TestAccInstall_WritesTheImageAndDestroyWipesIt(t *testing.T) {
 		t.Errorf("the reinstall went to another disk: %+v", disks)
 	}
 
-	r.Destroy().Warns("This change wipes servers", b.Name(), "ALL DATA")
+	b.SetAgentFaults(bmcsim.AgentFaults{ReordersDisks: true, WipeWarning: "a drive kept its data"})
+	r.Destroy().Warns("This change wipes servers", b.Name(), "ALL DATA", "a drive kept its data")
 	r.wantDisks(b, bmcsim.Wiped, bmcsim.Wiped)
 	r.wantPower(b, bmcsim.Off)
 	r.wantNothingLeft(b)
