@@ -167,6 +167,31 @@ func TestHooks_AFailedAfterReadyKeepsTheNewServers(t *testing.T) {
 	r.wantMembers("n0 n1")
 }
 
+func TestHooks_ANewServerThatHasWorkIsNotSwappedWithoutADrain(t *testing.T) {
+	r := newPoolRig(t, 3, 2).withHooks()
+	r.set(r.failing, "after n1")
+	r.fails(r.apply(), "after_ready hook failed")
+	r.set(r.failing)
+	r.set(r.broken, "n0")
+	r.fails(r.apply(), "server n0: ", "stay held and running")
+	r.wantWritten("")
+
+	r.settings.MinReadyReplicas = new(1)
+	r.must(r.apply())
+	r.wantMembers("n0 n1")
+	r.wantWritten("")
+}
+
+func TestHooks_ARevertedSwapReturnsTheMemberBeforeItDrainsTheSuccessor(t *testing.T) {
+	r := newHookedPool(t, 3, 2)
+	r.settings.Exclude = []string{"n0"}
+	r.set(r.failing, "before n0")
+	r.fails(r.apply(), "before_shutdown hook failed")
+	r.settings.Exclude = nil
+	r.must(r.apply())
+	r.wantCalls("after n0 cancel", "before n2 scale_down")
+}
+
 func TestHooks_ARollbackNeedsNoDrainOfTheMemberThatNeverCameBack(t *testing.T) {
 	r := newHookedPool(t, 2, 2)
 	r.revise("2")

@@ -34,6 +34,11 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 	for i, h := range resumed {
 		a.held[i] = h.Server()
 	}
+	if slices.ContainsFunc(abandoned, mayServe) {
+		if err := op.returnDrained(ctx, p, held); err != nil {
+			return nil, nil, err
+		}
+	}
 	if err := op.drainAbandoned(ctx, abandoned, store.ReasonScaleDown); err != nil {
 		return nil, nil, err
 	}

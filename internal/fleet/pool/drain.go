@@ -9,6 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -48,6 +49,16 @@ func (op *operation) shutDown(ctx context.Context, leaving, staying []*host.Host
 	goal := lifecycle.GoalOf(op.settings)
 	leaving, _ = split(leaving, func(h *host.Host) bool { return lifecycle.ReleaseOutcome(*h.Server().Binding, release(h)).PowerOff })
 	return op.takeDown(leaving, staying, func(h *host.Host) error { return h.ShutDown(ctx, release(h), goal, reason) })
+}
+
+// returnDrained makes room for a drain, with the members that an earlier apply left drained and that need no boot.
+func (op *operation) returnDrained(ctx context.Context, p plan.Plan, held membership) error {
+	return parallel.Each(p.Changes, func(i int, change plan.Change) error {
+		if work := change.Work; work.Runs(lifecycle.AfterReady) && !work.Has(lifecycle.Disrupts) && !work.Boots() && drained(held.members[i]) {
+			return held.members[i].Apply(ctx, lifecycle.GoalAt(op.settings, i), work)
+		}
+		return nil
+	})
 }
 
 // drainAbandoned is for servers that an earlier apply was adding, and whose after_ready hook had begun.

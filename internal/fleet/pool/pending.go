@@ -58,6 +58,11 @@ func (p *pendingServers) bringUpAt(ctx context.Context, index int, h *host.Host,
 		if ctx.Err() != nil || !problem.IsServerFailure(f.err) {
 			return f.err
 		}
+		// An earlier apply's after_ready may have given it workloads, and a swap drains nothing.
+		if mayServe(h) {
+			op.results.add(f, false)
+			return nil
+		}
 		// What the configuration causes would fail on the next server too.
 		if f.faulty = problem.IsBootFailure(f.err); f.faulty && !p.awaitProof(ctx, stall) {
 			f.faulty = false

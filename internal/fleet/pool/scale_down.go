@@ -16,14 +16,7 @@ func (op *operation) scaleDown(ctx context.Context, p plan.Plan, held membership
 	if keep >= len(held.members) {
 		return nil
 	}
-	// Members that an earlier apply left drained make room first.
-	err := parallel.Each(p.Changes[:keep], func(i int, change plan.Change) error {
-		if h := held.members[i]; change.Work.Runs(lifecycle.AfterReady) && !change.Work.Has(lifecycle.Disrupts) && drained(h) {
-			return h.Apply(ctx, lifecycle.GoalAt(op.settings, i), change.Work)
-		}
-		return nil
-	})
-	if err != nil {
+	if err := op.returnDrained(ctx, p, held); err != nil {
 		return err
 	}
 	dropped, moved := withoutLost(held.members[keep:]), map[string]int{}
