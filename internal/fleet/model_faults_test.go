@@ -41,6 +41,7 @@ type faultTarget string
 const (
 	atBMC    faultTarget = "BMC"
 	atProbe  faultTarget = "ready check"
+	atHook   faultTarget = "hook"
 	atClaim  faultTarget = "claim record"
 	atRecord faultTarget = "other record"
 )
@@ -49,6 +50,8 @@ func targetOf(s step) faultTarget {
 	switch {
 	case s.call == "Probe":
 		return atProbe
+	case s.call == "Hook":
+		return atHook
 	case s.server != "":
 		return atBMC
 	case s.record.Kind == store.KindClaim:

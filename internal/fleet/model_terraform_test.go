@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -17,6 +18,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/timing"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hook"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -30,6 +32,9 @@ type terraform struct {
 	importing bool
 	password  string
 	probe     func(j *job, host string) error
+	runHook   func(ctx context.Context, j *job, call hook.Call) error
+	// lease is zero for a short one.
+	lease time.Duration
 	// These are set only where something installs or wipes.
 	fileServer   fileserver.Config
 	agentImage   string
@@ -85,7 +90,8 @@ func (p savedPlan) warnsOfAdopting(server string, foundRunning bool) bool {
 func (tf *terraform) provider(j *job) *fleet.Fleet {
 	f := fleet.New(fleet.Options{
 		OpenStore: func() (store.Store, error) { return tappedStore{j.store, j}, nil },
-		Dial:      j.dial, Workspace: "workspace", Timers: timing.Default().ScaledTo(60 * time.Millisecond),
+		Dial:      j.dial, Workspace: "workspace", Timers: timing.Default().ScaledTo(cmp.Or(tf.lease, 60*time.Millisecond)),
+		RunHook:     func(ctx context.Context, call hook.Call) (string, error) { return "", tf.runHook(ctx, j, call) },
 		Probe:       func(_ context.Context, host string, _ store.ReadyCheck) error { return tf.probe(j, host) },
 		Credentials: map[string]bmc.Credentials{fleet.DefaultCredentials: {Username: bmcsim.DefaultUsername, Password: tf.password}},
 		FileServer:  tf.fileServer, AgentImage: tf.agentImage, AgentTimeout: tf.agentTimeout,
@@ -106,6 +112,7 @@ func (tf *terraform) refresh(j *job, f *fleet.Fleet) (stateFile, []problem.Warni
 	}
 	if pool := state.pool; pool != nil {
 		status, err := f.ObserveClaim(j.ctx, pool.status, 0, &warnings)
+		status.Settings.Hooks = pool.status.Settings.Hooks
 		if state.pool = (&poolResource{status}); errors.Is(err, problem.ErrGone) {
 			state.pool = nil
 		} else if err != nil {
@@ -209,6 +216,9 @@ func (tf *terraform) applyPool(j *job, p savedPlan) (err error) {
 		status, err = tf.provider(j).CreateClaim(j.ctx, tf.poolName, true, wanted, &problem.Warnings{})
 	default:
 		status, err = tf.provider(j).UpdateClaim(j.ctx, state.pool.status, wanted, &problem.Warnings{})
+	}
+	if err != nil && state.pool != nil {
+		status.Settings.Hooks = state.pool.status.Settings.Hooks
 	}
 	// A failed update saves the progress made. A failed create saves nothing.
 	if err == nil || state.pool != nil {
