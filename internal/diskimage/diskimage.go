@@ -63,30 +63,36 @@ func (d downloader) prepareURL(ctx context.Context, location, checksum string) (
 	return convert(ctx, file.reader(), checksum)
 }
 
-func preparePath(ctx context.Context, path, checksum string) (*Image, error) {
+func preparePath(ctx context.Context, path, checksum string) (image *Image, err error) {
+	err = readPath(path, func(file *io.SectionReader) (err error) { image, err = convert(ctx, file, checksum); return err })
+	if err != nil && image != nil {
+		_ = image.Close()
+	}
+	return image, err
+}
+
+// readPath fails if the file changes while it is read.
+func readPath(path string, read func(*io.SectionReader) error) error {
 	before, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("there is no such file. A relative path starts at the folder in which Terraform runs")
+		return errors.New("there is no such file. A relative path starts at the folder in which Terraform runs")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	if !before.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file. Give the path of the image file itself")
+		return errors.New("it is not a regular file. Give the path of the image file itself")
 	}
 	file, err := os.Open(path) //nolint:gosec // The user names the image.
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	image, err := convert(ctx, io.NewSectionReader(file, 0, before.Size()), checksum)
+	err = read(io.NewSectionReader(file, 0, before.Size()))
 	// A change explains any other error too.
 	if after, statErr := os.Stat(path); statErr != nil || !os.SameFile(before, after) || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
-		if err == nil {
-			_ = image.Close()
-		}
-		return nil, errors.New("it changed while it was being read. Wait until it is complete, and apply again")
+		return errors.New("it changed while it was being read. Wait until it is complete, and apply again")
 	}
-	return image, err
+	return err
 }
 
 // Bytes returns the size of the disk that the image describes.

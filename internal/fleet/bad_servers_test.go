@@ -120,7 +120,7 @@ func TestMinReady_ARolloutStillStopsAndGoesOnWithinItsBudget(t *testing.T) {
 	r.must(r.apply())
 	r.revise("2")
 	r.onBoot("n1", func() { r.set(r.broken, "n1") })
-	r.fails(r.apply(), "server n1: ", "2 members still to be reinstalled")
+	r.fails(r.apply(), "server n1: ", "2 members still to be changed")
 	r.wantInstalled("n0 n1")
 	r.fails(r.apply(), "already down: n1")
 	r.wantWritten("")

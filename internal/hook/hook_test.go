@@ -23,7 +23,9 @@ func run(ctx context.Context, call hook.Call, passwords ...string) (logged []str
 	return logged, last, err
 }
 
-func shell(script string, args ...string) []string { return append([]string{"sh", "-c", script, "sh"}, args...) }
+func shell(script string, args ...string) []string {
+	return append([]string{"sh", "-c", script, "sh"}, args...)
+}
 
 func TestRun_GivesTheServerAsDataAndWithholdsCredentials(t *testing.T) {
 	for name, value := range map[string]string{

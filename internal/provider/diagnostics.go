@@ -41,6 +41,9 @@ var atFault = map[problem.Kind]string{
 	problem.HookFailed:        "hooks",
 	problem.Protected:         "deletion_protection",
 	problem.TooFewReady:       "min_ready_replicas",
+	problem.SettingsIgnored:   "bios",
+	problem.BadFirmwareImage:  "firmware",
+	problem.FlashFailed:       "firmware",
 	problem.TwoBoots:          "boot",
 	problem.RolloutBlocked:    "max_unavailable",
 }

@@ -18,6 +18,7 @@ type memberModel struct {
 	Hardware   *hardwareModel    `tfsdk:"hardware"`
 	Ready      *bool             `tfsdk:"ready"`
 	State      *store.State      `tfsdk:"state"`
+	Drift      map[string]string `tfsdk:"drift"`
 	observedModel
 	provisioningModel
 }
@@ -26,7 +27,7 @@ type memberModel struct {
 var (
 	poweredFields = slices.Concat(observedFields, []string{"ready"})
 	bootedFields  = slices.Concat(poweredFields, provisioningFields, []string{"state"})
-	memberFields  = slices.Concat(bootedFields, []string{"server_name", "host", "labels", "metadata", "hardware"})
+	memberFields  = slices.Concat(bootedFields, []string{"server_name", "host", "labels", "metadata", "hardware", "drift"})
 )
 
 func memberAttributes() attributes {
@@ -37,7 +38,9 @@ func memberAttributes() attributes {
 		"metadata":    computedMap("The server's `metadata`."),
 		"hardware":    hardwareAttribute(),
 		"ready":       computedBool("Whether it was reachable, on, not critical, and passing `ready_check` at the last refresh."),
-		"state":       computedString(stateDescription + " It is null for a member that is `lost`."),
+		"drift": computedMap("The parts of `bios`, `secure_boot` and `firmware.updates` that had another value at the last refresh, with that value. " +
+			"It is null if none is set, or if they could not be read."),
+		"state": computedString(stateDescription + " It is null for a member that is `lost`."),
 	})
 }
 
@@ -50,6 +53,7 @@ func memberOf(member plan.Member, last memberModel) memberModel {
 		}
 	}
 	last.Ready, last.observedModel, last.provisioningModel = &member.Ready, observedOf(member.Observed), provisioningOf(member.Provisioning)
+	last.Drift = member.Drift
 	if last.State = &member.State; member.Lost() {
 		last.State = nil
 	}
@@ -61,7 +65,7 @@ func (m memberModel) member() plan.Member {
 	provisioning.State = orZero(m.State)
 	return plan.Member{
 		Name: orZero(m.ServerName), Host: orZero(m.Host), Labels: m.Labels, Metadata: m.Metadata, Hardware: m.Hardware.hardware(),
-		Observed: m.observed(), Provisioning: provisioning, Ready: orZero(m.Ready),
+		Observed: m.observed(), Provisioning: provisioning, Ready: orZero(m.Ready), Drift: m.Drift,
 	}
 }
 

@@ -30,6 +30,9 @@ type baseClaimModel struct {
 	Wipe               *wipeModel           `tfsdk:"wipe"`
 	Kubernetes         *kubernetesModel     `tfsdk:"kubernetes"`
 	Firmware           *firmwareModel       `tfsdk:"firmware"`
+	BIOS               []biosEntryModel     `tfsdk:"bios"`
+	SecureBoot         *bool                `tfsdk:"secure_boot"`
+	PrepareTimeout     timetypes.GoDuration `tfsdk:"prepare_timeout"`
 	Hooks              *hooksModel          `tfsdk:"hooks"`
 	DeletionProtection types.Bool           `tfsdk:"deletion_protection"`
 	Timeouts           timeouts.Value       `tfsdk:"timeouts"`
@@ -52,14 +55,14 @@ type conditionModel struct {
 func baseClaimAttributes(ctx context.Context) attributes {
 	token := computedString("Shows that this workspace owns the claim. An import takes a new one.")
 	token.Sensitive = true
-	return mergeAttributes(powerWaitsAttributes(), seedAttributes(), attributes{
+	return mergeAttributes(powerWaitsAttributes(), seedAttributes(), baselineAttributes(), attributes{
 		"name":     nameAttribute("Unique among the claims and pools of the store."),
 		"selector": selectorAttribute("Selects the servers that can be claimed. It governs only the choice of new servers: a held one stays."),
 		"tolerations": schema.ListAttribute{
 			MarkdownDescription: "The keys of the taints that it accepts.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
 		},
 		"wait_for_capacity": durationAttribute("How long to keep looking while servers are added, relabelled or released.", time.Minute, 0),
-		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from `boot` and `install`).", store.PowerOn, store.PowerOff, store.PowerIgnore),
+		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from one-time boots and changes of firmware or settings).", store.PowerOn, store.PowerOff, store.PowerIgnore),
 		"boot":              bootAttribute(),
 		"install":           installAttribute(),
 		"if_running": enumAttribute("For a free server that is found running: `skip` (take another), `power_off`, "+
@@ -84,7 +87,7 @@ func baseClaimAttributes(ctx context.Context) attributes {
 		"standing": computedString("`settled`; `interrupted` if an apply left work that the next one finishes; " +
 			"or `superseded` if another workspace has imported it."),
 		"conditions": schema.MapNestedAttribute{
-			MarkdownDescription: "The results of checks, by name: `Ready` and `PreflightChecksSucceeded`.",
+			MarkdownDescription: "The results of checks, by name: `Ready`, `PreflightChecksSucceeded` and, with `bios`, `secure_boot` or `firmware.updates`, `BaselineApplied`.",
 			Computed:            true,
 			NestedObject: schema.NestedAttributeObject{Attributes: attributes{
 				"ok":      computedBool("Whether it holds."),
@@ -103,6 +106,7 @@ func (m *baseClaimModel) sharedSettings() store.Settings {
 		Power: store.Power(m.Power.ValueString()), PowerWaits: m.waits(), Boot: cmp.Or(m.Install.boot(), m.Boot.boot()), Wipe: m.Wipe.wipe(),
 		IfRunning: store.IfRunning(m.IfRunning.ValueString()), OnRelease: store.OnRelease(m.OnRelease.ValueString()),
 		Kubernetes: m.Kubernetes.kubernetes(), Firmware: m.Firmware.firmware(), ReadyCheck: m.ReadyCheck.readyCheck(), PhoneHome: m.PhoneHome.phoneHome(),
+		BIOS: biosEntries(m.BIOS), SecureBoot: m.SecureBoot, PrepareTimeout: duration(m.PrepareTimeout),
 		Hooks: m.Hooks.hooks(), DeletionProtection: m.DeletionProtection.ValueBool(),
 	}
 }
@@ -110,9 +114,13 @@ func (m *baseClaimModel) sharedSettings() store.Settings {
 func (m *baseClaimModel) fromSharedSettings(s store.Settings) {
 	m.Selector, m.Tolerations, m.WaitForCapacity = selectorOf(s.Selector), s.Tolerations, durationOf(s.WaitForCapacity)
 	m.Power, m.powerWaitsModel, m.Boot = text(s.Power), powerWaitsOf(s.PowerWaits), bootOf(s.Boot, m.Boot)
-	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware)
+	m.IfRunning, m.OnRelease, m.Kubernetes, m.Firmware = text(s.IfRunning), text(s.OnRelease), kubernetesOf(s.Kubernetes), firmwareOf(s.Firmware, m.Firmware)
 	m.ReadyCheck, m.PhoneHome = readyCheckOf(s.ReadyCheck), phoneHomeOf(s.PhoneHome)
 	m.Install, m.Wipe = installOf(s.Boot, m.Install), wipeOf(s.Wipe)
+	m.BIOS, m.SecureBoot = biosEntriesOf(s.BIOS), s.SecureBoot
+	if duration(m.PrepareTimeout) != s.PrepareTimeout {
+		m.PrepareTimeout = durationOf(s.PrepareTimeout)
+	}
 	if m.DeletionProtection.ValueBool() != s.DeletionProtection {
 		m.DeletionProtection = types.BoolValue(s.DeletionProtection)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -18,10 +19,29 @@ type plannedUpdate struct {
 	planned, prior object
 	plan           plan.Plan
 	status         plan.ClaimStatus
+	// hasBaseline means that the plan has, or may have, BIOS settings, secure boot or firmware updates.
+	hasBaseline bool
 }
 
 // changedAt names the attributes that may change for the member at an index.
 func (u plannedUpdate) changedAt(index int) []string {
+	changed, work := u.changedByWork(index), u.plan.Changes[index].Work
+	if !u.baselineKnown() {
+		changed = slices.Concat(changed, bootedFields)
+	}
+	newBaseline := !u.planned.same(u.prior, "bios") || !u.planned.same(u.prior, "secure_boot") || !u.planned.same(u.prior, "firmware")
+	if (u.hasBaseline || baseline.Used(u.status.Settings)) && (newBaseline || !work.Empty() || !u.planned.known("boot", "install", "power", "rollout")) {
+		return slices.Concat(changed, []string{"drift"})
+	}
+	return changed
+}
+
+func (u plannedUpdate) baselineKnown() bool {
+	firmware := u.planned.fields["firmware"]
+	return u.planned.known("bios", "secure_boot") && firmware.IsKnown() && openObject(firmware).known("updates")
+}
+
+func (u plannedUpdate) changedByWork(index int) []string {
 	change := u.plan.Changes[index]
 	switch {
 	case change.Action.NewServer():
@@ -59,7 +79,7 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	}
 	warn(&resp.Diagnostics, plan.Create(name, settings))
 	update.plan = plan.Update(plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings)
-	r.planCapacity(update, settings, &resp.Diagnostics)
+	r.checkServers(ctx, update, settings, &resp.Diagnostics)
 	// The second pass of a replacement has the private state of the first.
 	var replaced store.Checkpoint
 	if getPrivate(ctx, req.Private, store.CheckpointKey, &replaced); replaced.Claim != nil && replaced.Claim.Name == name && !r.fleet.Applying() {
@@ -76,11 +96,15 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	resp.Plan.Raw = update.planned.value()
 }
 
-func (r *baseClaimResource) planCapacity(update plannedUpdate, settings store.Settings, diags *diag.Diagnostics) {
+// checkServers compares a plan with the servers that it would work on.
+func (r *baseClaimResource) checkServers(ctx context.Context, update plannedUpdate, settings store.Settings, diags *diag.Diagnostics) {
 	if update.planned.known("name", "replicas", "selector", "tolerations", "spread", "exclude", "scale_down_first", "firmware") {
 		var warnings problem.Warnings
 		r.fleet.PlanCapacity(update.plan, settings, &warnings)
 		report(diags, &warnings, nil)
+	}
+	if update.baselineKnown() {
+		report(diags, nil, r.fleet.PlanBaseline(ctx, update.plan, settings))
 	}
 }
 
@@ -90,8 +114,8 @@ func (u plannedUpdate) checkable(model claimModel) store.Settings {
 	if !u.planned.known("kubernetes") {
 		settings.Kubernetes = nil
 	}
-	if !u.planned.known("firmware") {
-		settings.Firmware = nil
+	if !u.planned.known("firmware") && settings.Firmware != nil {
+		settings.Firmware = &store.Firmware{Updates: settings.Firmware.Updates}
 	}
 	return settings
 }
@@ -118,9 +142,13 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	if update.planned.known("boot", "install") {
 		r.fleet.NoteClaimBoot(prior.Ref, settings)
 	}
-	update.plan = plan.Update(prior, settings)
+	update.plan, update.hasBaseline = plan.Update(prior, settings), baseline.Used(settings) || !update.baselineKnown()
+	if !update.baselineKnown() {
+		resp.Diagnostics.AddWarning("Servers may be restarted ("+name+")", "The `bios`, `secure_boot` or `firmware` of "+name+" is not known until apply. "+
+			"Each server that turns out to differ is powered off and started from its disk.")
+	}
 	warn(&resp.Diagnostics, update.plan.Warnings)
-	r.planCapacity(update, settings, &resp.Diagnostics)
+	r.checkServers(ctx, update, settings, &resp.Diagnostics)
 	if update.plan.Installs() && !r.fleet.Applying() {
 		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
@@ -158,9 +186,16 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 
 // planConditions keeps the names known: Terraform shows a map that becomes unknown as though it were emptied.
 func (u plannedUpdate) planConditions() {
+	if !u.baselineKnown() {
+		u.planned.setUnknown("conditions")
+		return
+	}
 	prior := u.prior.fields["conditions"]
 	checksNothing := func(o object) bool { return o.fields["kubernetes"].IsNull() && o.fields["firmware"].IsNull() }
 	conditions := entries(prior)
+	if delete(conditions, plan.ConditionBaseline); u.hasBaseline {
+		conditions[plan.ConditionBaseline] = conditions[plan.ConditionReady]
+	}
 	for name, value := range conditions {
 		if name != plan.ConditionPreflight || !checksNothing(u.prior) || !checksNothing(u.planned) {
 			condition := openObject(value)

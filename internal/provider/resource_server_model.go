@@ -51,7 +51,7 @@ type phaseModel struct {
 	NeedsWipe        types.Bool   `tfsdk:"needs_wipe"`
 }
 
-const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `provisioning`, `provisioned`, `deprovisioning`, `cleaning` or `quarantined`."
+const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `preparing`, `provisioning`, `provisioned`, `deprovisioning`, `cleaning` or `quarantined`."
 
 func phaseAttributes() attributes {
 	return attributes{

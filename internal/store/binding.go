@@ -28,6 +28,11 @@ type Binding struct {
 	// Service is how far its hooks have got.
 	Service Service `json:"service,omitzero"`
 
+	// Preparation is the work on firmware and settings that is not finished, if there is any.
+	Preparation *Preparation `json:"preparation,omitempty"`
+	// Firmware has the versions that an apply last read, for a refresh that cannot afford to.
+	Firmware map[string]string `json:"firmware,omitempty"`
+
 	// Install is nil until the server has had a one-time boot, or has been adopted.
 	Install *Install `json:"install,omitempty"`
 	// Disk is the one that the agent last installed to.

@@ -34,6 +34,8 @@ type HookReason string
 // The reasons.
 const (
 	ReasonReinstall HookReason = "reinstall"
+	// ReasonRestart is for firmware or BIOS settings.
+	ReasonRestart HookReason = "restart"
 
 	// Only for before_shutdown.
 	ReasonPowerOff  HookReason = "power_off"

@@ -54,6 +54,7 @@ type State string
 const (
 	StateAvailable      State = "available"
 	StateReserved       State = "reserved"
+	StatePreparing      State = "preparing"
 	StateProvisioning   State = "provisioning"
 	StateProvisioned    State = "provisioned"
 	StateDeprovisioning State = "deprovisioning"
@@ -74,6 +75,8 @@ func (s *Server) ImpliedState() State {
 		return StateDeprovisioning
 	case b.Boot != nil:
 		return StateProvisioning
+	case b.Preparation != nil:
+		return StatePreparing
 	case b.Install != nil:
 		return StateProvisioned
 	}
@@ -92,6 +95,8 @@ type Activity struct {
 	BootLeft bool `json:"boot_left,omitempty"`
 	// DiskOverride is a standing "boot from disk" override that a one-time boot has replaced, in the driver's notation, until it is restored.
 	DiskOverride string `json:"disk_override,omitempty"`
+	// Flashes are the latest firmware images that it was given.
+	Flashes []Flash `json:"flashes,omitempty"`
 }
 
 // HasMedia reports whether an image or a seed of ours may be inserted.

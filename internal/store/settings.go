@@ -24,7 +24,11 @@ type Settings struct {
 	Wipe       Wipe        `json:"wipe,omitzero"`
 	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 	Firmware   *Firmware   `json:"firmware,omitempty"`
-	PhoneHome  *PhoneHome  `json:"phone_home,omitempty"`
+	BIOS       []BIOSEntry `json:"bios,omitempty"`
+	SecureBoot *bool       `json:"secure_boot,omitempty"`
+	// PrepareTimeout is zero if none was set.
+	PrepareTimeout time.Duration `json:"prepare_timeout,omitempty"`
+	PhoneHome      *PhoneHome    `json:"phone_home,omitempty"`
 	// Seed is never stored: it has secrets, and other teams can read and write the store.
 	Seed  *Seed `json:"-"`
 	Hooks Hooks `json:"-"`

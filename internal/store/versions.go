@@ -31,10 +31,11 @@ const (
 	ModeWarn    CheckMode = "warn"
 )
 
-// Firmware is the least that a server must have.
+// Firmware is the least that a server must have, and the updates that it is given.
 type Firmware struct {
-	MinBIOSVersion string `json:"min_bios_version,omitempty"`
-	MinBMCVersion  string `json:"min_bmc_version,omitempty"`
+	MinBIOSVersion string           `json:"min_bios_version,omitempty"`
+	MinBMCVersion  string           `json:"min_bmc_version,omitempty"`
+	Updates        []FirmwareUpdate `json:"updates,omitempty"`
 }
 
 // Running returns what the claim's servers may be running: the last version applied, any on its way, and any left behind.

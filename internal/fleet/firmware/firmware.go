@@ -10,6 +10,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 )
 
 // The components that have the same name on every server. Case is ignored.
@@ -86,4 +87,29 @@ func suggest(installed bmc.Firmware, component string) string {
 		near[i] = strconv.Quote(name)
 	}
 	return " Did you mean " + strings.Join(near, " or ") + "?"
+}
+
+// Oldest returns the oldest version among the components of a name. It fails if an update to a version could be a
+// downgrade: a version cannot be read, or the image would also reach a component that is newer.
+func Oldest(installed bmc.Firmware, component, version string, hasTargets bool) (string, error) {
+	found, err := Find(installed, component)
+	if err != nil {
+		return "", err
+	}
+	oldest, newer := found[0], ""
+	for _, c := range found {
+		if _, err := preflight.ParseFirmware(c.Version); err != nil {
+			return "", fmt.Errorf("the firmware component %q has the version %q, which cannot be compared, so an update might be a downgrade. Name another component", c.ID, c.Version)
+		}
+		if !preflight.MeetsFirmware(c.Version, oldest.Version) {
+			oldest = c
+		}
+		if !preflight.MeetsFirmware(version, c.Version) {
+			newer = c.ID
+		}
+	}
+	if newer != "" && !hasTargets && !preflight.MeetsFirmware(oldest.Version, version) {
+		return "", fmt.Errorf("the firmware component %q is newer than %s, and the image for %q would downgrade it. Name the older one by its ID, and set `targets`", newer, version, oldest.ID)
+	}
+	return oldest.Version, nil
 }

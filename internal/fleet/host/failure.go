@@ -15,7 +15,8 @@ const maxFailureText = 1024
 
 // noteFailure records an error that is this server's own, and returns it.
 func (r *runner) noteFailure(ctx context.Context, err error) error {
-	if problem.IsServerFailure(err) && problem.Of(err) != problem.InMaintenance {
+	kind := problem.Of(err)
+	if problem.IsServerFailure(err) && kind != problem.InMaintenance || (kind == problem.BadSetting || kind == problem.FlashFailed) && r.current != lifecycle.WaitTrial {
 		r.recordFailure(ctx, strings.TrimPrefix(err.Error(), "server "+r.Name()+": "))
 	}
 	return err
@@ -29,7 +30,15 @@ func (r *runner) recordFailure(ctx context.Context, message string) {
 	}
 }
 
-// StopWaiting leaves a server whose boot has started as it is, until it passes its ready check.
+// StopWaiting leaves a server that has been started as it is, until it passes its ready check.
 func (h *Host) StopWaiting(ctx context.Context) error {
-	return h.UpdateRecord(ctx, editBoot(lifecycle.StopWaiting))
+	return h.UpdateRecord(ctx, func(s *store.Server) error {
+		if boot := lifecycle.UnfinishedBoot(s); boot != nil {
+			lifecycle.StopWaiting(boot)
+		}
+		if p := s.Binding.Preparation; p != nil && p.BIOS == nil && p.SecureBoot == nil && !p.InSetup && !h.off() {
+			return lifecycle.FinishPreparing(s, h.env.Actor())
+		}
+		return nil
+	})
 }

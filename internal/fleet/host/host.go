@@ -35,6 +35,8 @@ type Host struct {
 	// wipePlan is nil until the drives have been read for a release.
 	wipePlan *wipePlan
 
+	drift map[string]string
+
 	conn BMC
 	// intent is written to the record before the next BMC write.
 	intent func(*store.Server) error
@@ -54,6 +56,8 @@ type Writer struct {
 	Pacer     *Pacer
 	// Boot is nil for a writer that boots no server.
 	Boot *BootSource
+	// Baseline is nil for a writer that changes no firmware or settings.
+	Baseline *BaselineSource
 	// BesideClaim means that the writer is not the claim. Neither finishes a boot that the other waits for.
 	BesideClaim bool
 	// InMaintenanceToo lets it write to a server that is in maintenance.

@@ -13,23 +13,19 @@ import (
 
 const adviseAgentImage = "Build it with `make agent-image` from this release's source, and give its path in the provider's `agent_image` or in BAREMETAL_AGENT_IMAGE."
 
-// images are the agent's ISO and the disk images of one run. Each is checked once, whichever claims use it.
+// images are the agent's ISO and the disk and firmware images of one run. Each is checked once, whichever claims use it.
 type images struct {
 	mu    sync.Mutex
 	agent *agentISO
-	disks map[[2]string]*preparedImage
+
+	disks    imageCache[*diskimage.Image]
+	firmware imageCache[*diskimage.File]
 }
 
 type agentISO struct {
 	image *fileserver.Image
 	// slot is the offset of the agent's settings.
 	slot int64
-}
-
-type preparedImage struct {
-	// turn is held by whoever prepares it, and is a channel so that waiting for it can be interrupted.
-	turn  chan struct{}
-	image *diskimage.Image
 }
 
 // CheckAgentImage fails unless the agent's ISO can be served.
@@ -64,39 +60,63 @@ func openAgentISO(path string) (iso *agentISO, err error) {
 }
 
 // diskImage downloads, verifies and converts an image, unless this run has done so.
-func (e *Env) diskImage(ctx context.Context, location, checksum string) (image *diskimage.Image, err error) {
-	key := [2]string{location, checksum}
-	e.images.mu.Lock()
-	if e.images.disks == nil {
-		e.images.disks = map[[2]string]*preparedImage{}
-	}
-	if e.images.disks[key] == nil {
-		e.images.disks[key] = &preparedImage{turn: make(chan struct{}, 1)}
-	}
-	prepared := e.images.disks[key]
-	e.images.mu.Unlock()
-
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case prepared.turn <- struct{}{}:
-		defer func() { <-prepared.turn }()
-	}
-	if prepared.image == nil {
+func (e *Env) diskImage(ctx context.Context, location, checksum string) (*diskimage.Image, error) {
+	return e.images.disks.get(ctx, location, checksum, func() (*diskimage.Image, error) {
 		e.Logf(ctx, "reading and verifying install.image")
-		prepared.image, err = diskimage.Prepare(ctx, location, checksum)
-	}
-	return prepared.image, err
+		return diskimage.Prepare(ctx, location, checksum)
+	})
 }
 
-// Close deletes the converted images. No work may be in progress.
+// firmwareImage downloads and verifies an image, unless this run has done so.
+func (e *Env) firmwareImage(ctx context.Context, location, checksum string) (*diskimage.File, error) {
+	return e.images.firmware.get(ctx, location, checksum, func() (*diskimage.File, error) {
+		e.Logf(ctx, "reading and verifying the firmware image %s", diskimage.Name(location))
+		return diskimage.Fetch(ctx, location, checksum)
+	})
+}
+
+// Close deletes the copies of images. No work may be in progress.
 func (e *Env) Close() {
-	e.images.mu.Lock()
-	defer e.images.mu.Unlock()
-	for _, prepared := range e.images.disks {
-		if prepared.image != nil {
-			_ = prepared.image.Close() // It was only read.
+	e.images.disks.close()
+	e.images.firmware.close()
+}
+
+// imageCache has images by location and checksum.
+type imageCache[T io.Closer] struct{ entries sync.Map }
+
+type cachedImage[T io.Closer] struct {
+	// turn is held by whoever prepares it, and is a channel so that waiting for it can be interrupted.
+	turn  chan struct{}
+	image T
+	ready bool
+	// err stands for the rest of the run, so that a pool does not download a bad image once for each member.
+	err error
+}
+
+func (c *imageCache[T]) get(ctx context.Context, location, checksum string, prepare func() (T, error)) (none T, err error) {
+	found, _ := c.entries.LoadOrStore([2]string{location, checksum}, &cachedImage[T]{turn: make(chan struct{}, 1)})
+	entry := found.(*cachedImage[T])
+	select {
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case entry.turn <- struct{}{}:
+		defer func() { <-entry.turn }()
+	}
+	if entry.ready || entry.err != nil {
+		return entry.image, entry.err
+	}
+	entry.image, err = prepare()
+	if entry.ready = err == nil; ctx.Err() == nil {
+		entry.err = err
+	}
+	return entry.image, err
+}
+
+func (c *imageCache[T]) close() {
+	for _, found := range c.entries.Range {
+		if entry := found.(*cachedImage[T]); entry.ready {
+			_ = entry.image.Close() // It was only read.
 		}
 	}
-	e.images.disks = nil
+	c.entries.Clear()
 }

@@ -58,7 +58,7 @@ func (h *Host) othersBoot() bool {
 // result in it: a check that passes is what lets an unconfirmed boot be finished.
 func (h *Host) Readiness(ctx context.Context, observed lifecycle.Observed, goal lifecycle.Goal) (p lifecycle.Provisioning, ready bool) {
 	p = h.Provisioning()
-	if !observed.Running() || observed.Health == hardware.HealthCritical || p.Progress == lifecycle.ProgressFailed {
+	if !observed.Running() || observed.Health == hardware.HealthCritical || p.Progress == lifecycle.ProgressFailed || p.Preparing.InSetup {
 		return p, false
 	}
 	if !p.Unconfirmed {
@@ -144,6 +144,10 @@ type sharedPoll struct {
 // so they share the poll: one request a server, one timeout for one that hangs, and one warning.
 func (h *Host) Refresh(ctx context.Context, wait time.Duration, warnings *problem.Warnings) error {
 	defer h.Close(ctx)
+	return h.refresh(ctx, wait, warnings)
+}
+
+func (h *Host) refresh(ctx context.Context, wait time.Duration, warnings *problem.Warnings) error {
 	key := [...]string{h.server.Declared.Address, h.server.Declared.Credentials, h.server.Version()}
 	entry, _ := h.env.refreshed.LoadOrStore(key, &sharedPoll{})
 	shared := entry.(*sharedPoll)

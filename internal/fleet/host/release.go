@@ -45,7 +45,7 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	}
 	if err == nil {
 		outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
-		outcome.Erasing = outcome.Wipe && lifecycle.Erasing(h.server)
+		outcome.Erasing, outcome.Preparing = outcome.Wipe && lifecycle.Erasing(h.server), h.Provisioning().Preparing.Outstanding()
 		err = r.run(ctx, lifecycle.DueToRelease(outcome).Tasks)
 	}
 	if !problem.IsMachineFault(err) || problem.IsLogin(err) && !release.Rollback {
@@ -66,7 +66,7 @@ func (h *Host) recordFoundRunning(ctx context.Context) error {
 // What is wrong with the machine is left for Release.
 func (h *Host) ShutDown(ctx context.Context, release store.Release, goal lifecycle.Goal, reason store.HookReason) error {
 	outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
-	if outcome.Drains = true; !outcome.PowerOff || h.checkMaintenance(h.server) != nil {
+	if outcome.Drains, outcome.Preparing = true, h.Provisioning().Preparing.Outstanding(); !outcome.PowerOff || h.checkMaintenance(h.server) != nil {
 		return nil
 	}
 	if err := h.BeginRelease(ctx, release); err != nil {
@@ -79,6 +79,7 @@ func (h *Host) ShutDown(ctx context.Context, release store.Release, goal lifecyc
 		err = h.recordFoundRunning(ctx)
 	case problem.IsServerFailure(err):
 		// A server whose BMC is dead may still have workloads.
+		outcome.Preparing = false
 		tasks, err = lifecycle.DueToRelease(outcome).Through(lifecycle.BeforeShutdown), nil
 	}
 	if err == nil {

@@ -43,6 +43,11 @@ type runner struct {
 	// stopped means that a step has left the rest for the next apply.
 	stopped bool
 
+	// differences is the latest comparison with the baseline, and rounds counts the boots that have applied it.
+	differences     differences
+	rounds          int
+	settingsFailure string
+
 	// agent is set if the agent has been offered, and job and jobSeed if it is to install.
 	agent         *agentLink
 	agentProgress string
@@ -101,6 +106,7 @@ func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(st
 	if err == nil {
 		err = r.provision(ctx)
 	}
+	h.endTrials(err)
 	return r.noteFailure(ctx, err)
 }
 
@@ -124,6 +130,7 @@ func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle
 	}
 	r := &runner{Host: h, goal: goal.Within(planned)}
 	err := r.applyWithin(ctx, planned)
+	h.endTrials(err)
 	if problem.Of(err) == problem.InMaintenance {
 		h.writer.Warnings.Add(string(problem.InMaintenance)+" ("+h.Name()+")", "%v", err)
 		return nil
@@ -160,6 +167,9 @@ func (r *runner) prepare(ctx context.Context, mayBoot bool) error {
 	if err := r.discardUnconfirmed(ctx); err != nil {
 		return err
 	}
+	if err := r.findNeed(ctx); err != nil {
+		return err
+	}
 	r.work = lifecycle.Due(r.goal, r.status.Power, r.Provisioning())
 	// A power-off copes with any state. Everything else depends on how a transition ends.
 	needsPower := r.goal.Power == store.PowerOn || mayBoot || lifecycle.UnfinishedBoot(r.server) != nil
@@ -190,6 +200,9 @@ func (r *runner) provision(ctx context.Context) error {
 	defer r.offers.close()
 	storeOnly, withBMC := r.work.Split()
 	err := r.run(ctx, slices.Concat(storeOnly.Tasks, withBMC.Tasks))
+	if err != nil {
+		r.stopPreparing(ctx)
+	}
 	if err != nil && r.work.Runs(lifecycle.Serve) && r.current != lifecycle.Serve {
 		r.withdrawFiles(ctx)
 	} else if problem.IsMachineFault(err) && r.work.Boots() {

@@ -26,6 +26,8 @@ func (r *runner) beforeShutdown(ctx context.Context) error {
 		reason = r.releaseReason
 	} else if r.work.Boots() {
 		reason = store.ReasonReinstall
+	} else if r.work.Runs(lifecycle.BeginPrepare) {
+		reason = store.ReasonRestart
 	}
 	if err := r.runHook(ctx, r.goal.Hooks.BeforeShutdown, reason, lifecycle.BeginDrain, lifecycle.EndDrain); err != nil {
 		return err
@@ -46,7 +48,7 @@ func (r *runner) stillOut(ctx context.Context) bool {
 	if check := r.goal.ReadyCheck; check != nil {
 		return r.Probe(ctx, check) != nil
 	}
-	return lifecycle.UnfinishedBoot(r.server) != nil
+	return lifecycle.UnfinishedBoot(r.server) != nil || r.Provisioning().Preparing.InSetup
 }
 
 func (r *runner) leaveService(ctx context.Context) error {
@@ -56,6 +58,8 @@ func (r *runner) leaveService(ctx context.Context) error {
 		reason = store.ReasonJoin
 	case r.work.Runs(lifecycle.Finish):
 		reason = store.ReasonReinstall
+	case r.work.Runs(lifecycle.ApplySettings):
+		reason = store.ReasonRestart
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { lifecycle.OweAfterReady(s.Binding, reason); return nil })
 }

@@ -40,7 +40,7 @@ func (r *runner) waitReady(ctx context.Context) error {
 		// Left set, it would start the installer again at every restart.
 		return errors.Join(err, r.clearOverride(ctx))
 	}
-	if r.goal.Joining || r.goal.Restart || r.work.Runs(lifecycle.Finish) {
+	if r.goal.Joining || r.goal.Restart || r.work.Runs(lifecycle.Finish) || r.work.Runs(lifecycle.FinishPrepare) {
 		return err
 	}
 	r.writer.Warnings.Add(string(problem.NotReady), "%v", err)

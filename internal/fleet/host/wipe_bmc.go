@@ -155,7 +155,7 @@ func (e *eraser) follow(ctx context.Context, deadline time.Time, send func(conte
 				return err
 			}
 		}
-		if err := bmc.Pause(ctx, min(e.env.Timers.TaskPollInterval+time.Since(began)/12, maxTaskPollInterval, time.Until(deadline))); err != nil {
+		if err := bmc.Pause(ctx, min(e.taskPollInterval(began), time.Until(deadline))); err != nil {
 			return err
 		}
 		if err := e.poll(ctx); err != nil {

@@ -80,6 +80,7 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}
+		lifecycle.ForgetEndedFlashes(s)
 		if s.LastFailure = nil; same && (!ref.saw(s.Quarantine) || s.Binding != nil) {
 			return nil
 		}

@@ -108,6 +108,8 @@ type Outcome struct {
 	PowerOff   bool
 	Wipe       bool
 	Quarantine bool
+	// Preparing means that work on its firmware or settings is not finished.
+	Preparing bool
 	// Drains means that a before_shutdown hook is to run.
 	Drains bool
 	// Erasing means that the BMC may be erasing a drive. The wipe then powers the server off, once that has ended.
@@ -121,7 +123,7 @@ func ReleaseOutcome(b store.Binding, release store.Release) Outcome {
 		return Outcome{PowerOff: release.OnRelease != store.ReleaseKeepRunning, Wipe: release.OnRelease == store.ReleaseWipe, Quarantine: quarantine}
 	}
 	booted := b.Install != nil && !b.Install.Adopted
-	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn, Quarantine: release.Faulty || booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
+	return Outcome{Untouched: !b.Written, PowerOff: b.PoweredOn || PreparingOf(&b, store.Activity{}).InSetup, Quarantine: release.Faulty || booted && (quarantine || b.OnRelease == store.ReleaseQuarantine)}
 }
 
 // Quarantine withholds a server that is available.

@@ -16,6 +16,11 @@ type Goal struct {
 	PhoneHome         *store.PhoneHome
 	Hooks             store.Hooks
 
+	// Claim means that the goal is the holder's, and not that of a baremetal_power_state or an action.
+	Claim bool
+	// Need is what it takes to give the server its baseline.
+	Need Need
+
 	// KeepsRevision means that the member is below the rollout's partition.
 	KeepsRevision bool
 	// Unready means that the server was not ready at the last refresh, so its after_ready hook waits.
@@ -51,7 +56,7 @@ const (
 func GoalOf(settings store.Settings) Goal {
 	goal := Goal{
 		Power: settings.Power, Boot: settings.Boot, IfRunning: settings.IfRunning, ReadyCheck: settings.ReadyCheck, Seed: settings.Seed, PhoneHome: settings.PhoneHome,
-		Hooks: settings.Hooks,
+		Hooks: settings.Hooks, Claim: true,
 	}
 	if settings.Kubernetes != nil {
 		goal.KubernetesVersion = settings.Kubernetes.Version
@@ -106,7 +111,9 @@ func (g Goal) After(previous Goal) Goal {
 // Within returns the goal for an apply, which may boot no more than its plan showed, whatever has happened since.
 func (g Goal) Within(planned Work) Goal {
 	g.bootAdded, g.BootLimit, g.finishPlanned = false, NoBoot, planned.Runs(Finish)
-	g.Unready = !planned.Runs(AfterReady)
+	if g.Unready, g.Need = !planned.Runs(AfterReady), planned.Need; planned.Boots() {
+		g.Need = NeedsRestart
+	}
 	if planned.Reinstall {
 		g.BootLimit = AnyBoot
 	} else if planned.Boots() {
@@ -152,7 +159,7 @@ func (s situation) boots() bool {
 // powersOff counts a boot's power-off even if the server is off now, so that the plan covers one that starts meanwhile.
 func (s situation) powersOff() bool {
 	switch {
-	case s.Restart:
+	case s.Restart, s.restarts():
 		return true
 	case s.Power == store.PowerOff:
 		return s.running() || !s.known() && s.powerChanged
@@ -165,7 +172,7 @@ func (s situation) powersOff() bool {
 // bootsFromDisk never holds while a first boot is outstanding: the disk still has the last holder's system.
 func (s situation) bootsFromDisk() bool {
 	outstanding := s.wantsBoot() && !s.adopts()
-	if s.Power != store.PowerOn && !s.installerEnded() || s.boots() || outstanding && !s.Provisioned {
+	if s.Power != store.PowerOn && !s.installerEnded() && !s.resumesRunning() || s.boots() || outstanding && !s.Provisioned {
 		return false
 	}
 	if !s.known() {
@@ -204,5 +211,5 @@ func (s situation) waitsForInstaller() bool {
 }
 
 func (s situation) waitsUntilReady() bool {
-	return s.ReadyCheck != nil && (s.powersOn() || s.staysOn() && (s.Joining || s.finishesBoot() || s.returnsToService()))
+	return s.ReadyCheck != nil && (s.powersOn() || s.staysOn() && (s.Joining || s.finishesBoot() || s.returnsToService() || s.Claim && s.Preparing.Begun))
 }

@@ -33,7 +33,7 @@ func OweAfterReady(b *store.Binding, reason store.HookReason) {
 	}
 }
 
-var startReasons = []store.HookReason{store.ReasonPowerOn, store.ReasonReinstall, store.ReasonJoin}
+var startReasons = []store.HookReason{store.ReasonPowerOn, store.ReasonRestart, store.ReasonReinstall, store.ReasonJoin}
 
 // BeginReturn records that after_ready is about to run.
 func BeginReturn(b *store.Binding) { b.Service.Stage = store.ServicePartial }
@@ -68,7 +68,7 @@ func (s situation) returnsToService() bool {
 		return false
 	case s.powersOn():
 		return true
-	case s.finishesBoot():
+	case s.finishesBoot(), s.Preparing.Begun:
 		return s.staysOn()
 	}
 	// One that is not ready is not waited for, or no plan would ever be empty.

@@ -36,6 +36,7 @@ type Provisioning struct {
 	// OutOfService means that it is waiting for its after_ready hook.
 	OutOfService bool
 	Maintenance  bool
+	Preparing    Preparing
 }
 
 // Progress is whether a member has a boot outstanding.
@@ -57,7 +58,7 @@ const (
 // The same goes for one that an earlier refresh saw start: see StartSeen.
 func ProvisioningOf(server *store.Server, observed Observed, seen *store.Binding) Provisioning {
 	p, b := Provisioning{State: server.State, Progress: ProgressSettled, Maintenance: server.Declared.Maintenance != ""}, server.Binding
-	if b == nil {
+	if p.Preparing = PreparingOf(b, server.Activity); b == nil {
 		return p
 	}
 	p.PoweredOn, p.BootLeft, p.OutOfService = b.PoweredOn, server.BootLeft, OutOfService(*b)

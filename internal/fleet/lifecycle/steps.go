@@ -9,33 +9,42 @@ import (
 
 // The steps. Package host has a file for each.
 const (
-	KeepMember      store.StepName = "cancel_release"
-	AdoptServer     store.StepName = "adopt"
-	Serve           store.StepName = "serve_files"
-	BeforeShutdown  store.StepName = "before_shutdown"
-	PowerOff        store.StepName = "power_off"
-	LeaveService    store.StepName = "leave_service"
-	ClearLeftovers  store.StepName = "clear_leftovers"
-	CheckHost       store.StepName = "check_host"
-	WaitTurn        store.StepName = "wait_turn"
-	InsertMedia     store.StepName = "insert_media"
-	InsertSeed      store.StepName = "insert_seed"
-	SetOverride     store.StepName = "set_override"
-	EjectMedia      store.StepName = "eject_media"
-	ClearOverride   store.StepName = "clear_override"
-	PowerOn         store.StepName = "power_on"
-	WaitImage       store.StepName = "wait_image"
-	Install         store.StepName = "install"
-	WaitPowerOff    store.StepName = "wait_power_off"
-	WaitCall        store.StepName = "wait_phone_home"
-	ConfirmBoot     store.StepName = "confirm_boot"
-	WaitReady       store.StepName = "wait_ready"
-	RestoreOverride store.StepName = "restore_override"
-	EjectInstaller  store.StepName = "eject_installer"
-	Finish          store.StepName = "finish_boot"
-	AfterReady      store.StepName = "after_ready"
-	Wipe            store.StepName = "wipe"
-	Free            store.StepName = "unbind"
+	KeepMember       store.StepName = "cancel_release"
+	AdoptServer      store.StepName = "adopt"
+	Serve            store.StepName = "serve_files"
+	BeforeShutdown   store.StepName = "before_shutdown"
+	PowerOff         store.StepName = "power_off"
+	LeaveService     store.StepName = "leave_service"
+	WaitTrial        store.StepName = "wait_first_update"
+	WaitFirmware     store.StepName = "wait_firmware"
+	LeaveSetup       store.StepName = "leave_setup"
+	BeginPrepare     store.StepName = "begin_prepare"
+	WithdrawSettings store.StepName = "withdraw_settings"
+	UpdateFirmware   store.StepName = "update_firmware"
+	ApplySettings    store.StepName = "apply_settings"
+	VerifySettings   store.StepName = "verify_settings"
+	FinishPrepare    store.StepName = "finish_prepare"
+	ClearLeftovers   store.StepName = "clear_leftovers"
+	CheckHost        store.StepName = "check_host"
+	WaitTurn         store.StepName = "wait_turn"
+	InsertMedia      store.StepName = "insert_media"
+	InsertSeed       store.StepName = "insert_seed"
+	SetOverride      store.StepName = "set_override"
+	EjectMedia       store.StepName = "eject_media"
+	ClearOverride    store.StepName = "clear_override"
+	PowerOn          store.StepName = "power_on"
+	WaitImage        store.StepName = "wait_image"
+	Install          store.StepName = "install"
+	WaitPowerOff     store.StepName = "wait_power_off"
+	WaitCall         store.StepName = "wait_phone_home"
+	ConfirmBoot      store.StepName = "confirm_boot"
+	WaitReady        store.StepName = "wait_ready"
+	RestoreOverride  store.StepName = "restore_override"
+	EjectInstaller   store.StepName = "eject_installer"
+	Finish           store.StepName = "finish_boot"
+	AfterReady       store.StepName = "after_ready"
+	Wipe             store.StepName = "wipe"
+	Free             store.StepName = "unbind"
 )
 
 // step is one line of a step list. S is what it decides by.
@@ -65,10 +74,17 @@ var provisionSteps = []step[situation]{
 	{name: KeepMember, due: func(s situation) bool { return s.State == deprovisioning }, traits: Provisions | StoreOnly},
 	{name: AdoptServer, due: situation.adopts, traits: Provisions | StoreOnly},
 	{name: Serve, due: func(s situation) bool { return s.boots() && s.Serves() }},
+	{name: WaitTrial, due: situation.prepares},
+	{name: LeaveSetup, due: situation.leavesSetup, traits: Disrupts},
 	{name: BeforeShutdown, due: situation.drains},
+	{name: BeginPrepare, due: situation.prepares, traits: Provisions},
 	{name: PowerOff, due: situation.powersOff, traits: Disrupts},
 	{name: LeaveService, due: situation.owesAfterReady},
 	{name: ClearLeftovers, due: func(s situation) bool { return s.BootLeft && (s.Joining || s.known()) }},
+	{name: WithdrawSettings, due: situation.endsPreparing},
+	{name: UpdateFirmware, due: situation.prepares},
+	{name: ApplySettings, due: situation.restarts},
+	{name: FinishPrepare, due: func(s situation) bool { return s.endsPreparing() && !s.endsPreparingWhenReady() }, traits: Provisions},
 	{name: CheckHost, due: func(s situation) bool { return s.boots() && s.ReadyCheck != nil }},
 	{name: WaitTurn, due: situation.powersOn},
 	{name: InsertMedia, due: situation.boots, started: situation.armed, traits: Provisions},
@@ -77,6 +93,7 @@ var provisionSteps = []step[situation]{
 	{name: EjectMedia, due: situation.bootsFromDisk},
 	{name: ClearOverride, due: situation.bootsFromDisk},
 	{name: PowerOn, due: situation.powersOn},
+	{name: VerifySettings, due: situation.appliesOnDiskBoot},
 	{name: WaitImage, due: func(s situation) bool { return s.boots() && s.ServesImage() && !s.Boot.Installs() }},
 	{name: Install, due: func(s situation) bool { return s.boots() && s.Boot.Installs() }},
 	{name: WaitPowerOff, due: situation.waitsForInstaller},
@@ -90,13 +107,16 @@ var provisionSteps = []step[situation]{
 	{name: RestoreOverride, due: situation.finishesBoot},
 	{name: EjectInstaller, due: func(s situation) bool { return s.finishesBoot() && s.Confirms() }},
 	{name: Finish, due: situation.finishesBoot, traits: Provisions},
+	{name: FinishPrepare, due: situation.endsPreparingWhenReady, traits: Provisions},
 	{name: AfterReady, due: situation.returnsToService},
 }
 
 // releaseSteps free a server. Every path that frees one runs them.
 var releaseSteps = []step[Outcome]{
+	{name: WaitFirmware, due: func(o Outcome) bool { return o.Preparing && !o.Untouched }},
 	{name: BeforeShutdown, due: func(o Outcome) bool { return o.PowerOff && o.Drains }},
 	{name: PowerOff, due: func(o Outcome) bool { return o.PowerOff && !o.Erasing }, traits: Disrupts},
+	{name: WithdrawSettings, due: func(o Outcome) bool { return o.Preparing && !o.Untouched }},
 	{name: Wipe, due: func(o Outcome) bool { return o.Wipe }, traits: Disrupts},
 	{name: ClearOverride, due: func(o Outcome) bool { return !o.Untouched }},
 	{name: EjectMedia, due: func(o Outcome) bool { return !o.Untouched }},
@@ -120,18 +140,23 @@ type Work struct {
 	Blocked bool
 	// Deferred means that a boot is wanted, and waits for a BMC that answers or for the limit to be lifted.
 	Deferred bool
+	// Need is what it does for the server's baseline.
+	Need Need
 	// Withheld means that there would be more to do, if the server were not in maintenance.
 	Withheld bool
 }
 
 // Due returns the work that brings a server to the goal.
 func Due(goal Goal, power hardware.PowerState, p Provisioning) Work {
-	s := situation{Goal: goal, Provisioning: p, power: power}
+	s := newSituation(goal, power, p)
 	work := Work{
 		Tasks:     dueTasks(provisionSteps, s),
 		Reinstall: s.boots() && p.Provisioned,
 		Blocked:   s.foundRunning() && !s.adopts() && goal.IfRunning != store.IfRunningPowerOff,
 		Deferred:  s.wantsBoot() && !s.boots() && !s.adopts(),
+	}
+	if s.prepares() {
+		work.Need = goal.Need
 	}
 	if storeOnly, withBMC := work.Split(); p.Maintenance {
 		return Work{Tasks: storeOnly.Tasks, Withheld: !withBMC.Empty() || work.Deferred}
@@ -145,6 +170,11 @@ func DueToRelease(outcome Outcome) Work { return Work{Tasks: dueTasks(releaseSte
 // Through returns the tasks up to a step that is due, and that step.
 func (w Work) Through(name store.StepName) []Task {
 	return w.Tasks[:slices.IndexFunc(w.Tasks, func(t Task) bool { return t.Step == name })+1]
+}
+
+// StartTasks starts a server that is off from its disk.
+func StartTasks() []Task {
+	return []Task{{Step: WaitTurn}, {Step: EjectMedia}, {Step: ClearOverride}, {Step: PowerOn}}
 }
 
 // CancelTasks undoes a one-time boot that has not started.

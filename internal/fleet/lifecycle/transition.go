@@ -6,6 +6,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -18,22 +19,24 @@ type Trigger string
 
 // The triggers.
 const (
-	triggerBind          Trigger = "bind"
-	triggerAdopt         Trigger = "adopt"
-	triggerPrepareBoot   Trigger = "prepare boot"
-	triggerStartBoot     Trigger = "start boot"
-	triggerFinishBoot    Trigger = "finish boot"
-	triggerFailBoot      Trigger = "fail boot"
-	triggerCancelBoot    Trigger = "cancel boot"
-	triggerBeginRelease  Trigger = "begin release"
-	triggerCancelRelease Trigger = "cancel release"
-	triggerBindForWipe   Trigger = "bind for wipe"
-	triggerBeginWipe     Trigger = "begin wipe"
-	triggerFinishWipe    Trigger = "finish wipe"
-	triggerAssumeWiped   Trigger = "assume wiped"
-	triggerUnbind        Trigger = "unbind"
-	triggerQuarantine    Trigger = "quarantine"
-	triggerClear         Trigger = "clear"
+	triggerBind            Trigger = "bind"
+	triggerAdopt           Trigger = "adopt"
+	triggerBeginPreparing  Trigger = "begin preparing"
+	triggerFinishPreparing Trigger = "finish preparing"
+	triggerPrepareBoot     Trigger = "prepare boot"
+	triggerStartBoot       Trigger = "start boot"
+	triggerFinishBoot      Trigger = "finish boot"
+	triggerFailBoot        Trigger = "fail boot"
+	triggerCancelBoot      Trigger = "cancel boot"
+	triggerBeginRelease    Trigger = "begin release"
+	triggerCancelRelease   Trigger = "cancel release"
+	triggerBindForWipe     Trigger = "bind for wipe"
+	triggerBeginWipe       Trigger = "begin wipe"
+	triggerFinishWipe      Trigger = "finish wipe"
+	triggerAssumeWiped     Trigger = "assume wiped"
+	triggerUnbind          Trigger = "unbind"
+	triggerQuarantine      Trigger = "quarantine"
+	triggerClear           Trigger = "clear"
 	// TriggerRecover overwrites a record from Terraform's state, so it leads from any state to any other.
 	TriggerRecover Trigger = "recover"
 )
@@ -49,6 +52,7 @@ type Transition struct {
 const (
 	available      = store.StateAvailable
 	reserved       = store.StateReserved
+	preparing      = store.StatePreparing
 	provisioning   = store.StateProvisioning
 	provisioned    = store.StateProvisioned
 	deprovisioning = store.StateDeprovisioning
@@ -61,22 +65,27 @@ const eventWiped = "wiped"
 type states = []store.State
 
 // States lists every state.
-var States = states{available, reserved, provisioning, provisioned, deprovisioning, cleaning, quarantined}
+var States = states{available, reserved, preparing, provisioning, provisioned, deprovisioning, cleaning, quarantined}
 
 // Transitions is every change of state that is allowed.
 var Transitions = []Transition{
 	{triggerBind, states{available}, states{reserved}, "bound"},
 	{triggerAdopt, states{reserved}, states{provisioned}, "adopted"},
 	{triggerAdopt, states{provisioning}, states{provisioning}, "adopted"},
+	{triggerAdopt, states{preparing}, states{preparing}, "adopted"},
+	{triggerBeginPreparing, states{reserved, provisioned}, states{preparing}, ""},
+	{triggerBeginPreparing, states{provisioning}, states{provisioning}, ""},
+	{triggerFinishPreparing, states{preparing}, states{reserved, provisioned}, ""},
+	{triggerFinishPreparing, states{provisioning}, states{provisioning}, ""},
 	{triggerPrepareBoot, states{reserved, provisioned, provisioning}, states{provisioning}, ""},
 	{triggerStartBoot, states{provisioning}, states{provisioning}, "booted"},
 	{triggerStartBoot, states{deprovisioning}, states{deprovisioning}, "booted"},
-	{triggerFinishBoot, states{provisioning}, states{provisioned}, ""},
+	{triggerFinishBoot, states{provisioning}, states{preparing, provisioned}, ""},
 	{triggerFailBoot, states{provisioning}, states{provisioning}, "boot_failed"},
 	{triggerFailBoot, states{deprovisioning}, states{deprovisioning}, "boot_failed"},
-	{triggerCancelBoot, states{provisioning}, states{reserved, provisioning, provisioned}, "boot_cancelled"},
-	{triggerBeginRelease, states{reserved, provisioning, provisioned, deprovisioning}, states{deprovisioning}, ""},
-	{triggerCancelRelease, states{deprovisioning}, states{reserved, provisioning, provisioned}, ""},
+	{triggerCancelBoot, states{provisioning}, states{reserved, preparing, provisioning, provisioned}, "boot_cancelled"},
+	{triggerBeginRelease, states{reserved, preparing, provisioning, provisioned, deprovisioning}, states{deprovisioning}, ""},
+	{triggerCancelRelease, states{deprovisioning}, states{reserved, preparing, provisioning, provisioned}, ""},
 	{triggerBindForWipe, states{available, quarantined}, states{deprovisioning}, "bound"},
 	{triggerBeginWipe, states{deprovisioning}, states{cleaning}, ""},
 	{triggerFinishWipe, states{cleaning}, states{cleaning}, eventWiped},
@@ -107,14 +116,15 @@ func transition(server *store.Server, trigger Trigger, actor Actor, reason strin
 	}
 	server.State = to
 	if kind := Transitions[i].Event; kind != "" {
-		event := store.Event{Time: actor.Time, Kind: kind, Reason: reason, Workspace: actor.Workspace}
-		if server.Binding != nil {
-			holder = server.Binding
-		}
-		if holder != nil {
-			event.Claim = holder.ClaimName
-		}
-		server.Events = store.AppendEvent(server.Events, event)
+		addEvent(server, cmp.Or(server.Binding, holder), kind, reason, actor)
 	}
 	return nil
+}
+
+func addEvent(server *store.Server, holder *store.Binding, kind, reason string, actor Actor) {
+	event := store.Event{Time: actor.Time, Kind: kind, Reason: reason, Workspace: actor.Workspace}
+	if holder != nil {
+		event.Claim = holder.ClaimName
+	}
+	server.Events = store.AppendEvent(server.Events, event)
 }

@@ -124,7 +124,9 @@ func Due(prior ClaimStatus, settings store.Settings, index int) lifecycle.Work {
 }
 
 func goalAfter(prior ClaimStatus, settings store.Settings, index int) lifecycle.Goal {
-	return lifecycle.GoalAt(settings, index).After(lifecycle.GoalOf(prior.Settings))
+	goal := lifecycle.GoalAt(settings, index).After(lifecycle.GoalOf(prior.Settings))
+	goal.Need = prior.Members[index].need(prior.Settings, settings, goal)
+	return goal
 }
 
 func (m Member) due(goal lifecycle.Goal) lifecycle.Work {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -61,6 +62,8 @@ type Member struct {
 	lifecycle.Observed
 	lifecycle.Provisioning
 	Ready bool
+	// Drift has the parts of its baseline that differ, with their values. It is nil if they were not read.
+	Drift map[string]string
 }
 
 // Lost reports whether the store no longer gives the server to this claim.
@@ -83,13 +86,17 @@ const (
 
 // NewClaimStatus returns the status of a settled claim, with its conditions.
 func NewClaimStatus(ref ClaimRef, settings store.Settings, cluster Cluster, members []Member) ClaimStatus {
-	return ClaimStatus{
+	status := ClaimStatus{
 		Ref: ref, Settings: settings, Standing: StandingSettled, Members: slices.Clip(members),
 		Conditions: map[string]Condition{
 			ConditionReady:     readyCondition(members, settings.Replicas),
 			ConditionPreflight: check(nil, settings, cluster, members).condition(),
 		},
 	}
+	if baseline.Used(settings) {
+		status.Conditions[ConditionBaseline] = baselineCondition(members)
+	}
+	return status
 }
 
 // ReadyReplicas counts the members that were ready when they were last polled.
@@ -125,6 +132,7 @@ func (s ClaimStatus) completeMembers() []Member {
 	for i := range members {
 		m, held := &members[i], records[members[i].Name]
 		m.BootLeft, m.OutOfService, m.Maintenance = held.BootLeft, lifecycle.OutOfService(held.Binding), maintenance[m.Name]
+		m.Preparing = lifecycle.PreparingOf(&held.Binding, held.Activity)
 	}
 	return members
 }

@@ -79,6 +79,7 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 			n.addRelease(prior, member, settings, releaseHeading(settings), releaseDetail(settings))
 		default:
 			n.addWork(member, goal, change.Work, pace)
+			n.addBaseline(member, prior.Settings, settings, change.Work)
 			if prior.Settings.Boot.Installs() {
 				n.addIdleAgent(member, change.Work)
 			}
@@ -164,6 +165,7 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say(provisions, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
 	case work.Boots():
 		say(provisions, "Each is "+bootDetail+unlessAdopted)
+	case work.Need == lifecycle.NeedsRestart, work.Runs(lifecycle.LeaveSetup):
 	case work.Has(lifecycle.Disrupts):
 		say(powersOff, "The configuration says power = \"off\".")
 	case work.Runs(lifecycle.PowerOn) && !work.Runs(lifecycle.WaitPowerOff):

@@ -80,7 +80,7 @@ func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int
 // goalDigest stands for the settings that decide which servers are added and how they boot.
 // Time limits and checks are left out, so that raising one after a kill does not start afresh. So is the seed, which has secrets.
 func goalDigest(settings store.Settings) string {
-	settings.WaitForCapacity, settings.PowerWaits, settings.PowerOnInterval, settings.ReadyCheck = 0, store.PowerWaits{}, 0, nil
+	settings.WaitForCapacity, settings.PrepareTimeout, settings.PowerWaits, settings.PowerOnInterval, settings.ReadyCheck = 0, 0, store.PowerWaits{}, 0, nil
 	settings.Wipe, settings.MinReadyReplicas, settings.Partition, settings.ScaleDownFirst, settings.DeletionProtection = store.Wipe{}, nil, 0, nil, false
 	if settings.Kubernetes != nil {
 		settings.Kubernetes = &store.Kubernetes{Version: settings.Kubernetes.Version}

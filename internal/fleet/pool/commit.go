@@ -56,11 +56,13 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 		}
 	}
 
-	members, err := describeMembers(ctx, hosts, memberNames, lifecycle.GoalOf(op.settings), func(h *host.Host) (lifecycle.Observed, error) {
-		if h.PollError() != nil || h.PolledWithin(maxPollAge) {
-			return h.Observed(), nil
+	members, err := describeMembers(ctx, hosts, memberNames, op.settings, func(h *host.Host, settings store.Settings) (_ lifecycle.Observed, err error) {
+		if h.PollError() == nil && !h.PolledWithin(maxPollAge) {
+			err = h.Observe(ctx, 0)
 		}
-		err := h.Observe(ctx, 0)
+		if err == nil {
+			err = h.ReadDrift(ctx, settings, op.warnings)
+		}
 		return h.Observed(), err
 	})
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -76,6 +78,7 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	op.warnOfBaseline(members)
 	op.ref.Checkpoint = recovery.Checkpoint(claim, records(withoutLost(hosts)))
 	return plan.NewClaimStatus(op.ref, op.settings, clusterOf(claim.Name, op.settings, append(op.cluster, claim)), members), nil
 }

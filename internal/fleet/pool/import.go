@@ -65,7 +65,7 @@ func (m Manager) StoredMembers(ctx context.Context, claim Importable) ([]plan.Me
 	if err != nil {
 		return nil, err
 	}
-	return describeMembers(ctx, held.members, claim.record.Members, lifecycle.Goal{}, func(*host.Host) (lifecycle.Observed, error) { return lifecycle.Unobserved, nil })
+	return describeMembers(ctx, held.members, claim.record.Members, store.Settings{}, func(*host.Host, store.Settings) (lifecycle.Observed, error) { return lifecycle.Unobserved, nil })
 }
 
 // takeOwnership completes an import. It comes after the checks, so that an update which they refuse leaves the owner as it was.

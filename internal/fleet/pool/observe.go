@@ -17,13 +17,13 @@ import (
 )
 
 // observer returns what is known of a member's power and health.
-type observer func(*host.Host) (lifecycle.Observed, error)
+type observer func(*host.Host, store.Settings) (lifecycle.Observed, error)
 
 // Observe reads a claim and polls its members, and changes nothing. It waits out
 // power transitions for at most wait, and returns problem.ErrGone if the claim was released.
 func (m Manager) Observe(ctx context.Context, prior plan.ClaimStatus, wait time.Duration, warnings *problem.Warnings) (plan.ClaimStatus, error) {
-	return m.status(ctx, prior, warnings, func(h *host.Host) (lifecycle.Observed, error) {
-		err := h.Refresh(ctx, wait, warnings)
+	return m.status(ctx, prior, warnings, func(h *host.Host, settings store.Settings) (lifecycle.Observed, error) {
+		err := h.RefreshMember(ctx, wait, settings, warnings)
 		return h.Observed(), err
 	})
 }
@@ -49,7 +49,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	}
 	// Even a former owner keeps one, or a store from before the import would give it the claim back.
 	ref.Checkpoint = recovery.Checkpoint(claim, records(held.present()))
-	members, err := describeMembers(ctx, held.members, claim.Members, lifecycle.GoalOf(settings), observe)
+	members, err := describeMembers(ctx, held.members, claim.Members, settings, observe)
 	if err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -106,7 +106,7 @@ func (op *operation) statusAfterFailure(ctx context.Context, prior plan.ClaimSta
 		}
 	}
 	prior.Ref = op.ref
-	status, err := op.status(ctx, prior, &problem.Warnings{}, func(h *host.Host) (lifecycle.Observed, error) {
+	status, err := op.status(ctx, prior, &problem.Warnings{}, func(h *host.Host, _ store.Settings) (lifecycle.Observed, error) {
 		return cmp.Or(seen[h.Name()], lifecycle.Unobserved), nil
 	})
 	if err != nil {
@@ -116,18 +116,18 @@ func (op *operation) statusAfterFailure(ctx context.Context, prior plan.ClaimSta
 }
 
 // describeMembers describes members by index, and runs their ready checks. memberNames is for those that are nil.
-func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []string, goal lifecycle.Goal, observe observer) ([]plan.Member, error) {
-	members := make([]plan.Member, len(hosts))
+func describeMembers(ctx context.Context, hosts []*host.Host, memberNames []string, settings store.Settings, observe observer) ([]plan.Member, error) {
+	members, goal := make([]plan.Member, len(hosts)), lifecycle.GoalOf(settings)
 	return members, parallel.Each(hosts, func(i int, h *host.Host) error {
 		if h == nil {
 			members[i] = plan.Member{Name: memberNames[i], Observed: lifecycle.Unobserved, Provisioning: lifecycle.Provisioning{Progress: lifecycle.ProgressLost}}
 			return nil
 		}
-		observed, err := observe(h)
+		observed, err := observe(h, settings)
 		server := h.Server()
 		members[i] = plan.Member{
 			Name: server.Name, Host: server.Declared.Host, Labels: server.Declared.Labels, Metadata: server.Declared.Metadata, Hardware: server.Facts.Hardware,
-			Observed: observed,
+			Observed: observed, Drift: h.Drift(),
 		}
 		members[i].Provisioning, members[i].Ready = h.Readiness(ctx, observed, goal)
 		return err

@@ -42,7 +42,7 @@ type operation struct {
 func (m Manager) newOperation(held *lease.Lease, settings store.Settings, warnings *problem.Warnings) *operation {
 	return &operation{Manager: m, lease: held, settings: settings, warnings: warnings, results: newResults(), writer: host.Writer{
 		DB: m.DB, Authorize: held.Authorize, Waits: settings.PowerWaits, Pacer: host.NewPacer(settings.PowerOnInterval), Warnings: warnings,
-		Boot: m.Env.NewBootSource(lifecycle.GoalOf(settings)),
+		Boot: m.Env.NewBootSource(lifecycle.GoalOf(settings)), Baseline: host.NewBaselineSource(settings),
 	}}
 }
 

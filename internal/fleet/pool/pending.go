@@ -36,6 +36,9 @@ func (p *pendingServers) bringUp(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var trying sync.WaitGroup
 	p.stalled = make(chan struct{})
+	for _, h := range p.hosts {
+		h.ResumeTrials()
+	}
 	for index, h := range maps.Clone(p.hosts) {
 		trying.Add(1)
 		stall := sync.OnceFunc(trying.Done)
@@ -50,6 +53,7 @@ func (p *pendingServers) bringUpAt(ctx context.Context, index int, h *host.Host,
 	op := p.allocator.op
 	goal := lifecycle.GoalOf(op.settings)
 	goal.Joining, goal.Disposable, goal.BootLimit = true, !op.claim().Finished, lifecycle.FirstBootOnly
+	goal.Need = lifecycle.NeedsRestart
 	for {
 		f := failure{host: h, err: h.Converge(ctx, goal, nil), required: p.plan.Changes[index].Action == plan.Swap}
 		if f.err == nil {

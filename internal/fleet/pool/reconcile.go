@@ -39,6 +39,9 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err := op.finishMoves(ctx, op.claim().Moved, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
+	if err := op.checkBaselines(ctx, p, held); err != nil {
+		return plan.ClaimStatus{}, err
+	}
 	if err := op.recordWipePolicy(ctx, held.present()); err != nil {
 		return plan.ClaimStatus{}, err
 	}
@@ -102,13 +105,13 @@ func (op *operation) recordAddedBoot(ctx context.Context, prior plan.ClaimStatus
 	return op.lease.Update(ctx, func(c *store.Claim) { c.Settings.Boot = op.settings.Boot })
 }
 
-// reconcileMembers does all that takes no running member down for a reinstall, which is left to the rollout. All
+// reconcileMembers does all that takes no running member down for a reinstall or for its baseline, which is left to the rollout. All
 // go in parallel, but for those that are drained.
 func (op *operation) reconcileMembers(ctx context.Context, p plan.Plan, held membership) error {
 	var draining []*host.Host
 	index := map[*host.Host]int{}
 	for i, change := range p.Changes[:op.settings.Replicas] {
-		if change.Work.Runs(lifecycle.BeforeShutdown) && !change.Work.Reinstall {
+		if change.Work.Runs(lifecycle.BeforeShutdown) && op.settings.Power == store.PowerOff {
 			draining, index[held.members[i]] = append(draining, held.members[i]), i
 		}
 	}
@@ -132,11 +135,11 @@ func (op *operation) reconcileMembers(ctx context.Context, p plan.Plan, held mem
 }
 
 func (op *operation) reconcileMember(ctx context.Context, h *host.Host, goal lifecycle.Goal, work lifecycle.Work) error {
-	if work.Reinstall {
+	if work.Reinstall || work.Need != lifecycle.NeedsNothing {
 		if _, err := h.Resume(ctx); err != nil {
 			return err
 		}
-		if h.Provisioning().NeedsBoot(goal.Boot) && h.Observed().Power != hardware.PowerOff {
+		if rollsOut(h, goal, work) && h.Observed().Power != hardware.PowerOff {
 			return nil
 		}
 	}
@@ -146,7 +149,8 @@ func (op *operation) reconcileMember(ctx context.Context, h *host.Host, goal lif
 // apply does a member's planned work, and takes note if that shows the configuration to work.
 func (op *operation) apply(ctx context.Context, h *host.Host, goal lifecycle.Goal, work lifecycle.Work) error {
 	err := h.Apply(ctx, goal, work)
-	if err == nil && work.Runs(lifecycle.Finish) {
+	op.results.applied.Store(h, true)
+	if err == nil && (work.Runs(lifecycle.Finish) || work.Need == lifecycle.NeedsRestart) {
 		op.results.cameUp(h, goal)
 	}
 	return err

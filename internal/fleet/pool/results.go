@@ -8,12 +8,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 // results is which of an operation's servers came up and which did not. It tells a bad server from a bad configuration.
@@ -23,6 +25,9 @@ type results struct {
 	prove  func()
 	// doomed means that so many failed that the other servers' boots were stopped.
 	doomed bool
+
+	// applied has the members whose planned work has been done or tried.
+	applied sync.Map
 
 	mu sync.Mutex
 	// open are the failures that have been neither swapped nor tolerated.
@@ -73,10 +78,16 @@ func (op *operation) lookBack(p plan.Plan, held membership) {
 		return
 	}
 	for i, member := range p.Prior.Members[:min(len(p.Prior.Members), now.Replicas)] {
-		if h := held.member(i); h != nil && member.Ready && runsGoal(h, lifecycle.GoalOf(now)) {
+		if h := held.member(i); h != nil && member.Ready && p.Changes[i].Work.Need == lifecycle.NeedsNothing && hasBaseline(p, i, now) && runsGoal(h, lifecycle.GoalOf(now)) {
 			op.results.prove()
 		}
 	}
+}
+
+func hasBaseline(p plan.Plan, index int, settings store.Settings) bool {
+	member := p.Prior.Members[index]
+	changed, drifted := baseline.For(settings, member.Hardware).Due(baseline.For(p.Prior.Settings, member.Hardware), member.Drift)
+	return changed == nil && drifted == nil || index >= settings.Partition && p.Changes[index].Action == plan.Keep
 }
 
 // add returns how many failures are open.

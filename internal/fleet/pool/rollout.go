@@ -17,12 +17,12 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// rollOut reinstalls the running members that are due, so that at most MaxUnavailable
+// rollOut reinstalls or restarts the running members that are due, so that at most MaxUnavailable
 // members are down at once. It stops at the first that does not come back.
 func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, added map[int]*host.Host) error {
 	goal, b := lifecycle.GoalOf(op.settings), budget{op: op}
 	var due []*host.Host
-	planned := map[*host.Host]lifecycle.Work{}
+	index := map[*host.Host]int{}
 	for i, h := range held.with(added, op.settings.Replicas) {
 		change := p.Changes[i]
 		if h == nil {
@@ -30,8 +30,8 @@ func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, 
 			continue
 		}
 		b.members = append(b.members, h)
-		if change.Work.Reinstall && h.Provisioning().NeedsBoot(goal.Boot) && !op.results.failed(h) {
-			due, planned[h] = append(due, h), change.Work
+		if _, applied := op.results.applied.Load(h); !applied && rollsOut(h, goal, change.Work) && !op.results.failed(h) {
+			due, index[h] = append(due, h), i
 		}
 	}
 
@@ -39,7 +39,7 @@ func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, 
 	var fatal atomic.Bool
 	err := b.spend(ctx, due, func(h *host.Host) error {
 		started.Add(1)
-		err := op.apply(ctx, h, goal, planned[h])
+		err := op.apply(ctx, h, lifecycle.GoalAt(op.settings, index[h]), p.Changes[index[h]].Work)
 		if err != nil && !op.mayTolerate(ctx, h, err) {
 			fatal.Store(true)
 		}
@@ -51,9 +51,14 @@ func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, 
 	if err := op.judge(ctx, b.members, nil); err != nil || int(started.Load()) == len(due) {
 		return err
 	}
-	return errors.Join(err, problem.Errorf(problem.RolloutStopped, "the rollout of %s stopped at that failure, with %s still to be reinstalled. "+
+	return errors.Join(err, problem.Errorf(problem.RolloutStopped, "the rollout of %s stopped at that failure, with %s still to be changed. "+
 		"The next apply goes on, as far as `max_unavailable` allows. To swap the member that failed, name it in `exclude`.",
 		op.claim().Name, phrase.Count(len(due)-int(started.Load()), "member")))
+}
+
+// rollsOut reports whether a member's planned work has to keep to max_unavailable.
+func rollsOut(h *host.Host, goal lifecycle.Goal, work lifecycle.Work) bool {
+	return work.Reinstall && h.Provisioning().NeedsBoot(goal.Boot) || work.Need != lifecycle.NeedsNothing && (work.Reinstall || !work.Boots())
 }
 
 // budget keeps a rollout within max_unavailable. It counts again as it goes, since an image may pass its check and fail a little later.
@@ -117,7 +122,7 @@ func (b *budget) hasRoom(ctx context.Context, busy map[*host.Host]bool) (bool, e
 
 func downByRecord(h *host.Host) bool {
 	p := h.Provisioning()
-	return p.Maintenance || p.OutOfService || p.Unconfirmed || p.Progress == lifecycle.ProgressFailed && !p.Provisioned
+	return p.Maintenance || p.OutOfService || p.Preparing.Begun || p.Unconfirmed || p.Progress == lifecycle.ProgressFailed && !p.Provisioned
 }
 
 func partitionByService(ctx context.Context, hosts []*host.Host, check *store.ReadyCheck) (down, serving []*host.Host) {

@@ -75,6 +75,9 @@ func restartable(server *store.Server, claim *store.Claim) error {
 	case claim.Settings.Power == store.PowerOff:
 		return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = \"off\", and a restart would leave it on. "+
 			"To start it, change the claim's `power`.", server.Name, claim.Name)
+	case server.Binding.Preparation != nil:
+		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a change of firmware or BIOS settings for claim %s. "+
+			"Apply that claim's configuration to finish it first.", server.Name, claim.Name)
 	case lifecycle.UnfinishedBoot(server) != nil && !server.Binding.Boot.Abandoned:
 		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
 			"Apply that claim's configuration to finish the boot first.", server.Name, claim.Name)

@@ -62,6 +62,13 @@ const (
 	WipeFailed    Kind = "The wipe was not confirmed"
 	ServerRunning Kind = "The server is running"
 
+	BadSetting       Kind = "The server cannot be given that setting or firmware"
+	PendingSettings  Kind = "Someone else's BIOS settings are pending"
+	SettingsIgnored  Kind = "The settings did not take effect"
+	BadFirmwareImage Kind = "The firmware image cannot be used"
+	FlashFailed      Kind = "The firmware update failed"
+	FirmwareBusy     Kind = "The firmware may still be at work"
+
 	BootUnfinished     Kind = "The server's boot is not finished"
 	RestartInterrupted Kind = "The restart was interrupted"
 )
@@ -105,12 +112,12 @@ func IsUnreachable(err error) bool {
 
 // IsMachineFault reports whether err is one machine's doing, rather than the store's or an interruption.
 func IsMachineFault(err error) bool {
-	return bmc.FaultOf(err) != 0 || slices.Contains([]Kind{NoCredentials, OtherMachine, PowerTimedOut, StartedRunning, InMaintenance}, Of(err))
+	return bmc.FaultOf(err) != 0 || slices.Contains([]Kind{NoCredentials, OtherMachine, PowerTimedOut, StartedRunning, InMaintenance, PendingSettings, FirmwareBusy}, Of(err))
 }
 
 // IsBootFailure reports whether err is a server that was powered on and did not come up. The cause may be the server or the configuration.
 func IsBootFailure(err error) bool {
-	return slices.Contains([]Kind{NotReady, NoCall, NoPowerOff, FileNotRead, AgentSilent, NoDisk, InstallFailed}, Of(err))
+	return slices.Contains([]Kind{NotReady, NoCall, NoPowerOff, FileNotRead, AgentSilent, NoDisk, InstallFailed, SettingsIgnored}, Of(err))
 }
 
 // IsServerFailure reports whether another server might not have failed with err.

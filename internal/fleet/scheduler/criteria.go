@@ -3,12 +3,9 @@ package scheduler
 import (
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -105,17 +102,4 @@ func Withheld(server *store.Server, tolerations []string) *Reason {
 		}
 	}
 	return nil
-}
-
-// FirmwareMinimum is one of a claim's minimums beside what a server has.
-type FirmwareMinimum struct{ Part, Found, Minimum string }
-
-// FirmwareBelow returns the minimums that a server does not meet.
-func FirmwareBelow(wanted *store.Firmware, hw hardware.Inventory) []FirmwareMinimum {
-	if wanted == nil {
-		return nil
-	}
-	return slices.DeleteFunc([]FirmwareMinimum{
-		{"BIOS", ptr.Deref(hw.BIOSVersion, ""), wanted.MinBIOSVersion}, {"BMC firmware", ptr.Deref(hw.BMCVersion, ""), wanted.MinBMCVersion},
-	}, func(m FirmwareMinimum) bool { return preflight.MeetsFirmware(m.Found, m.Minimum) })
 }

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -71,38 +70,4 @@ func kubernetesOf(k *store.Kubernetes) *kubernetesModel {
 		Version: text(k.Version), ControlPlaneVersions: k.ControlPlaneVersions, Bootstrap: optionalString(k.Bootstrap),
 		Role: text(k.Role), Cluster: optionalString(k.Cluster), Mode: text(k.Mode), SkipChecks: k.SkipChecks,
 	}
-}
-
-type firmwareModel struct {
-	MinBIOSVersion types.String `tfsdk:"min_bios_version"`
-	MinBMCVersion  types.String `tfsdk:"min_bmc_version"`
-}
-
-func firmwareAttribute() schema.Attribute {
-	minimum := func(description string) schema.Attribute {
-		readable := stringValidators("Invalid firmware version", func(text string) error { _, err := preflight.ParseFirmware(text); return err })
-		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: append(readable, stringvalidator.LengthAtMost(256))}
-	}
-	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The oldest firmware that a new server may have. A held server below it is reported and left running.",
-		Optional:            true,
-		Attributes: attributes{
-			"min_bios_version": minimum("The oldest BIOS, such as `\"2.10\"`. Numbers are compared as numbers, in each vendor's spelling."),
-			"min_bmc_version":  minimum("The oldest BMC firmware."),
-		},
-	}
-}
-
-func (m *firmwareModel) firmware() *store.Firmware {
-	if m == nil {
-		return nil
-	}
-	return &store.Firmware{MinBIOSVersion: m.MinBIOSVersion.ValueString(), MinBMCVersion: m.MinBMCVersion.ValueString()}
-}
-
-func firmwareOf(f *store.Firmware) *firmwareModel {
-	if f == nil {
-		return nil
-	}
-	return &firmwareModel{MinBIOSVersion: optionalString(f.MinBIOSVersion), MinBMCVersion: optionalString(f.MinBMCVersion)}
 }

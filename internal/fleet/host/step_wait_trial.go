@@ -1,0 +1,104 @@
+package host
+
+import (
+	"context"
+	"sync"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+func init() { steps[lifecycle.WaitTrial] = step{run: (*runner).waitTrial} }
+
+// trials lets each firmware image go to one server first, and to the others only once it has worked there.
+type trials struct {
+	mu      sync.Mutex
+	byImage map[string]*trial
+}
+
+type trial struct {
+	server string
+	// ended is closed once err is the outcome. A trial that never began is deleted instead.
+	ended chan struct{}
+	over  bool
+	err   error
+}
+
+// waitTrial comes before the drain, so that no server waits while it is down.
+func (r *runner) waitTrial(ctx context.Context) error {
+	var images []string
+	for _, update := range r.differences.updates {
+		images = append(images, update.image.SHA256)
+	}
+	for {
+		running, err := r.writer.Baseline.trials.begin(r.Name(), images)
+		if running == nil {
+			return err
+		}
+		r.progress.setDetail("waiting for the update of " + running.server)
+		select {
+		case <-running.ended:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// begin makes the server the first for all its untried images, or returns another's trial to wait for. Taking all or none avoids a deadlock.
+func (t *trials) begin(server string, images []string) (*trial, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, image := range images {
+		switch other := t.byImage[image]; {
+		case other == nil:
+		case other.err != nil:
+			return nil, other.err
+		case !other.over && other.server != server:
+			return other, nil
+		}
+	}
+	if t.byImage == nil {
+		t.byImage = map[string]*trial{}
+	}
+	for _, image := range images {
+		if t.byImage[image] == nil {
+			t.byImage[image] = &trial{server: server, ended: make(chan struct{})}
+		}
+	}
+	return nil, nil
+}
+
+// ResumeTrials keeps a server the first for the images that an earlier apply gave it. Converge must follow.
+func (h *Host) ResumeTrials() {
+	for _, flash := range h.server.Flashes {
+		if flash.Stage != store.FlashDone {
+			_, _ = h.writer.Baseline.trials.begin(h.Name(), []string{flash.SHA256}) // Another may be the first too.
+		}
+	}
+}
+
+// endTrials tells the waiting servers how this one's work ended.
+func (h *Host) endTrials(failure error) {
+	if h.writer.Baseline == nil {
+		return
+	}
+	t := &h.writer.Baseline.trials
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for image, trial := range t.byImage {
+		if trial.server != h.Name() || trial.over {
+			continue
+		}
+		switch flash := lifecycle.FlashOf(h.server, image); {
+		case flash == nil:
+			delete(t.byImage, image)
+		case failure != nil:
+			trial.err = problem.Errorf(problem.FlashFailed, "%v\n\nIt was the first to get its firmware, so no other server was given that.", failure)
+		case flash.Stage != store.FlashDone:
+			trial.err = problem.Errorf(problem.FlashFailed, "server %s was the first to get the image for its %s, and does not run it, so no other server was given it.", h.Name(), flash.Component)
+		}
+		trial.over = true
+		close(trial.ended)
+	}
+}
