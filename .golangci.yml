@@ -76,6 +76,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "pool knows nothing of registration or the other writers"}
         power:
@@ -137,6 +138,8 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/disks$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/bios$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/firmware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "host knows one server, and no claim"}
         lease:
@@ -160,6 +163,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "plan is pure functions"}
         scheduler:
@@ -191,8 +195,20 @@ linters:
           allow:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight$
           deny:
             - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "bios and firmware are pure functions"}
+        baseline:
+          files: ["**/internal/fleet/baseline/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/firmware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/scheduler$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/store$
+          deny:
+            - {pkg: github.com/baremetal-tf/terraform-provider-baremetal/internal, desc: "baseline is pure functions"}
         lifecycle:
           files: ["**/internal/fleet/lifecycle/**", "!$test"]
           list-mode: lax

@@ -46,6 +46,7 @@ var examples = map[string]example{
 	"guides/network-boot":                {boots: map[string]int{"Pxe": 1}, before: bootServiceIsDown, after: reinstallsFromTheNetwork},
 	"guides/adopting":                    {registers: true, stays: 8, before: mostlyRunning, after: rotatesPasswords},
 	"guides/operating-pools":             {boots: map[string]int{"Pxe": 4}, after: triesACanary},
+	"guides/firmware":                    {boots: map[string]int{"BiosSetup": 3, "Pxe": 3}, before: withFirmware, after: repairsDrift},
 	"guides/replacing":                   {registers: true, boots: map[string]int{"Pxe": 3}, after: replacesAndRepairs},
 	"guides/sharing/inventory":           {registers: true, before: mlHasItsOwnPassword, after: teamsClaim},
 	"demo-lab":                           {apart: true},

@@ -26,7 +26,7 @@ func newRoomWith(t *testing.T, options bmcsim.Options) *room {
 	options.OS = bmcsim.OSSharedPort
 	r := &room{Lab: acctest.NewLab(t, options), t: t, workspace: acctest.NewWorkspace(t)}
 	for i := range 9 {
-		r.Add(fmt.Sprintf("r%d-n%d", i/3+1, i%3+1), bmcsim.Machine{MemoryGiB: 256})
+		r.Add(fmt.Sprintf("r%d-n%d", i/3+1, i%3+1), bmcsim.Machine{MemoryGiB: 256, Model: "PowerEdge R750"})
 	}
 	return r
 }

@@ -258,7 +258,7 @@ func TestBaseline_FollowsThePartitionAndSharesAReinstall(t *testing.T) {
 
 func TestBaseline_LeavesPowerAsItIsWhereItIsIgnored(t *testing.T) {
 	r := newPoolRig(t, 2, 2)
-	r.settings.Power = store.PowerIgnore
+	r.settings.Power, r.settings.MaxUnavailable = store.PowerIgnore, 2
 	r.must(r.apply())
 	r.sims[1].SetPower(bmcsim.Off)
 	r.setBIOS("LogicalProc", "Disabled")

@@ -58,7 +58,7 @@ func newPoolRig(t *testing.T, servers, replicas int, machine ...bmcsim.Machine) 
 		m := append(machine, bmcsim.Machine{})[0]
 		m.Name, m.MemoryGiB = fmt.Sprint("n", i), 64+i
 		r.sims = append(r.sims, simtest.Add(t, sims, m))
-		r.must(errorOf(r.fleet().RegisterServer(t.Context(), m.Name, store.Declared{Address: r.sims[i].Address(), Credentials: fleet.DefaultCredentials, Host: m.Name})))
+		r.must(errorOf(r.fleet().RegisterServer(t.Context(), m.Name, store.Declared{Address: r.sims[i].Systems()[0].Address(), Credentials: fleet.DefaultCredentials, Host: m.Name})))
 	}
 	r.settings = store.Settings{
 		Replicas: replicas, MaxUnavailable: 1, Power: store.PowerOn, IfRunning: store.IfRunningSkip, OnRelease: store.ReleasePowerOff,

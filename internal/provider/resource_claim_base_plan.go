@@ -144,7 +144,7 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	update.plan, update.hasBaseline = plan.Update(prior, settings), baseline.Used(settings) || !update.baselineKnown()
 	if !update.baselineKnown() {
-		resp.Diagnostics.AddWarning("Servers may be restarted ("+name+")", "The `bios`, `secure_boot` or `firmware` of "+name+" is not known until apply. "+
+		resp.Diagnostics.AddWarning("This change may restart servers ("+name+")", "The `bios`, `secure_boot` or `firmware` of "+name+" is not known until apply. "+
 			"Each server that turns out to differ is powered off and started from its disk.")
 	}
 	warn(&resp.Diagnostics, update.plan.Warnings)
@@ -154,7 +154,7 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
 	if !update.planned.known("rollout") && settings.Boot != nil {
-		resp.Diagnostics.AddWarning("Servers may be reinstalled ("+name+")", "The `rollout.partition` of "+name+" is not known until apply. "+
+		resp.Diagnostics.AddWarning("This change may reinstall servers ("+name+")", "The `rollout.partition` of "+name+" is not known until apply. "+
 			"Each member from there up that has another revision is powered off and "+plan.BootDetail(settings.Boot))
 	}
 	if !update.planned.known("power") {
