@@ -83,20 +83,24 @@ func TestFirmware_BootsTheUSBStickAndFollowsNoRedirectForTheCD(t *testing.T) {
 	}
 }
 
-func TestFirmware_WithSecureBootRefusesAnUnsignedProgramUntilTheBMCSwitchesItOff(t *testing.T) {
+func TestFirmware_BootsAnUnsignedISOOnlyWithSecureBootOff(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, qemu.Config{Firmware: qemu.SecureBoot})
-
-	m.SetPower(bmcsim.On)
-	m.wantBoots("Internal") // The UEFI shell, which comes after the disks.
-	if !strings.Contains(m.text(), "Access Denied") {
-		t.Error("the firmware did not refuse the program on the disk")
+	files := httptest.NewServer(http.FileServer(http.Dir(image(t, "payload"))))
+	defer files.Close()
+	m, w := newMachine(t, qemu.Config{}), acctest.NewWorkspace(t)
+	claim := func(secureBoot bool) string {
+		return m.claim(fmt.Sprintf(`secure_boot = %t`, secureBoot),
+			fmt.Sprintf(`boot = { device = "cd", image = "%s/wait.iso", revision = "%t" }`, files.URL, secureBoot))
 	}
 
-	m.SetPower(bmcsim.Off)
-	m.SetSecureBoot(false)
-	m.SetPower(bmcsim.On)
-	m.wantBoots("Internal", "NVMe", "wait")
+	w.Config(claim(true)).Apply().OK()
+	m.wantBoots("Internal") // The UEFI shell, which comes after the CD and the disks.
+	if !strings.Contains(m.text(), "DVD-ROM") || !strings.Contains(m.text(), "Access Denied") {
+		t.Errorf("the firmware did not refuse the CD:\n%s", m.text())
+	}
+
+	w.Config(claim(false)).Apply().OK()
+	m.wantBoots("Internal", "DVD-ROM", "wait")
 }
 
 func TestFirmware_BootsNothingInSetupAndPowersOffAtTheButton(t *testing.T) {

@@ -33,6 +33,9 @@ func (r *runner) recordFailure(ctx context.Context, message string) {
 // StopWaiting leaves a server that has been started as it is, until it passes its ready check.
 func (h *Host) StopWaiting(ctx context.Context) error {
 	return h.UpdateRecord(ctx, func(s *store.Server) error {
+		if !lifecycle.PowerOnSent(s) {
+			s.Step = nil
+		}
 		if boot := lifecycle.UnfinishedBoot(s); boot != nil {
 			lifecycle.StopWaiting(boot)
 		}

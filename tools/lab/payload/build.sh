@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds three UEFI programs into the current folder, and a FAT disk image that boots each.
+# Builds three UEFI programs into the current folder, a FAT disk image that boots each, and an ISO. None is signed.
 set -euo pipefail
 
 build() {
@@ -15,3 +15,4 @@ build() {
 build wait
 build reboot -DRESET=0
 build power-off -DRESET=2
+xorriso -as mkisofs -quiet -o wait.iso -e wait.img -no-emul-boot wait.img
