@@ -111,7 +111,7 @@ func (g Goal) After(previous Goal) Goal {
 // Within returns the goal for an apply, which may boot no more than its plan showed, whatever has happened since.
 func (g Goal) Within(planned Work) Goal {
 	g.bootAdded, g.BootLimit, g.finishPlanned = false, NoBoot, planned.Runs(Finish)
-	if g.Unready, g.Need = !planned.Runs(AfterReady), planned.Need; planned.Boots() {
+	if g.Unready, g.Need = !planned.Runs(AfterReady), planned.Need; planned.Boots() && g.Claim {
 		g.Need = NeedsRestart
 	}
 	if planned.Reinstall {
