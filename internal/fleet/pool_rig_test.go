@@ -33,6 +33,8 @@ type poolRig struct {
 	settings store.Settings
 	status   plan.ClaimStatus
 	warnings *problem.Warnings
+	// keepsRecords lets the simulators' records run on from one apply to the next.
+	keepsRecords bool
 
 	mu sync.Mutex
 	// broken servers fail their ready check, and failing has the hooks that fail, as "before n1".
@@ -75,7 +77,9 @@ func (r *poolRig) withHooks() *poolRig {
 
 func (r *poolRig) fleet() *fleet.Fleet {
 	options, dialer := r.options, drivers.NewDialer(time.Minute, 0)
-	options.Dial = func(target bmc.Target) fleet.BMC { return dialer.Open(target) }
+	if options.Dial == nil {
+		options.Dial = func(target bmc.Target) fleet.BMC { return dialer.Open(target) }
+	}
 	return fleet.New(options)
 }
 
@@ -148,7 +152,9 @@ func (r *poolRig) begin() {
 	r.Helper()
 	r.warnings, r.calls = &problem.Warnings{}, nil
 	for _, b := range r.sims {
-		b.ResetRecord()
+		if !r.keepsRecords {
+			b.ResetRecord()
+		}
 	}
 	if r.status.Ref.ID != "" {
 		status, err := r.fleet().ObserveClaim(r.Context(), r.status, 0, r.warnings)

@@ -37,6 +37,8 @@ type Preparation struct {
 	BIOS       map[string]string `json:"bios,omitempty"`
 	SecureBoot *bool             `json:"secure_boot,omitempty"`
 	Job        string            `json:"job,omitempty"`
+	// SwitchedSecureBoot means that the holder wrote SecureBoot, and did not find it set for the next boot already.
+	SwitchedSecureBoot bool `json:"switched_secure_boot,omitempty"`
 	// Timeout is how long a boot may take to apply them.
 	Timeout time.Duration `json:"timeout"`
 }

@@ -106,7 +106,7 @@ func (h *Host) Converge(ctx context.Context, goal lifecycle.Goal, onStep func(st
 	if err == nil {
 		err = r.provision(ctx)
 	}
-	h.endTrials(err)
+	h.EndTrials(err)
 	return r.noteFailure(ctx, err)
 }
 
@@ -130,7 +130,7 @@ func (h *Host) Apply(ctx context.Context, goal lifecycle.Goal, planned lifecycle
 	}
 	r := &runner{Host: h, goal: goal.Within(planned)}
 	err := r.applyWithin(ctx, planned)
-	h.endTrials(err)
+	h.EndTrials(err)
 	if problem.Of(err) == problem.InMaintenance {
 		h.writer.Warnings.Add(string(problem.InMaintenance)+" ("+h.Name()+")", "%v", err)
 		return nil

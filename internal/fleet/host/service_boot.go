@@ -71,8 +71,13 @@ func (r *runner) endServiceBoot(ctx context.Context) error {
 	return r.UpdateRecord(ctx, func(s *store.Server) error { s.BootLeft = false; return nil })
 }
 
-// powerOffAfterService asks nicely only where an operating system may be running.
+// powerOffAfterService asks nicely only where an operating system may be running. Any boot activates staged firmware, a wipe's too.
 func (r *runner) powerOffAfterService(ctx context.Context) error {
+	if !r.off() && r.Provisioning().Preparing.Staged {
+		if err := r.awaitFirmware(ctx); err != nil {
+			return err
+		}
+	}
 	if r.serviceBoot && (r.agent == nil || !r.agent.heard().heardAt.IsZero()) || r.server.Binding.Cleaning {
 		return r.cutPower(ctx)
 	}

@@ -35,7 +35,7 @@ func (r *runner) beginPreparing(ctx context.Context) error {
 }
 
 func (r *runner) finishPreparing(ctx context.Context) error {
-	r.endTrials(nil)
+	r.EndTrials(nil)
 	if r.server.Binding.Preparation == nil {
 		return nil
 	}

@@ -82,7 +82,10 @@ func (r *runner) stageSettings(ctx context.Context) (err error) {
 	if values == nil && secureBoot == nil {
 		return nil
 	}
-	r.intend(editPreparation(func(p *store.Preparation) { p.BIOS, p.SecureBoot, p.Job = values, secureBoot, "" }))
+	r.intend(editPreparation(func(p *store.Preparation) {
+		p.BIOS, p.SecureBoot, p.Job = values, secureBoot, ""
+		p.SwitchedSecureBoot = d.setsSecureBoot || p.SwitchedSecureBoot && secureBoot != nil
+	}))
 	var job bmc.Task
 	if values != nil {
 		r.env.Logf(ctx, "%s: setting %s", r.Name(), phrase.All(slices.Sorted(maps.Keys(values))))
@@ -164,7 +167,7 @@ func (r *runner) withdrawSettings(ctx context.Context) error {
 		}
 		errs = append(errs, err)
 	}
-	if want := p.SecureBoot; want != nil {
+	if want := p.SecureBoot; want != nil && p.SwitchedSecureBoot {
 		state, err := r.readSecureBoot(ctx)
 		if err == nil && state.Enabled == *want && state.Active != nil && *state.Active != *want {
 			err = r.callBMC(ctx, func(conn BMC) error { _, err := conn.SetSecureBoot(ctx, !*want); return err })
@@ -178,5 +181,5 @@ func (r *runner) withdrawSettings(ctx context.Context) error {
 }
 
 func (r *runner) forgetPending(ctx context.Context) error {
-	return r.UpdateRecord(ctx, editPreparation(func(p *store.Preparation) { p.BIOS, p.SecureBoot, p.Job = nil, nil, "" }))
+	return r.UpdateRecord(ctx, editPreparation(func(p *store.Preparation) { p.BIOS, p.SecureBoot, p.SwitchedSecureBoot, p.Job = nil, nil, false, "" }))
 }

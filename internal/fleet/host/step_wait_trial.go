@@ -2,10 +2,14 @@ package host
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/preflight"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -69,17 +73,32 @@ func (t *trials) begin(server string, images []string) (*trial, error) {
 	return nil, nil
 }
 
-// ResumeTrials keeps a server the first for the images that an earlier apply gave it. Converge must follow.
-func (h *Host) ResumeTrials() {
-	for _, flash := range h.server.Flashes {
-		if flash.Stage != store.FlashDone {
-			_, _ = h.writer.Baseline.trials.begin(h.Name(), []string{flash.SHA256}) // Another may be the first too.
+// ResumeTrials keeps each server the first for the images that an earlier apply gave it, and that none of them runs yet.
+// Converge or EndTrials must follow for each.
+func ResumeTrials(hosts []*Host) {
+	for _, h := range hosts {
+		for _, flash := range h.server.Flashes {
+			runsIt := func(other *Host) bool {
+				same := lifecycle.FlashOf(other.server, flash.SHA256)
+				return same != nil && same.Stage == store.FlashDone
+			}
+			if h.stillLacks(flash) && !slices.ContainsFunc(hosts, runsIt) {
+				_, _ = h.writer.Baseline.trials.begin(h.Name(), []string{flash.SHA256}) // Another may be the first too.
+			}
 		}
 	}
 }
 
-// endTrials tells the waiting servers how this one's work ended.
-func (h *Host) endTrials(failure error) {
+// stillLacks goes by the version that is wanted now, since a flash also fails for a mistake in that.
+func (h *Host) stillLacks(flash store.Flash) bool {
+	found := h.server.Binding.Firmware[baseline.FirmwareItem(flash.Component)]
+	return slices.ContainsFunc(h.wanted().Updates, func(u store.FirmwareUpdate) bool {
+		return strings.EqualFold(u.Component, flash.Component) && !preflight.MeetsFirmware(found, u.Version)
+	})
+}
+
+// EndTrials tells the waiting servers how this one's work ended.
+func (h *Host) EndTrials(failure error) {
 	if h.writer.Baseline == nil {
 		return
 	}
@@ -96,7 +115,8 @@ func (h *Host) endTrials(failure error) {
 		case failure != nil:
 			trial.err = problem.Errorf(problem.FlashFailed, "%v\n\nIt was the first to get its firmware, so no other server was given that.", failure)
 		case flash.Stage != store.FlashDone:
-			trial.err = problem.Errorf(problem.FlashFailed, "server %s was the first to get the image for its %s, and does not run it, so no other server was given it.", h.Name(), flash.Component)
+			trial.err = problem.Errorf(problem.FlashFailed, "server %s was the first to get the image for its %s, and has not been seen to run it, so no other server was given it. "+
+				"Repair that server and apply again, or swap it with `exclude`.", h.Name(), flash.Component)
 		}
 		trial.over = true
 		close(trial.ended)

@@ -23,10 +23,15 @@ func (m Member) dueItems(before, settings store.Settings) (changed, drifted []st
 	return baseline.For(settings, m.Hardware).Due(baseline.For(before, m.Hardware), m.Drift)
 }
 
+// awaitsBoot reports whether the member's next start may activate an image that an earlier apply sent.
+func (m Member) awaitsBoot() bool {
+	return (m.Preparing.Staged || m.Preparing.Writing) && m.Power == hardware.PowerOff
+}
+
 // need is the most that a member's baseline can take.
 func (m Member) need(before, settings store.Settings, goal lifecycle.Goal) lifecycle.Need {
 	switch changed, drifted := m.dueItems(before, settings); {
-	case m.Preparing.Staged && m.Power == hardware.PowerOff:
+	case m.awaitsBoot():
 		return lifecycle.NeedsRestart
 	case goal.KeepsRevision:
 		return lifecycle.NeedsNothing
@@ -45,13 +50,21 @@ func (n *notices) addBaseline(member Member, before, settings store.Settings, wo
 	if changed != nil {
 		detail += "The configuration changes " + phrase.All(changed) + ". A server that already matches is not touched. "
 	}
-	switch {
+	if member.awaitsBoot() {
+		detail += "An earlier apply sent firmware, which cannot be withdrawn. Settings that it left pending are withdrawn unless they are still wanted. "
+	}
+	const restarts = "This change restarts servers for firmware or BIOS settings"
+	switch off := member.Power == hardware.PowerOff; {
 	case work.Need == lifecycle.NeedsBMCUpdate:
 		say("This change updates BMC firmware", detail+"Each BMC restarts, and its server keeps running.")
 	case work.Need == lifecycle.NeedsRestart && work.Boots():
 		say("This change applies firmware or BIOS settings", detail+"They are applied before the one-time boot.")
+	case work.Need == lifecycle.NeedsRestart && off && work.Runs(lifecycle.PowerOn):
+		say(restarts, detail+"Each is off, and is started from its disk in any case. Nothing is reinstalled.")
+	case work.Need == lifecycle.NeedsRestart && off:
+		say(restarts, detail+"Each is off, and is started into its firmware's set-up and powered off again. One that is running by then is restarted from its disk.")
 	case work.Need == lifecycle.NeedsRestart:
-		say("This change restarts servers for firmware or BIOS settings", detail+
+		say(restarts, detail+
 			fmt.Sprintf("Each that is running is powered off and started from its disk, %d at a time. Nothing is reinstalled.", settings.MaxUnavailable))
 	case work.Runs(lifecycle.WithdrawSettings) && member.Preparing.Begun:
 		say("This change ends unfinished work on firmware or BIOS settings", "Settings that an earlier apply left pending are withdrawn. "+

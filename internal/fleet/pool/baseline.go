@@ -2,9 +2,11 @@ package pool
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
@@ -30,6 +32,17 @@ func (op *operation) checkBaselines(ctx context.Context, p plan.Plan, held membe
 		return op.refuseWith(err)
 	}
 	return nil
+}
+
+// resumeTrials leaves out the members that are to leave, so that swapping one that failed lets the others go on.
+func resumeTrials(p plan.Plan, held membership, pending *pendingServers) {
+	var hosts []*host.Host
+	for i, change := range p.Changes {
+		if h := held.member(i); h != nil && change.Action == plan.Keep {
+			hosts = append(hosts, h)
+		}
+	}
+	host.ResumeTrials(slices.AppendSeq(hosts, maps.Values(pending.hosts)))
 }
 
 // warnOfBaseline says where an apply that succeeded has not had the effect that its user may expect.

@@ -36,9 +36,6 @@ func (p *pendingServers) bringUp(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var trying sync.WaitGroup
 	p.stalled = make(chan struct{})
-	for _, h := range p.hosts {
-		h.ResumeTrials()
-	}
 	for index, h := range maps.Clone(p.hosts) {
 		trying.Add(1)
 		stall := sync.OnceFunc(trying.Done)

@@ -69,6 +69,7 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 // bringUpAll starts the added servers and the members that are down, side by side.
 func (op *operation) bringUpAll(ctx context.Context, p plan.Plan, held membership, pending *pendingServers) error {
 	op.lookBack(p, held)
+	resumeTrials(p, held, pending)
 	reconciled := make(chan error)
 	go func() { reconciled <- op.reconcileMembers(ctx, p, held) }()
 	added := pending.bringUp(ctx)
@@ -121,6 +122,7 @@ func (op *operation) reconcileMembers(ctx context.Context, p plan.Plan, held mem
 		}
 		h, work := held.members[i], change.Work
 		err := op.reconcileMember(ctx, h, lifecycle.GoalAt(op.settings, i), work)
+		h.EndTrials(err)
 		if op.settings.Power != store.PowerOff && op.mayTolerate(ctx, h, err) {
 			return nil
 		}
