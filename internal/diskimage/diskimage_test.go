@@ -217,7 +217,7 @@ func TestCheckSeedRoom_FailsForAFullTable(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantError(t, image.CheckSeedRoom(), "all 4 entries")
-		image.Close()
+		_ = image.Close()
 	}
 }
 
@@ -259,7 +259,7 @@ func TestPrepare_TemporaryFolder(t *testing.T) {
 	if left, _ := os.ReadDir(folder); len(left) > 0 {
 		t.Errorf("a kill would leave %v behind", left)
 	}
-	image.Close()
+	_ = image.Close()
 	_, err = image.stream.Write([]byte("a write that fails"))
 	wantError(t, err, folder, "set TMPDIR")
 

@@ -75,9 +75,10 @@ func (d downloader) try(ctx context.Context, client *http.Client, location strin
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", file.size))
 	}
 	response, err := client.Do(request)
-	if errors.As(err, new(*tls.CertificateVerificationError)) {
-		return finalError{fmt.Errorf("%w. Add the server's CA to this machine's trusted certificates, or download the file and give its path", withoutURL(err))}
-	} else if err != nil {
+	if err != nil {
+		if errors.As(err, new(*tls.CertificateVerificationError)) {
+			return finalError{fmt.Errorf("%w. Add the server's CA to this machine's trusted certificates, or download the file and give its path", withoutURL(err))}
+		}
 		return withoutURL(err)
 	}
 	defer response.Body.Close()

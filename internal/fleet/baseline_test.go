@@ -122,13 +122,13 @@ func TestBaseline_OnTheCaptures(t *testing.T) {
 		value           any
 		refusal         string
 	}{
-		"dell-r750-idrac9": {"FailSafeBaud", "57600", "57600", ""},
+		"dell-r750-idrac9":         {"FailSafeBaud", "57600", "57600", ""},
 		"hpe-dl385-gen10plus-ilo5": {"NetworkBootRetryCount", "7", 7.0, ""},
-		"supermicro-sys-821ge": {"Hyper_Threading_ALL__F27F", "Disable", "Disable", ""},
-		"nvidia-dgx-h100-ami": {"ARIEnable", "Disable", "Disable", ""},
-		"nvidia-gb200-openbmc": {"EGM", "true", true, ""},
-		"cray-ex425": {"Continue On Error", "Enabled", nil, "objects or lists as values"},
-		"openbmc-stock": {"Any", "x", nil, "shows no BIOS attributes"},
+		"supermicro-sys-821ge":     {"Hyper_Threading_ALL__F27F", "Disable", "Disable", ""},
+		"nvidia-dgx-h100-ami":      {"ARIEnable", "Disable", "Disable", ""},
+		"nvidia-gb200-openbmc":     {"EGM", "true", true, ""},
+		"cray-ex425":               {"Continue On Error", "Enabled", nil, "objects or lists as values"},
+		"openbmc-stock":            {"Any", "x", nil, "shows no BIOS attributes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newPoolRig(t, 1, 1, bmcsim.Machine{Capture: simtest.Capture(t, name), Power: bmcsim.Off, Health: bmcsim.OK})
@@ -199,10 +199,19 @@ func TestBaseline_RefusesMistakesBeforeAnyMemberGoesDown(t *testing.T) {
 		"password":                         func() { r.setBIOS("SetupPassword", "1") },
 		"no firmware component":            func() { r.addUpdate("CPLD9", "2") },
 		"no such file":                     func() { r.addUpdate("bios", "3"); r.settings.Firmware.Updates[0].Image += ".missing" },
-		"was expected":                     func() { r.addUpdate("bios", "3"); r.settings.Firmware.Updates[0].Checksum = "sha256:" + strings.Repeat("0", 64) },
-		"would downgrade":                  func() { r.sims[1].SetFirmwareVersion("NIC2", "30"); r.addUpdate("Simulated NIC", "25") },
-		"enforces nothing":                 func() { r.sims[1].SetSettingsFaults(bmcsim.SettingsFaults{SetupMode: true}); r.settings.SecureBoot = new(true) },
-		"would apply: AssetTag":            func() { r.sims[1].SetSettingsFaults(bmcsim.SettingsFaults{ForeignPending: true}); r.setBIOS("LogicalProc", "Disabled") },
+		"was expected": func() {
+			r.addUpdate("bios", "3")
+			r.settings.Firmware.Updates[0].Checksum = "sha256:" + strings.Repeat("0", 64)
+		},
+		"would downgrade": func() { r.sims[1].SetFirmwareVersion("NIC2", "30"); r.addUpdate("Simulated NIC", "25") },
+		"enforces nothing": func() {
+			r.sims[1].SetSettingsFaults(bmcsim.SettingsFaults{SetupMode: true})
+			r.settings.SecureBoot = new(true)
+		},
+		"would apply: AssetTag": func() {
+			r.sims[1].SetSettingsFaults(bmcsim.SettingsFaults{ForeignPending: true})
+			r.setBIOS("LogicalProc", "Disabled")
+		},
 	} {
 		r.settings = clean
 		spoil()

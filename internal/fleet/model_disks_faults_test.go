@@ -199,9 +199,9 @@ func (p *process) strikeDuring(points []bmcsim.HoldPoint, effect faultEffect) (e
 				case <-hold.Reached():
 				}
 				once.Do(func() {
-					p.injector.mu.Lock()
+					p.mu.Lock()
 					p.struck = fmt.Sprintf("%s with %s at hold point %d", effect, n.Name(), point)
-					p.injector.mu.Unlock()
+					p.mu.Unlock()
 					p.suffer(effect, n.Name())
 				})
 				if effect == killed || effect == interrupted {

@@ -64,8 +64,9 @@ func (r *testRig) wantMembers(before []*bmcsim.BMC, want ...*bmcsim.BMC) []*bmcs
 	if len(got) != len(want) || len(inState) != len(want) {
 		r.t.Fatalf("the pool has %d members in the store and %d in state, want %d", len(got), len(inState), len(want))
 	}
-	for i, b := range got {
-		if want[i] == nil && slices.Contains(before, b) || want[i] != nil && want[i] != b || inState[i].(map[string]any)["server_name"] != b.Name() {
+	for i, wanted := range want {
+		b := got[i]
+		if wanted == nil && slices.Contains(before, b) || wanted != nil && wanted != b || inState[i].(map[string]any)["server_name"] != b.Name() {
 			r.t.Errorf("index %d has %s in the store and %v in state, which is not the member wanted", i, b.Name(), inState[i].(map[string]any)["server_name"])
 		}
 	}
