@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timetypes/timetypes"
@@ -61,7 +63,8 @@ func installAttribute() schema.Attribute {
 				Optional:            true, Validators: []validator.Object{objectRule(sizesAreInOrder)},
 				Attributes: attributes{
 					"path": schema.StringAttribute{
-						MarkdownDescription: "Its name in Linux, such as `/dev/nvme0n1`, or a link under `/dev/disk/by-id` or `/dev/disk/by-path`.", Optional: true, Validators: notEmpty(),
+						MarkdownDescription: "Its name in Linux, such as `/dev/nvme0n1`, or a link under `/dev/disk/by-id` or `/dev/disk/by-path`.",
+						Optional:            true, Validators: stringValidators("Invalid disk path", checkDiskPath),
 					},
 					"serial_number": schema.StringAttribute{MarkdownDescription: "Its serial number.", Optional: true, Validators: notEmpty()},
 					"min_gib":       size("Its least size, in whole GiB."),
@@ -82,6 +85,14 @@ func imageIsUsable(install objectFields) (attribute, problem string) {
 		return "image", sentence(err.Error())
 	}
 	return "", ""
+}
+
+// checkDiskPath catches what would otherwise show only once the server has been powered off.
+func checkDiskPath(name string) error {
+	if !strings.HasPrefix(name, "/dev/") || name != strings.TrimSpace(name) {
+		return fmt.Errorf("no disk has the path %q. Give all of it, such as /dev/sda or a link under /dev/disk/by-id", name)
+	}
+	return nil
 }
 
 func sizesAreInOrder(disk objectFields) (attribute, problem string) {

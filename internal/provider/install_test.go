@@ -131,7 +131,9 @@ func TestInstall_Validation(t *testing.T) {
 		acctest.Claim("c", `install = { image = "os.img", checksum = "md5:00" }`),
 		acctest.Claim("d", `install = { image = "os.img", disk = { min_gib = 9, max_gib = 8 } }`),
 		acctest.Claim("e", `wipe = { mode = "quick" }`),
+		acctest.Claim("f", `install = { image = "os.img", disk = { path = "sda" } }`),
 	).Plan()
+	result.WantError("Invalid disk path")
 	result.WantError("boot", "install")
 	result.WantError("URL", "checksum")
 	result.WantError("Invalid checksum")
