@@ -30,6 +30,8 @@ type AgentFaults struct {
 	NoDisks     bool
 	// ReordersDisks moves each disk's name on by one at each start.
 	ReordersDisks bool
+	// LargeSectors is the serial number of a drive whose sectors have 4096 bytes.
+	LargeSectors string
 }
 
 // AgentFaults returns the present ones, with what is left of the count.

@@ -41,6 +41,9 @@ func (s *System) blockDevices() []blockDevice {
 		for _, part := range device.drives {
 			device.serials = append(device.serials, s.serialOf(part))
 		}
+		if device.has(faults.LargeSectors) {
+			device.SectorBytes = 4096
+		}
 		if !faults.NoDisks && !device.has(faults.HiddenDrive) {
 			devices = append(devices, device)
 		}

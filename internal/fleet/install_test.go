@@ -12,6 +12,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -75,6 +76,7 @@ func TestInstall_AnAgentWithoutAJobLeavesTheOldSystem(t *testing.T) {
 		"another machine":           noJob(bmcsim.AgentFaults{OtherIdentity: true}, problem.AgentSilent, "another machine"),
 		"another version":           noJob(bmcsim.AgentFaults{OtherVersion: true}, problem.NoAgentImage, "version 2 of the protocol"),
 		"the system's disk is dead": noJob(bmcsim.AgentFaults{HiddenDrive: "DSK0001"}, problem.NoDisk, "DSK0001"),
+		"another sector size":       noJob(bmcsim.AgentFaults{LargeSectors: "DSK0001"}, problem.NoDisk, "sectors of 512 bytes"),
 	})
 }
 
@@ -131,10 +133,37 @@ func TestInstall_Machines(t *testing.T) {
 		}
 	}
 	runAgentCases(t, map[string]agentCase{
-		"the smallest disk":      {bmcsim.Machine{Drives: []bmcsim.Drive{{SizeGiB: 4000}, {SizeGiB: 240}}}, installs(bmcsim.AgentFaults{}, bmcsim.OldData, bmcsim.Installed)},
-		"an agent that stays on": {run: installs(bmcsim.AgentFaults{StaysOn: true}, bmcsim.Installed, bmcsim.OldData)},
+		"the smallest disk":         {bmcsim.Machine{Drives: []bmcsim.Drive{{SizeGiB: 4000}, {SizeGiB: 240}}}, installs(bmcsim.AgentFaults{}, bmcsim.OldData, bmcsim.Installed)},
+		"an agent that stays on":    {run: installs(bmcsim.AgentFaults{StaysOn: true}, bmcsim.Installed, bmcsim.OldData)},
+		"a disk with other sectors": {run: installs(bmcsim.AgentFaults{LargeSectors: "DSK0001"}, bmcsim.OldData, bmcsim.Installed)},
 		"no virtual media": {bmcsim.Machine{NoMedia: true}, func(r *agentRig) {
 			r.fails(errorOf(r.create(r.installing("1"))), problem.NoCapacity, "no virtual CD")
+		}},
+	})
+}
+
+func TestInstall_AReinstallOnAnotherDisk(t *testing.T) {
+	runAgentCases(t, map[string]agentCase{
+		"another installer may have moved the system": {run: func(r *agentRig) {
+			status, byPXE := r.claim(r.installing("1")), r.settings(store.ReleasePowerOff)
+			var err error
+			for _, revision := range []string{"1", "2"} {
+				byPXE.Boot = &store.Boot{Device: hardware.BootPXE, Revision: revision}
+				status, err = r.update(r.Context(), status, byPXE)
+				r.must(err)
+			}
+			status, err = r.update(r.Context(), status, r.installing("2"))
+			r.must(err)
+			r.sim.ResetRecord()
+			r.fails(errorOf(r.update(r.Context(), status, r.installing("3"))), problem.NoDisk, "nothing records which")
+			r.wantNoWrites()
+		}},
+		"the old system is still there": {run: func(r *agentRig) {
+			status, moved := r.claim(r.installing("1")), r.installing("2")
+			moved.Boot.Install.Disk.SerialNumber = "DSK0002"
+			r.must(errorOf(r.update(r.Context(), status, moved)))
+			r.wantDisks(bmcsim.Installed, bmcsim.Installed)
+			r.wantWarning(`serial number "DSK0001"`)
 		}},
 	})
 }

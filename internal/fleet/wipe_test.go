@@ -9,6 +9,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -124,6 +125,33 @@ func TestWipe_ThatIsNotConfirmedWithholdsTheServer(t *testing.T) {
 	})
 }
 
+func TestWipe_ADiskThatTheBMCDoesNotList(t *testing.T) {
+	// The image goes to the first of the two drives.
+	installAndDestroy := func(r *agentRig, method store.WipeMethod) {
+		r.sim.Set(bmcsim.StoragePath, []any{map[string]any{"@odata.id": bmcsim.DrivePath(1)}}, "Drives")
+		r.sim.Set(bmcsim.StoragePath, 1, "Drives@odata.count")
+		r.redeclare(func(d *store.Declared) { d.Revision = "2" })
+		settings := r.installing("1")
+		settings.OnRelease, settings.Wipe.Method = store.ReleaseWipe, method
+		r.must(r.destroy(r.Context(), r.claim(settings)))
+	}
+	runAgentCases(t, map[string]agentCase{
+		"auto uses the agent": {erasable, func(r *agentRig) {
+			installAndDestroy(r, store.WipeAuto)
+			r.wantWiped(bmcsim.ByAgent)
+		}},
+		"the BMC's word is not enough, even under a new name": {erasable, func(r *agentRig) {
+			installAndDestroy(r, store.WipeByBMC)
+			r.wantWithheld()
+			r.must(r.fleet().UnregisterServer(r.Context(), r.ref, &r.warnings))
+			r.name += "b"
+			r.register()
+			r.must(r.wipeOnRequest(r.Context(), pool.WipeRequest{}))
+			r.wantWiped(bmcsim.ByAgent)
+		}},
+	})
+}
+
 func TestWipe_ClaimsSkipServersThatCannotBeWiped(t *testing.T) {
 	skips := func(machine bmcsim.Machine, method store.WipeMethod, iso bool, why string) agentCase {
 		return agentCase{machine, func(r *agentRig) {
@@ -214,6 +242,24 @@ func TestWipe_Releases(t *testing.T) {
 			r.wantDisks(bmcsim.OldData, bmcsim.OldData)
 			r.wantAvailable()
 		}},
+		"the plan warns of a demand that a failed apply left": {run: func(r *agentRig) {
+			status := r.claim(r.installing("1"))
+			next := r.installing("2")
+			next.OnRelease = store.ReleaseWipe
+			r.sim.SetAgentFaults(bmcsim.AgentFaults{NoDisks: true})
+			r.fails(errorOf(r.update(r.Context(), status, next)), problem.NoDisk, "no local disk")
+			if warnings := plan.Destroy(r.refresh(status), nil); !slices.ContainsFunc(warnings, func(w problem.Warning) bool { return strings.Contains(w.Summary, "quarantines") }) {
+				r.Errorf("the destroy's plan has the warnings %q", warnings)
+			}
+			r.must(r.destroy(r.Context(), status))
+			r.wantWithheld()
+		}},
+		"a plan that showed a quick wipe is refused a full one": {run: func(r *agentRig) {
+			stale := r.claim(r.wiping(store.Wipe{Mode: store.WipeQuick}))
+			r.must(errorOf(r.update(r.Context(), stale, r.wiping(store.Wipe{}))))
+			r.fails(r.fleet().ReleaseClaim(r.Context(), stale, &r.warnings), problem.StalePlan, "wiped")
+			r.wantNoWrites()
+		}},
 		"a quick wipe": {run: func(r *agentRig) {
 			r.must(r.destroy(r.Context(), r.claim(r.wiping(store.Wipe{Mode: store.WipeQuick}))))
 			r.wantDisks(bmcsim.QuickWiped, bmcsim.QuickWiped)
@@ -245,7 +291,15 @@ func TestRequireWipe(t *testing.T) {
 		}}
 	}
 	runAgentCases(t, map[string]agentCase{
-		"a new revision":   outlasts(func(r *agentRig) { r.redeclare(func(d *store.Declared) { d.Revision = "2" }) }),
+		"a new revision": outlasts(func(r *agentRig) { r.redeclare(func(d *store.Declared) { d.Revision = "2" }) }),
+		"the plan for a new revision": {run: func(r *agentRig) {
+			r.needingWipe(r.settings(store.ReleasePowerOff))
+			seen, err := r.fleet().ObserveServer(r.Context(), r.ref, 0, &r.warnings)
+			r.must(err)
+			if warnings := inventory.PlanRepair(seen.Ref, ""); len(warnings) != 1 || !strings.Contains(warnings[0].Detail, "still needs a wipe") {
+				r.Errorf("the plan has the warnings %q", warnings)
+			}
+		}},
 		"the rule removed": outlasts(func(r *agentRig) { r.redeclare(func(d *store.Declared) { d.RequireWipe = false }) }),
 		"a rename": outlasts(func(r *agentRig) {
 			r.must(r.fleet().UnregisterServer(r.Context(), r.ref, &r.warnings))

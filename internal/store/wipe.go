@@ -57,11 +57,13 @@ type Disks struct {
 	NeedsWipe WipeMode `json:"needs_wipe,omitempty"`
 	// Erases are those of the wipe that is under way, and any that an earlier one left running or waiting.
 	Erases []Erase `json:"erases,omitempty"`
+	// AgentDisks is how many disks the agent last found. A BMC that lists fewer cannot erase them all.
+	AgentDisks int `json:"agent_disks,omitempty"`
 }
 
 // Merge adds what another record knows of the same disks.
 func (d *Disks) Merge(other Disks) {
-	d.NeedsWipe = d.NeedsWipe.Or(other.NeedsWipe)
+	d.NeedsWipe, d.AgentDisks = d.NeedsWipe.Or(other.NeedsWipe), max(d.AgentDisks, other.AgentDisks)
 	if len(d.Erases) == 0 {
 		d.Erases = other.Erases
 	}

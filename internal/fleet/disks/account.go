@@ -21,6 +21,15 @@ func Count(storage hardware.Storage) int {
 	return len(storage.Volumes) + len(outside(storage.Drives, storage.Volumes))
 }
 
+// Distinct counts the agent's disks. The namespaces or paths of one drive count once.
+func Distinct(found []protocol.Disk) int {
+	names := map[string]bool{}
+	for _, d := range found {
+		names[cmp.Or(ID(d), d.Path)] = true
+	}
+	return len(names)
+}
+
 // NotListed returns the drives of the inventory that the BMC no longer lists.
 func NotListed(inventory []hardware.Drive, storage hardware.Storage) (missing []hardware.StorageDrive) {
 	listed := slices.Clone(storage.Drives)

@@ -50,18 +50,26 @@ func Ambiguous(count int) error {
 	return problem.Errorf(problem.NoDisk, "it is in use and has %d disks, and nothing records which of them holds its system, so none was written to. %s", count, adviseName)
 }
 
-// Choose returns the disk for an image that needs this many bytes, and the record of it.
-func (r Request) Choose(disks []protocol.Disk, bytes int64) (protocol.Disk, store.InstallDisk, error) {
+// Image is what an image needs of a disk.
+type Image struct{ Bytes, SectorBytes int64 }
+
+// Choose returns the disk for an image, and the record of it. It refuses what the agent would: once that has its job, the old system counts as lost.
+func (r Request) Choose(disks []protocol.Disk, image Image) (protocol.Disk, store.InstallDisk, error) {
 	candidates, err := r.candidates(disks)
 	if err != nil {
 		return protocol.Disk{}, store.InstallDisk{}, err
 	}
-	fitting := filter(candidates, func(d protocol.Disk) bool { return d.Bytes >= bytes })
+	fitting := filter(candidates, func(d protocol.Disk) bool { return d.Bytes >= image.Bytes })
 	if len(fitting) == 0 {
 		return protocol.Disk{}, store.InstallDisk{}, problem.Errorf(problem.NoDisk, "the image needs %s, and does not fit %s, so nothing was written. Use a smaller image or another disk.",
-			size(bytes), list(candidates))
+			size(image.Bytes), list(candidates))
 	}
-	chosen := slices.MinFunc(fitting, func(a, b protocol.Disk) int {
+	usable := filter(fitting, func(d protocol.Disk) bool { return d.SectorBytes == image.SectorBytes })
+	if len(usable) == 0 {
+		return protocol.Disk{}, store.InstallDisk{}, problem.Errorf(problem.NoDisk, "the image is made for sectors of %d bytes, and those of %s have another size, "+
+			"so nothing was written. Use another image or another disk.", image.SectorBytes, list(fitting))
+	}
+	chosen := slices.MinFunc(usable, func(a, b protocol.Disk) int {
 		return cmp.Or(cmp.Compare(a.Bytes, b.Bytes), cmp.Compare(ID(a), ID(b)), cmp.Compare(a.Path, b.Path))
 	})
 	return chosen, store.InstallDisk{Serial: ID(chosen), Selector: r.selector, Default: r.byDefault}, nil
@@ -103,12 +111,23 @@ func (r Request) lastDisk(disks []protocol.Disk) (same []protocol.Disk, decided 
 			changes.Path = ""
 		}
 		return same, !selectorChanged || matches(changes, same[0]), nil
-	case selectorChanged, r.selector == store.DiskSelector{} && r.byDefault != "" && r.byDefault != r.last.Default:
+	// Only a name picks the successor of a disk that is gone. A size or a kind may just as well match the disk with the data.
+	case isNew(r.selector.Path, cmp.Or(r.last.Selector.Path, r.last.Default)), isNew(r.selector.SerialNumber, r.last.Selector.SerialNumber):
 		return nil, false, nil
+	case isNew(r.byDefault, r.last.Default):
+		named := filter(disks, func(d protocol.Disk) bool {
+			return matches(store.DiskSelector{Path: r.byDefault}, d) && matches(r.selector, d)
+		})
+		if len(named) == 1 {
+			return named, true, nil
+		}
 	}
-	return nil, true, problem.Errorf(problem.NoDisk, "it was installed to the disk with serial number %q, and now has %d such disks, so none was written to. It has %s. %s",
-		r.last.Serial, len(same), list(disks), adviseName)
+	return nil, true, problem.Errorf(problem.NoDisk, "it was installed to the disk with serial number %q, and now has %d such disks, so none was written to. It has %s. "+
+		"Name the new disk in `install.disk`, by `serial_number` or a new `path`, or in the server's metadata `disk`, which also takes a path under /dev/disk/by-id.",
+		r.last.Serial, len(same), list(disks))
 }
+
+func isNew(name, was string) bool { return name != "" && name != was }
 
 func matches(s store.DiskSelector, d protocol.Disk) bool {
 	return (s.Path == "" || s.Path == d.Path || slices.Contains(d.Links, s.Path)) &&

@@ -33,35 +33,38 @@ func TestChoose(t *testing.T) {
 		// want is the serial number, or else a part of the error.
 		want string
 	}{
-		"the smallest that fits":               {disks: all, want: "SYSTEM"},
-		"the server's metadata":                {disks: all, metadata: " /dev/sda ", want: "DATA"},
-		"a link":                               {disks: all, metadata: "/dev/disk/by-id/ata-DATA", want: "DATA"},
-		"the claim before the metadata":        {disks: all, metadata: "/dev/sda", selector: selector{Media: "ssd"}, want: "SYSTEM"},
-		"a serial number in another case":      {disks: all, selector: selector{SerialNumber: "data"}, want: "DATA"},
-		"sizes include their ends":             {disks: all, selector: selector{MinGiB: 240, MaxGiB: 240}, want: "SYSTEM"},
-		"a named disk that is too small":       {disks: all, selector: selector{Path: "/dev/sdc"}, want: "does not fit /dev/sdc"},
-		"no match":                             {disks: all, metadata: "/dev/nvme0n1", want: "no disk matches its metadata"},
-		"no disk":                              {want: "no local disk"},
-		"a reinstall with no record":           {disks: all, reinstall: true, want: "nothing shows which"},
-		"the same, where only one disk fits":   {disks: []protocol.Disk{data, tiny}, reinstall: true, want: "nothing shows which"},
-		"the same, with a loose selector":      {disks: all, reinstall: true, selector: selector{MinGiB: 100}, want: "nothing shows which"},
-		"the same, with one disk":              {disks: all[:1], reinstall: true, want: "DATA"},
-		"the record before the smallest":       {disks: all, reinstall: true, last: store.InstallDisk{Serial: "DATA"}, want: "DATA"},
-		"the record before new metadata":       {disks: all, reinstall: true, last: onSystem, metadata: "/dev/sda", want: "SYSTEM"},
-		"the record before a path that moved":  {disks: all, reinstall: true, last: byPath, selector: byPath.Selector, want: "SYSTEM"},
-		"the same, with a further condition":   {disks: all, reinstall: true, last: byPath, selector: selector{Path: "/dev/sda", MinGiB: 100}, want: "SYSTEM"},
-		"a new selector that names another":    {disks: all, reinstall: true, last: onSystem, selector: selector{SerialNumber: "DATA"}, want: "DATA"},
-		"the recorded disk has died":           {disks: all[:1], reinstall: true, last: onSystem, want: "has 0 such disks"},
-		"the same, and another has its path":   {disks: all[:1], reinstall: true, last: byPath, selector: byPath.Selector, want: "has 0 such disks"},
-		"the same, and its successor is named": {disks: all[:1], reinstall: true, last: onSystem, metadata: "/dev/disk/by-id/ata-DATA", want: "DATA"},
-		"two disks have the recorded serial":   {disks: []protocol.Disk{system, disk("sda", "SYSTEM", 240)}, reinstall: true, last: onSystem, want: "has 2 such disks"},
+		"the smallest that fits":                     {disks: all, want: "SYSTEM"},
+		"the server's metadata":                      {disks: all, metadata: " /dev/sda ", want: "DATA"},
+		"a link":                                     {disks: all, metadata: "/dev/disk/by-id/ata-DATA", want: "DATA"},
+		"the claim before the metadata":              {disks: all, metadata: "/dev/sda", selector: selector{Media: "ssd"}, want: "SYSTEM"},
+		"a serial number in another case":            {disks: all, selector: selector{SerialNumber: "data"}, want: "DATA"},
+		"sizes include their ends":                   {disks: all, selector: selector{MinGiB: 240, MaxGiB: 240}, want: "SYSTEM"},
+		"a named disk that is too small":             {disks: all, selector: selector{Path: "/dev/sdc"}, want: "does not fit /dev/sdc"},
+		"no match":                                   {disks: all, metadata: "/dev/nvme0n1", want: "no disk matches its metadata"},
+		"no disk":                                    {want: "no local disk"},
+		"a reinstall with no record":                 {disks: all, reinstall: true, want: "nothing shows which"},
+		"the same, where only one disk fits":         {disks: []protocol.Disk{data, tiny}, reinstall: true, want: "nothing shows which"},
+		"the same, with a loose selector":            {disks: all, reinstall: true, selector: selector{MinGiB: 100}, want: "nothing shows which"},
+		"the same, with one disk":                    {disks: all[:1], reinstall: true, want: "DATA"},
+		"the record before the smallest":             {disks: all, reinstall: true, last: store.InstallDisk{Serial: "DATA"}, want: "DATA"},
+		"the record before new metadata":             {disks: all, reinstall: true, last: onSystem, metadata: "/dev/sda", want: "SYSTEM"},
+		"the record before a path that moved":        {disks: all, reinstall: true, last: byPath, selector: byPath.Selector, want: "SYSTEM"},
+		"the same, with a further condition":         {disks: all, reinstall: true, last: byPath, selector: selector{Path: "/dev/sda", MinGiB: 100}, want: "SYSTEM"},
+		"a new selector that names another":          {disks: all, reinstall: true, last: onSystem, selector: selector{SerialNumber: "DATA"}, want: "DATA"},
+		"the recorded disk has died":                 {disks: all[:1], reinstall: true, last: onSystem, want: "has 0 such disks"},
+		"the same, and another has its path":         {disks: all[:1], reinstall: true, last: byPath, selector: byPath.Selector, want: "has 0 such disks"},
+		"the same, and its successor is named":       {disks: all[:1], reinstall: true, last: onSystem, metadata: "/dev/disk/by-id/ata-DATA", want: "DATA"},
+		"the same, and a new selector names no disk": {disks: all[:1], reinstall: true, last: onSystem, selector: selector{MinGiB: 100}, want: "has 0 such disks"},
+		"the same, and the metadata names one":       {disks: []protocol.Disk{data, disk("sdb", "NEW", 240)}, reinstall: true, last: store.InstallDisk{Serial: "SYSTEM", Selector: selector{MinGiB: 100}}, selector: selector{MinGiB: 100}, metadata: "/dev/sdb", want: "NEW"},
+		"the same, and a serial number does":         {disks: all[:1], reinstall: true, last: onSystem, selector: selector{SerialNumber: "DATA"}, want: "DATA"},
+		"two disks have the recorded serial":         {disks: []protocol.Disk{system, disk("sda", "SYSTEM", 240)}, reinstall: true, last: onSystem, want: "has 2 such disks"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := &store.Server{Declared: store.Declared{Metadata: map[string]string{"disk": c.metadata}}, Binding: &store.Binding{Disk: c.last}}
 			if c.reinstall {
 				server.Binding.Install = &store.Install{}
 			}
-			chosen, record, err := disks.RequestFor(server, c.selector).Choose(c.disks, 2*gib)
+			chosen, record, err := disks.RequestFor(server, c.selector).Choose(c.disks, disks.Image{Bytes: 2 * gib})
 			switch {
 			case err != nil && (!strings.Contains(c.want, " ") || !strings.Contains(err.Error(), c.want)):
 				t.Errorf("got %v, want %s", err, c.want)

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/agent/protocol"
@@ -89,12 +90,23 @@ func (r *runner) startInstall(ctx context.Context, state agentState) (err error)
 			return err
 		}
 	}
-	disk, record, err := disks.RequestFor(r.server, r.goal.Boot.Install.Disk).Choose(state.Disks, protocol.BytesNeeded(job.ImageBytes, int64(len(job.Seed))))
+	image := disks.Image{Bytes: protocol.BytesNeeded(job.ImageBytes, int64(len(job.Seed))), SectorBytes: r.writer.Boot.disk.SectorBytes()}
+	disk, record, err := disks.RequestFor(r.server, r.goal.Boot.Install.Disk).Choose(state.Disks, image)
 	if err != nil {
 		return r.named(err)
 	}
-	if err := r.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.BeginInstall(s, record, r.env.Actor()) }); err != nil {
+	last := r.server.Binding.Disk.Serial
+	err = r.UpdateRecord(ctx, func(s *store.Server) error {
+		s.AgentDisks = disks.Distinct(state.Disks)
+		return lifecycle.BeginInstall(s, record, r.env.Actor())
+	})
+	if err != nil {
 		return err
+	}
+	if last != "" && last != record.Serial && slices.ContainsFunc(state.Disks, func(d protocol.Disk) bool { return disks.ID(d) == last }) {
+		r.writer.Warnings.Add("A server's old system stays on another disk ("+r.Name()+")", "The image for server %s goes to %s. The disk with serial number %q is left as the "+
+			"last install made it. Linux and cloud-init find partitions by their IDs and labels, so they may use the old system or the old seed. Erase that disk.",
+			r.Name(), disks.Describe(disk), last)
 	}
 	r.env.Logf(ctx, "%s: installing to %s", r.Name(), disks.Describe(disk))
 	job.Disk = disk.Path

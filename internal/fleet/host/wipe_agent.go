@@ -31,7 +31,11 @@ func (r *runner) wipeByAgent(ctx context.Context, mode store.WipeMode, deadline 
 	if len(first.Disks) == 0 {
 		return nil, r.wipeFailed("the agent found no local disk. If it has none, run `baremetalctl clear %s --assume-wiped`.", r.Name())
 	}
-	if err := r.UpdateRecord(ctx, func(s *store.Server) error { return lifecycle.BeginWipe(s, r.env.Actor()) }); err != nil {
+	err = r.UpdateRecord(ctx, func(s *store.Server) error {
+		s.AgentDisks = disks.Distinct(first.Disks)
+		return lifecycle.BeginWipe(s, r.env.Actor())
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.agent.order(first, func(reply *protocol.Reply) { reply.Wipe = &protocol.Wipe{Quick: mode == store.WipeQuick} })

@@ -61,6 +61,9 @@ func (r *runner) wipeByBMC(ctx context.Context, deadline time.Time) (results []s
 	if failures != nil {
 		return nil, r.wipeFailed("its BMC did not erase every drive. %s. The agent may succeed, with the method \"agent\".", strings.Join(failures, ". "))
 	}
+	if found := r.server.AgentDisks; found > len(e.drives) {
+		return nil, r.wipeFailed("its BMC lists %s, and the agent has found %d. Wipe it with the method \"agent\".", phrase.Count(len(e.drives), "drive"), found)
+	}
 	return results, r.checkAccounted(disks.NotListed(r.server.Facts.Hardware.Drives, hardware.Storage{Drives: e.drives}))
 }
 

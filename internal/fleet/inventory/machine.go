@@ -22,7 +22,8 @@ func (inv Inventory) rememberMachine(ctx context.Context, server *store.Server) 
 	for _, key := range lockKeys(server) {
 		err := inv.DB.Machines.Upsert(ctx, key, func(m *store.Machine) error {
 			m.Key, m.Address, m.SystemPath = key, server.Declared.Address, server.Facts.Profile.SystemPath
-			m.Identity, m.Quarantine, m.Disks = server.Facts.Identity, ptr.Deref(server.Quarantine, store.Quarantine{}), store.Disks{NeedsWipe: need, Erases: server.Erases}
+			m.Identity, m.Quarantine, m.Disks = server.Facts.Identity, ptr.Deref(server.Quarantine, store.Quarantine{}), server.Disks
+			m.NeedsWipe = need
 			return nil
 		})
 		if err != nil {

@@ -28,14 +28,18 @@ func PlanRemoval(name, holder string, renamed bool) []problem.Warning {
 func PlanRepair(ref ServerRef, quarantine string) []problem.Warning {
 	name := ref.Name
 	// The apply lifts the one in the checkpoint, which after an update can be newer than the attributes.
-	if seen := ref.Checkpoint.Registration; seen != nil && seen.Quarantine != nil {
+	seen := ref.Checkpoint.Registration
+	if seen != nil && seen.Quarantine != nil {
 		quarantine = seen.Quarantine.Reason
 	}
 	if quarantine == "" {
 		return nil
 	}
+	then := ", and any claim may then take it and reinstall it"
+	if seen != nil && seen.NeedsWipe != "" {
+		then = ". It still needs a wipe, so no claim gets it until it has had one"
+	}
 	var warnings problem.Warnings
-	warnings.Add("This change lifts a quarantine ("+name+")", "Server %s has a new `revision`, so its quarantine is lifted, and any claim may then take it "+
-		"and reinstall it. It was quarantined because: %s", name, quarantine)
+	warnings.Add("This change lifts a quarantine ("+name+")", "Server %s has a new `revision`, so its quarantine is lifted%s. It was quarantined because: %s", name, then, quarantine)
 	return warnings.List()
 }

@@ -126,7 +126,10 @@ func Started(server *store.Server, actor Actor) error {
 	}
 	return transition(server, triggerStartBoot, actor, reason, func() {
 		MarkRun(server)
-		b.Boot.Stage = store.BootStarted
+		if b.Boot.Stage = store.BootStarted; !b.Boot.Agent {
+			// Another installer may put the system on any disk, and data on this one.
+			b.Disk = store.InstallDisk{}
+		}
 		b.Install = &store.Install{Revision: new(b.Boot.Revision), KubernetesVersion: b.Boot.KubernetesVersion}
 	})
 }

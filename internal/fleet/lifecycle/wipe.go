@@ -116,7 +116,7 @@ func AssumeWiped(server *store.Server, actor Actor) error {
 	if server.NeedsWipe == "" && server.Erases == nil {
 		return nil
 	}
-	return transition(server, triggerAssumeWiped, actor, "it was declared wiped by hand", func() { server.Disks = store.Disks{} })
+	return transition(server, triggerAssumeWiped, actor, "it was declared wiped by hand", func() { server.NeedsWipe, server.Erases = "", nil })
 }
 
 // Erasing reports whether the BMC may be erasing a drive, or may yet.

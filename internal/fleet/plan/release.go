@@ -56,3 +56,14 @@ func (n *notices) addWipeNeed(prior ClaimStatus, server string, settings store.S
 			"No claim gets it until someone wipes it. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
 	}
 }
+
+// addUnappliedWipe is for a destroy. An apply that fails leaves its demand for a wipe on the servers, while the claim keeps its earlier settings.
+func (n *notices) addUnappliedWipe(prior ClaimStatus) {
+	applied := lifecycle.ReleaseBy(prior.Settings, "").Wipe.Mode
+	for _, held := range prior.Ref.Checkpoint.Held {
+		if applied.Covers(held.NeedsWipe) && !applied.Covers(lifecycle.NeedsWipe(&store.Server{Binding: &held.Binding})) && held.Binding.Release == nil {
+			n.add(held.Name, "This change quarantines servers", "An apply that did not finish asked for a wipe that this release does not do. "+
+				"No claim gets them until someone wipes them. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
+		}
+	}
+}

@@ -274,6 +274,7 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 			n.addRelease(prior, member, prior.Settings, releaseHeading(prior.Settings), detail)
 		}
 	}
+	n.addUnappliedWipe(prior)
 	n.addLeftovers(prior)
 	var warnings problem.Warnings
 	n.addTo(&warnings)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -65,9 +66,9 @@ func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error
 		return op.refuse("claim %s was last applied with on_release = %q, and the plan did not show that its servers would be powered off. "+
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, applied)
 	}
-	if op.settings.OnRelease == store.ReleaseWipe && prior.Settings.OnRelease != store.ReleaseWipe {
-		return op.refuse("claim %s was last applied with on_release = \"wipe\", and the plan did not show that its servers would be wiped. "+
-			"Nothing was done. Plan again, with a refresh.", op.claim().Name)
+	if now := lifecycle.ReleaseBy(op.settings, "").Wipe.Mode; !lifecycle.ReleaseBy(prior.Settings, "").Wipe.Mode.Covers(now) {
+		return op.refuse("claim %s was last applied with on_release = \"wipe\" and the mode %q, and the plan did not show that its servers would be wiped like that. "+
+			"Nothing was done. Plan again, with a refresh.", op.claim().Name, now)
 	}
 	var shown []string
 	for _, member := range prior.Members {

@@ -11,6 +11,9 @@ import (
 // WipeMethod returns what would wipe a server, or why nothing can. Drives that have not been read count as ones that the BMC can erase.
 func WipeMethod(server *store.Server, wanted store.WipeMethod) (store.WipeMethod, *Reason) {
 	byBMC, noAgent := server.Facts.SecureErase != hardware.SecureEraseNotAll, agentUnmet(server)
+	if listed := len(server.Facts.Hardware.Drives); listed > 0 && listed < server.AgentDisks {
+		byBMC = false
+	}
 	switch {
 	case byBMC && wanted != store.WipeByAgent:
 		return store.WipeByBMC, nil
