@@ -147,3 +147,33 @@ func TestMaintenance_ThatBeginsDuringARolloutIsHonoured(t *testing.T) {
 	r.wantCalls("before n0 reinstall", "after n0 reinstall")
 	r.wantWritten("n0")
 }
+
+func TestMaintenance_ThatEndsAfterThePlanLetsNoWipeThrough(t *testing.T) {
+	changes := map[string]func(*poolRig) error{
+		"destroy": func(r *poolRig) error { return r.fleet().ReleaseClaim(r.Context(), r.status, r.warnings) },
+		"scale down": func(r *poolRig) error {
+			r.settings.Replicas = 1
+			return errorOf(r.fleet().UpdateClaim(r.Context(), r.status, r.settings, r.warnings))
+		},
+		"swap": func(r *poolRig) error {
+			r.settings.Exclude = []string{"n1"}
+			return errorOf(r.fleet().UpdateClaim(r.Context(), r.status, r.settings, r.warnings))
+		},
+	}
+	for name, apply := range changes {
+		t.Run(name, func(t *testing.T) {
+			r := newPoolRig(t, 3, 2, erasable)
+			r.settings.OnRelease = store.ReleaseWipe
+			r.must(r.apply())
+			r.declare("n1", inMaintenance)
+			r.begin()
+			r.declare("n1", func(d *store.Declared) { d.Maintenance = "" })
+			r.fails(apply(r), "no longer in maintenance: n1")
+			r.wantWritten("")
+
+			r.begin()
+			r.must(apply(r))
+			r.wantQuarantined("")
+		})
+	}
+}

@@ -49,6 +49,9 @@ func (op *operation) checkPlan(p plan.Plan, prior plan.ClaimStatus, held members
 	if err := plan.CheckScale(prior, op.settings); err != nil {
 		return op.refuseWith(err)
 	}
+	if err := op.checkStillInMaintenance(released(p, held)); err != nil {
+		return err
+	}
 	var dropped []string
 	for _, change := range p.Changes[op.settings.Replicas:] {
 		dropped = append(dropped, change.Server)
@@ -70,6 +73,9 @@ func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error
 		return op.refuse("claim %s was last applied with on_release = \"wipe\" and the mode %q, and the plan did not show that its servers would be wiped like that. "+
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, now)
 	}
+	if err := op.checkStillInMaintenance(held.present()); err != nil {
+		return err
+	}
 	var shown []string
 	for _, member := range prior.Members {
 		if !member.Lost() {
@@ -77,6 +83,18 @@ func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error
 		}
 	}
 	return op.checkShown(shown, held.present(), slices.Concat(held.leaving, held.pending))
+}
+
+// checkStillInMaintenance refuses to power off or wipe a server of which the plan said that it would only be quarantined.
+func (op *operation) checkStillInMaintenance(leaving []*host.Host) error {
+	ended, _ := split(leaving, func(h *host.Host) bool {
+		return h.Server().Declared.Maintenance == "" && slices.Contains(op.ref.Checkpoint.Maintenance, h.Name())
+	})
+	if ended == nil || op.settings.OnRelease == store.ReleaseKeepRunning {
+		return nil
+	}
+	return op.refuse("the plan showed that claim %s would release these servers untouched, but they are no longer in maintenance: %s. "+
+		"Nothing was done. Plan again, with a refresh.", op.claim().Name, phrase.Some(names(ended)))
 }
 
 // checkShown refuses to release a server that the plan named neither in shown nor as a leftover.
