@@ -42,13 +42,17 @@ func (p Plan) WarnOfShortage(settings store.Settings, stock Stock, warnings *pro
 		actions[change.Server] = change.Action
 	}
 	var free, kept []*store.Server
-	holders := map[string]int{}
+	holders, mayFit := map[string]int{}, maps.Clone(stock.Changing)
 	for _, server := range stock.Servers {
 		action, isMember := actions[server.Name]
+		if b := server.Binding; b != nil && (isMember || b.ClaimName != name && !stock.Released[b.ClaimName]) {
+			// No change to its own resource frees it.
+			delete(mayFit, server.Name)
+		}
 		switch b := server.Binding; {
 		case b != nil && b.ClaimName == name && isMember && action == Keep:
 			kept = append(kept, server)
-		case stock.Changing[server.Name], b != nil && b.ClaimName == name && isMember:
+		case mayFit[server.Name], b != nil && b.ClaimName == name && isMember:
 		case b == nil:
 			free = append(free, server)
 		case b.ClaimName == name || stock.Released[b.ClaimName]:
@@ -58,7 +62,7 @@ func (p Plan) WarnOfShortage(settings store.Settings, stock Stock, warnings *pro
 		}
 	}
 	found := len(criteria.Pick(free, kept, wanted))
-	if found+len(stock.Changing) >= wanted {
+	if found+len(mayFit) >= wanted {
 		return
 	}
 	var held []string
