@@ -51,8 +51,14 @@ func TestBadServers_WithNoSpareAreQuarantinedAndAllListed(t *testing.T) {
 func TestBadServers_AreSwappedOnlyWithinTheLimit(t *testing.T) {
 	r := newPoolRig(t, 8, 2)
 	r.set(r.broken, "n1", "n2", "n3", "n4", "n5", "n6", "n7")
-	r.fails(r.apply(), "4 servers failed: n1, n2, n3, n4.", "the most that it tries")
+	r.fails(r.apply(), "4 servers failed: n1, n2, n3, n4.", "more than 3 new servers of claim web failed")
 	r.wantQuarantined("n1 n2 n3")
+}
+
+func TestBadServers_WithNoSpareAreNotSaidToBeSwapped(t *testing.T) {
+	r := newPoolRig(t, 5, 5)
+	r.set(r.broken, "n1", "n2", "n3", "n4")
+	r.fails(r.apply(), "more than 3 new servers of claim web failed")
 }
 
 func TestBadServers_AreJudgedByTheMembersThatCameUpEarlier(t *testing.T) {

@@ -115,12 +115,14 @@ func (r *runner) runHook(ctx context.Context, command []string, reason store.Hoo
 }
 
 func (r *runner) hookFailed(err error, output string) error {
-	next := "It was left running. The next apply runs the hook again."
+	next := "The server was left running. The next apply runs the hook again. If it can never succeed for this server, have the hook skip it."
 	if r.current == lifecycle.AfterReady {
-		next = "It counts as unavailable until the hook succeeds. The next apply runs the hook again."
+		next = "The server counts as unavailable until the hook succeeds. The next apply runs the hook again."
+	} else if r.releaseReason == store.ReasonDestroy {
+		next = "The server was left running. A destroy runs the command that was last applied, so to run another or none, first apply a change to `hooks`."
 	}
 	if output != "" {
-		next += "\n\nThe hook's last lines were:\n\n" + output
+		next = "Its last lines were:\n\n" + output + "\n\n" + next
 	}
 	return r.named(problem.Errorf(problem.HookFailed, "its %s hook failed: %v. %s", r.current, err, next))
 }

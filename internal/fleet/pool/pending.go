@@ -107,7 +107,7 @@ func (p *pendingServers) swap(ctx context.Context, index int, f *failure) (*host
 	p.mu.Unlock()
 	if spent > allowed {
 		// With so many failures, they may have one cause after all.
-		f.err, f.faulty = errors.Join(f.err, fmt.Errorf("claim %s has swapped %d failed servers for others, which is the most that it tries", op.claim().Name, allowed)), false
+		f.err, f.faulty = errors.Join(f.err, fmt.Errorf("more than %d new servers of claim %s failed, which is the most that one apply swaps or quarantines", allowed, op.claim().Name)), false
 		return nil, nil
 	}
 
