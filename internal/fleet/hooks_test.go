@@ -118,7 +118,7 @@ func TestHooks_AFailedDrainStopsADestroyBeforeAnyWipe(t *testing.T) {
 	r.settings.OnRelease = store.ReleaseWipe
 	r.must(r.apply())
 	r.set(r.failing, "before n1")
-	r.fails(r.destroy(), "server n1: its before_shutdown hook failed")
+	r.fails(r.destroy(), "server n1: its before_shutdown hook failed", "first apply a change to `hooks`")
 	r.wantOn("n1 n2")
 	r.want("erased", "", func(b *bmcsim.BMC) bool { return b.Disks()[0].Content == bmcsim.Wiped })
 
@@ -241,4 +241,32 @@ func TestHooks_DrainAServerWhoseBMCIsDeadButNotOneThatIsOffOrKeptRunning(t *test
 	r.must(r.destroy())
 	r.wantCalls("before n1 destroy")
 	r.wantQuarantined("n1")
+}
+
+func TestHooks_GettingPastOneNewServerKeepsTheOthers(t *testing.T) {
+	r := newPoolRig(t, 5, 3).withHooks()
+	r.set(r.failing, "after n1")
+	r.fails(r.apply(), "after_ready hook failed")
+
+	r.settings.Exclude, r.settings.MaxUnavailable, r.settings.Replicas = []string{"n1"}, 2, 4
+	r.must(r.apply())
+	r.wantCallsInAnyOrder("after n3 join", "after n4 join", "before n1 scale_down")
+	r.wantWritten("n1 n3 n4")
+	r.wantMembers("n0 n3 n2 n4")
+}
+
+func TestHooks_ThePlanOfAnUnfinishedClaimNamesTheServersThatHaveWork(t *testing.T) {
+	r := newPoolRig(t, 2, 2).withHooks()
+	r.set(r.failing, "after n1")
+	r.fails(r.apply(), "after_ready hook failed")
+	r.fleet().PlanTakeover(t.Context(), "web", r.warnings)
+	r.warned("In web: n0, n1.")
+
+	// A replacement's own plan names them.
+	r.set(r.failing)
+	r.must(r.apply())
+	r.begin()
+	if r.fleet().PlanTakeover(t.Context(), "web", r.warnings); len(r.warnings.List()) > 0 {
+		t.Errorf("the warnings are %q", r.warnings.List())
+	}
 }

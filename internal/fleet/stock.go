@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -25,6 +26,25 @@ func (f *Fleet) PlanCapacity(p plan.Plan, settings store.Settings, warnings *pro
 	if len(stock.Servers) > 0 {
 		p.WarnOfShortage(settings, stock, warnings)
 		plan.WarnOfUnknownServers(p.Prior.Ref.Name, settings, stock, warnings)
+	}
+}
+
+// PlanTakeover warns of the servers in service that the creation of a claim takes over from a failed one.
+func (f *Fleet) PlanTakeover(ctx context.Context, name string, warnings *problem.Warnings) {
+	if f == nil || f.applying.Load() {
+		return
+	}
+	var serving []string
+	for _, server := range f.stock() {
+		if b := server.Binding; b != nil && b.ClaimName == name && lifecycle.MayServe(*b) {
+			serving = append(serving, server.Name)
+		}
+	}
+	if serving == nil {
+		return
+	}
+	if holders, err := f.holdersNamed(ctx, name); err == nil && len(holders) == 1 && holders[0].Record != nil && !holders[0].Record.Finished {
+		plan.WarnOfUnfinished(name, serving, warnings)
 	}
 }
 

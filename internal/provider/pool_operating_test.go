@@ -110,6 +110,15 @@ func TestPool_ScaleDownFirstWritesToNoOtherBMCEvenWhenKilled(t *testing.T) {
 	r.wantNoWrites(m[1])
 }
 
+func TestPool_AnUnknownScaleDownFirstBlamesNoMemberInParticular(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 2, 1)
+	r.configurePool(2).Apply().Quiet()
+	m := r.members("web")
+	r.configurePool(1, `scale_down_first = [timestamp()]`).Plan().OK().
+		Warns("may release members", "any of "+m[0].Name()+", "+m[1].Name(), "each is powered off").WantNoWarning("This change releases servers")
+}
+
 func TestPool_DeletionProtectionStopsEveryWayToLoseIt(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 1, 1)
@@ -121,7 +130,7 @@ func TestPool_DeletionProtectionStopsEveryWayToLoseIt(t *testing.T) {
 	r.Plan("-replace=" + poolAddress("web")).Fails(refusal)
 	r.Config(r.Provider(), pool("web", 0, protection)).Plan().Fails(refusal, "scaled to zero")
 	r.Config(r.Provider(), pool("web", 1, protection)).Run("taint", poolAddress("web")).OK()
-	r.Apply().Fails(refusal)
+	r.Apply().Fails(refusal, "terraform untaint")
 	r.wantNoWrites(m...)
 	r.wantMembers(nil, m...)
 }

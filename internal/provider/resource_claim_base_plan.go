@@ -77,7 +77,9 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	if update.planned.known("boot", "install") {
 		r.fleet.NoteClaimBoot(plan.ClaimRef{Name: name}, settings)
 	}
-	warn(&resp.Diagnostics, plan.Create(name, settings))
+	var takenOver problem.Warnings
+	r.fleet.PlanTakeover(ctx, name, &takenOver)
+	warn(&resp.Diagnostics, slices.Concat(plan.Create(name, settings), takenOver.List()))
 	update.plan = plan.Update(plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings)
 	r.checkServers(ctx, update, settings, &resp.Diagnostics)
 	// The second pass of a replacement has the private state of the first.
@@ -147,6 +149,13 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 		resp.Diagnostics.AddWarning("This change may restart servers ("+name+")", "The `bios`, `secure_boot` or `firmware` of "+name+" is not known until apply. "+
 			"Each server that turns out to differ is powered off and started from its disk.")
 	}
+	unknownDrops := !update.planned.known("scale_down_first") && settings.Replicas < len(prior.Members)
+	if unknownDrops {
+		// Any member may stay, so the warnings are those of a plan that keeps them all.
+		keepAll := settings
+		keepAll.Replicas = len(prior.Members)
+		update.plan.Warnings = plan.Update(prior, keepAll).Warnings
+	}
 	warn(&resp.Diagnostics, update.plan.Warnings)
 	r.checkServers(ctx, update, settings, &resp.Diagnostics)
 	if update.plan.Installs() && !r.fleet.Applying() {
@@ -160,11 +169,11 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	if !update.planned.known("power") {
 		warnOfUnknownPower(name, &resp.Diagnostics)
 	}
-	if !update.planned.known("replicas", "exclude", "replace_unhealthy") || !update.planned.known("scale_down_first") && settings.Replicas < len(prior.Members) {
+	if !update.planned.known("replicas", "exclude", "replace_unhealthy") || unknownDrops {
 		resp.Diagnostics.AddWarning("This change may release members ("+name+")", "Its `replicas`, `exclude`, `scale_down_first` or `replace_unhealthy` is not known until apply, "+
-			"so the plan cannot say which members stay. Those that go are released as `on_release` says.")
+			"so the plan cannot say which members stay. "+plan.AnyReleaseDetail(prior, settings))
 	}
-	if !update.planned.known("on_release") && slices.ContainsFunc(update.plan.Changes, func(c plan.Change) bool { return c.Action == plan.Drop || c.Action == plan.Swap }) {
+	if !update.planned.known("on_release") && (!update.planned.known("replicas", "exclude") || slices.ContainsFunc(update.plan.Changes, func(c plan.Change) bool { return c.Action == plan.Drop || c.Action == plan.Swap })) {
 		resp.Diagnostics.AddWarning("This change may wipe servers ("+name+")", "The `on_release` of "+name+" is not known until apply. "+
 			"If it turns out to be \"wipe\", the members that this change releases lose all their data.")
 	}

@@ -7,7 +7,7 @@ import (
 
 func protected(name, change string) error {
 	return problem.Errorf(problem.Protected, "claim %s has deletion_protection, so it cannot be %s. Its servers were not touched. "+
-		"If that is what you want, first apply `deletion_protection = false`, with no other change.", name, change)
+		"If that is what you want, first apply `deletion_protection = false`, with no other change. If the resource is tainted, run `terraform untaint` before that.", name, change)
 }
 
 // CheckDestroy refuses to destroy or replace a claim that was last applied with these settings.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -31,6 +32,18 @@ func releaseDetail(settings store.Settings) string {
 		detail += " The before_shutdown hook runs first."
 	}
 	return detail
+}
+
+// AnyReleaseDetail is for a plan that cannot tell which members go.
+func AnyReleaseDetail(prior ClaimStatus, settings store.Settings) string {
+	var members []string
+	for _, member := range prior.Members {
+		members = append(members, member.Name)
+	}
+	if members == nil {
+		return "It has none yet."
+	}
+	return "It may release any of " + phrase.All(members) + ". For those, " + releaseDetail(settings)
 }
 
 // addRelease warns of a member that is released by these settings.

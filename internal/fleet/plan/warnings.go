@@ -299,7 +299,21 @@ func (n *notices) addLeftovers(prior ClaimStatus) {
 			"This one releases them, as on_release said then, which may wipe them, even if the configuration has been changed back.")
 	}
 	for _, name := range prior.Ref.Checkpoint.Pending {
-		n.add(name, "An earlier apply was adding servers", "With the same settings, this apply goes on with them. "+
-			"Otherwise it hands them back, and powers off those that were powered on for this claim.")
+		n.add(name, pendingHeading, pendingDetail)
 	}
+}
+
+const (
+	pendingHeading = "An earlier apply was adding servers"
+	pendingDetail  = "This apply goes on with those that it still wants, unless the settings for choosing, booting or releasing a server have changed. " +
+		"It hands the others back, and powers off those that were powered on for this claim."
+)
+
+// WarnOfUnfinished names the servers that a claim's first apply put in service before it failed. Terraform's state has none of them.
+func WarnOfUnfinished(name string, serving []string, warnings *problem.Warnings) {
+	n := notices{claim: name}
+	for _, server := range serving {
+		n.add(server, pendingHeading, pendingDetail)
+	}
+	n.addTo(warnings)
 }

@@ -65,16 +65,24 @@ func (op *operation) allocate(ctx context.Context, p plan.Plan, held membership)
 // splitPending divides the servers that an interrupted operation was adding into those that this one goes on with, by index, and the rest.
 func (op *operation) splitPending(p plan.Plan, held membership) (resumed map[int]*host.Host, abandoned []*host.Host) {
 	resumed = map[int]*host.Host{}
-	sameGoal := op.claim().Operation.Goal == goalDigest(op.settings)
+	// The first release's digest has the pool's size and exclusions too.
+	goal, excluded := op.claim().Operation.Goal, scheduler.Excluded(op.settings)
+	sameGoal := goal == goalDigest(perServer(op.settings)) || goal == goalDigest(op.settings)
 	for _, h := range held.pending {
 		b := h.Server().Binding
-		if i := b.Index; sameGoal && (b.Written || mayServe(h)) && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && resumed[i] == nil {
+		if i := b.Index; sameGoal && !excluded[h.Name()] && (b.Written || mayServe(h)) && b.Release == nil && i < len(p.Changes) && p.Changes[i].Action.NewServer() && resumed[i] == nil {
 			resumed[i] = h
 		} else {
 			abandoned = append(abandoned, h)
 		}
 	}
 	return resumed, abandoned
+}
+
+// perServer leaves out the settings that get a pool past one bad server, so that changing them does not cost the good ones.
+func perServer(settings store.Settings) store.Settings {
+	settings.Replicas, settings.MaxUnavailable, settings.ReplaceUnhealthy, settings.Exclude = 0, 0, false, nil
+	return settings
 }
 
 // goalDigest stands for the settings that decide which servers are added and how they boot.
@@ -150,7 +158,8 @@ func (a *allocator) keep(index int, h *host.Host) {
 
 // publish tells competing claims, and any successor, what this operation is allocating and whether it has all of it.
 func (a *allocator) publish(ctx context.Context, gathering bool) error {
-	return a.op.lease.Update(ctx, func(c *store.Claim) { c.Operation.Gathering, c.Operation.Goal = gathering, goalDigest(a.op.settings) })
+	goal := goalDigest(perServer(a.op.settings))
+	return a.op.lease.Update(ctx, func(c *store.Claim) { c.Operation.Gathering, c.Operation.Goal = gathering, goal })
 }
 
 func (a *allocator) search(ctx context.Context, indexes []int, partial map[int]*host.Host, wait time.Duration) error {
