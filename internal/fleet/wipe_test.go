@@ -10,6 +10,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -253,6 +254,16 @@ func TestWipe_Releases(t *testing.T) {
 			}
 			r.must(r.destroy(r.Context(), status))
 			r.wantWithheld()
+		}},
+		"an apply that fails does not withdraw it": {run: func(r *agentRig) {
+			settings := r.installing("1")
+			settings.OnRelease = store.ReleaseWipe
+			status := r.claim(settings)
+			r.sim.SetAgentFaults(bmcsim.AgentFaults{NoDisks: true})
+			r.fails(errorOf(r.update(r.Context(), status, r.installing("2"))), problem.NoDisk, "no local disk")
+			if need := lifecycle.NeedsWipe(r.record()); need != store.WipeFull {
+				r.Errorf("it needs the wipe %q", need)
+			}
 		}},
 		"a plan that showed a quick wipe is refused a full one": {run: func(r *agentRig) {
 			stale := r.claim(r.wiping(store.Wipe{Mode: store.WipeQuick}))

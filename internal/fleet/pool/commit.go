@@ -45,7 +45,7 @@ func (op *operation) commitMembers(ctx context.Context, p plan.Plan, held member
 			return plan.ClaimStatus{}, err
 		}
 	}
-	if err := op.recordWipePolicy(ctx, slices.Collect(maps.Values(added))); err != nil {
+	if err := op.recordWipePolicy(ctx, withoutLost(hosts), func(*host.Host) bool { return met }); err != nil {
 		return plan.ClaimStatus{}, err
 	}
 	var lagging []store.Kubernetes

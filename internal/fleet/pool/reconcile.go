@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -42,7 +43,8 @@ func (op *operation) reconcile(ctx context.Context, prior plan.ClaimStatus) (pla
 	if err := op.checkBaselines(ctx, p, held); err != nil {
 		return plan.ClaimStatus{}, err
 	}
-	if err := op.recordWipePolicy(ctx, held.present()); err != nil {
+	leaves := func(h *host.Host) bool { return p.Changes[slices.Index(held.members, h)].Action != plan.Keep }
+	if err := op.recordWipePolicy(ctx, held.present(), leaves); err != nil {
 		return plan.ClaimStatus{}, err
 	}
 	// unmet is a swap for which no server is free. The rest of the plan goes on.

@@ -42,10 +42,14 @@ func released(p plan.Plan, held membership) (hosts []*host.Host) {
 }
 
 // recordWipePolicy writes on_release's wipe into the servers' own records, so that it holds even if the claim's record is lost.
-func (op *operation) recordWipePolicy(ctx context.Context, hosts []*host.Host) error {
-	mode := lifecycle.ReleaseBy(op.settings, "").Wipe.Mode
+// It lowers a demand only where mayLower says so: an apply that fails can be reverted with an empty plan, which would not raise it again.
+func (op *operation) recordWipePolicy(ctx context.Context, hosts []*host.Host, mayLower func(*host.Host) bool) error {
+	asked := lifecycle.ReleaseBy(op.settings, "").Wipe.Mode
 	return parallel.Each(hosts, func(_ int, h *host.Host) error {
-		server := h.Server()
+		server, mode := h.Server(), asked
+		if !mayLower(h) {
+			mode = mode.Or(server.Binding.WipeOnRelease)
+		}
 		// Nothing tells the provider when a server whose power it ignores is started.
 		mayRun := op.settings.Power == store.PowerIgnore && !server.Binding.Ran && (mode != "" || server.Declared.RequireWipe)
 		if server.Binding.WipeOnRelease == mode && !mayRun {
