@@ -126,6 +126,11 @@ func (r *poolRun) setMaintenance(m *member, on bool) {
 	}
 }
 
+func (r *poolRun) breakDown(m *member) {
+	r.logf("%s stops passing its check", m.Name())
+	m.broken = true
+}
+
 // recordedStore shows the oracle each server record that was written.
 type recordedStore struct {
 	store.Store

@@ -86,7 +86,7 @@ func (r *poolRun) edit(random *rand.Rand) {
 		return nil
 	}
 	c.hooks, c.off = c.hooks || random.IntN(3) == 0, c.off && random.IntN(3) == 0
-	switch random.IntN(14) {
+	switch random.IntN(16) {
 	case 0, 1, 2, 3:
 		c.revision, c.partition = pickOne(random, "A", "B", "C", badRevision), pickOne(random, 0, 0, 1, 2, 3)
 	case 4:
@@ -103,6 +103,14 @@ func (r *poolRun) edit(random *rand.Rand) {
 		c.maxUnavailable, c.spare = 1+random.IntN(2), random.IntN(3)
 	case 12:
 		c.protected = !c.protected
+	case 13, 14:
+		// The pool grows into a bad batch of servers.
+		c.replicas, c.spare = min(5, c.replicas+2), random.IntN(3)
+		for _, m := range r.machines {
+			if !slices.Contains(members, m.Name()) && random.IntN(5) > 0 {
+				r.breakDown(m)
+			}
+		}
 	default:
 		c.replicas = pickOne(random, 0, 3, 4)
 	}
@@ -112,8 +120,7 @@ func (r *poolRun) edit(random *rand.Rand) {
 func (r *poolRun) disturb(random *rand.Rand) {
 	switch m := pickOne(random, r.machines...); random.IntN(7) {
 	case 0, 1:
-		r.logf("%s stops passing its check", m.Name())
-		m.broken = true
+		r.breakDown(m)
 	case 2:
 		r.setMaintenance(m, true)
 	case 3:
