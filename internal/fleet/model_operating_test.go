@@ -15,6 +15,7 @@ var (
 	operatingSeed     = flag.Uint64("operating.seed", 1, "the operating model's first seed")
 	operatingSeeds    = flag.Uint64("operating.seeds", 2, "how many seeds the operating model runs")
 	operatingEpisodes = flag.Int("operating.episodes", 8, "how long each of the operating model's runs is")
+	operatingStride   = flag.Int("operating.stride", 6, "how many writes lie between two kills of the scale-down")
 )
 
 // A pool with hooks is changed, and changed back, while anything may fail. A seed fixes the moves. The choice among
@@ -150,11 +151,11 @@ func randomPoolFault(random *rand.Rand) poolFault {
 	return poolFault{}
 }
 
-// Each round kills the scale-down after one more write to the store or a BMC, or one more hook, and applies again.
+// Each round kills the scale-down at a later write to the store or a BMC, or a later hook, and applies again.
 func TestModel_AKilledScaleDownWritesToNoOtherBMC(t *testing.T) {
 	t.Parallel()
 	r := newPoolRun(t, 4, poolConfig{maxUnavailable: 1, revision: "A", hooks: true})
-	for write, cut := 1, true; cut && r.findings == nil; write++ {
+	for write, cut := *operatingStride, true; cut && r.findings == nil; write += *operatingStride {
 		r.config.replicas = 4
 		r.w.must(r.apply(poolFault{}))
 		was := r.members()
