@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -9,8 +10,11 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc/drivers"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -112,4 +116,42 @@ func TestBaseline_ThePlanSaysWhyAServerThatIsOffStarts(t *testing.T) {
 	r.setBIOS("LogicalProc", "Disabled")
 	r.plan()
 	r.warned("Each is off, and is started into its firmware's set-up")
+}
+
+func TestBaseline_WaitsForTheInstallerOfAPowerState(t *testing.T) {
+	r := newPoolRig(t, 1, 1)
+	boot, check := r.settings.Boot, r.settings.ReadyCheck
+	r.settings.Power, r.settings.Boot, r.settings.ReadyCheck = store.PowerIgnore, nil, nil
+	r.must(r.apply())
+	r.set(r.broken, "n0")
+	r.fails(errorOf(r.fleet().CreatePowerState(t.Context(), power.Settings{
+		Access: power.Access{Subject: power.Subject{ServerName: "n0"}, ClaimID: r.status.Ref.ID},
+		Power:  store.PowerOn, PowerWaits: r.settings.PowerWaits, Boot: boot, ReadyCheck: check,
+	}, r.warnings)), "connection refused")
+
+	r.setBIOS("LogicalProc", "Disabled")
+	r.must(r.apply())
+	r.wantWritten("")
+	r.warned("is still installing")
+}
+
+func TestBaseline_ComesBeforeAnInstallOfACloudImage(t *testing.T) {
+	t.Parallel()
+	for want, machine := range map[string]bmcsim.Machine{"BiosSetup Cd disk": {}, "Cd Cd disk": {NoSetup: true}} {
+		t.Run(want, func(t *testing.T) {
+			r := newPoolRig(t, 1, 1, machine)
+			r.options.AgentImage = simtest.File(t, "agent.iso", simtest.AgentISO(simtest.AgentVersion))
+			image := &store.DiskImage{Location: simtest.File(t, "os.img", simtest.DiskImage("os"))}
+			for revision, value := range []string{"Disabled", "Enabled"} {
+				r.settings.Boot = &store.Boot{Device: hardware.BootCD, Revision: fmt.Sprint(revision), Install: image, Timeout: time.Minute}
+				r.setBIOS("LogicalProc", value)
+				r.must(r.apply())
+				r.wantBoots(r.sims[0], want)
+				if jobs := r.sims[0].AgentJobs(); len(jobs) != 1 || r.sims[0].BIOS()["LogicalProc"] != value {
+					t.Errorf("the agent got %+v, and LogicalProc is %v", jobs, r.sims[0].BIOS()["LogicalProc"])
+				}
+				r.wantSettled()
+			}
+		})
+	}
 }

@@ -100,7 +100,9 @@ func (r *runner) findNeed(ctx context.Context) (err error) {
 		return err
 	}
 	p := r.Provisioning()
-	if lifecycle.Due(r.goal, r.status.Power, p).Need == lifecycle.NeedsNothing || r.wanted().Empty() && !p.Preparing.Staged {
+	// Provisioning leaves a power state's boot out, and a restart would cut its installer short.
+	installing := r.othersBoot() && !r.off()
+	if installing || lifecycle.Due(r.goal, r.status.Power, p).Need == lifecycle.NeedsNothing || r.wanted().Empty() && !p.Preparing.Staged {
 		r.goal.Need = lifecycle.NeedsNothing
 		return nil
 	}

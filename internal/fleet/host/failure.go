@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
@@ -18,6 +19,10 @@ func (r *runner) noteFailure(ctx context.Context, err error) error {
 	kind := problem.Of(err)
 	if problem.IsServerFailure(err) && kind != problem.InMaintenance || (kind == problem.BadSetting || kind == problem.FlashFailed) && r.current != lifecycle.WaitTrial {
 		r.recordFailure(ctx, strings.TrimPrefix(err.Error(), "server "+r.Name()+": "))
+	}
+	ofBaseline := []problem.Kind{problem.BadSetting, problem.BadFirmwareImage, problem.FlashFailed, problem.PendingSettings, problem.SettingsIgnored}
+	if slices.Contains(ofBaseline, kind) && r.off() && r.Provisioning().Preparing.WasOn {
+		return fmt.Errorf("%w\n\nServer %s was running. It is off until this is put right, or the change is reverted.", err, r.Name()) //nolint:revive,staticcheck // It ends a text of sentences.
 	}
 	return err
 }

@@ -139,6 +139,8 @@ func (r *runner) followFlash(ctx context.Context, flash store.Flash) error {
 	if next == store.FlashFailed {
 		if failure = "the version did not change"; task.State == bmc.TaskFailed {
 			failure = explainTask(task)
+		} else if flash.Task == "" {
+			failure += ", and no task is on record, so the image may not have arrived"
 		}
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error {
