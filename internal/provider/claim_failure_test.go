@@ -52,7 +52,7 @@ func TestClaim_SwapsAtMostThreeTimes(t *testing.T) {
 		r.Add(fmt.Sprintf("n%d", i+1), bmcsim.Machine{MemoryGiB: 64, Faults: bmcsim.Faults{FailsWrites: true}})
 	}
 	spare := r.Add("spare", bmcsim.Machine{})
-	r.configureClaim(bootPXE, `power_timeout = "100ms"`).Apply().Fails("swapped 3")
+	r.configureClaim(bootPXE, `power_timeout = "100ms"`).Apply().Fails("More than 3 new servers")
 	wantWrites(t, spare)
 	r.wantNoClaims()
 }

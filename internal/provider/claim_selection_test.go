@@ -154,7 +154,7 @@ func TestClaim_WaitsForCapacity(t *testing.T) {
 			r.waitForAllocation("db")
 
 			test.provide(r, n1)
-			waiting.Wait().Quiet()
+			waiting.Wait().QuietExcept("Too few free servers fit")
 			wantBoots(t, n1, "Pxe")
 			r.wantHolders(map[string]string{"n1": "db"})
 		})

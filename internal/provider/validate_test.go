@@ -35,7 +35,7 @@ func TestValidate_FailsAtTheAttribute(t *testing.T) {
 
 		{claim, `name = "DB" #! lower-case`, `server_name = "n 1" #! DNS-style`, `power = "ON" #! "ignore"`, `if_running = "kill" #! "adopt"`},
 		{claim, name, `power_timeout = "5" #! "2h45m"`, `wait_for_capacity = "-1s" #! too short`, `graceful_shutdown_timeout = "1d" #! "2h45m"`},
-		{claim, name, `power_timeout = "0s" #! too short`, `on_release = "wipe" #! "quarantine"`, `tolerations = ["a b"] #! cannot be a key`},
+		{claim, name, `power_timeout = "0s" #! too short`, `on_release = "erase" #! "quarantine"`, `tolerations = ["a b"] #! cannot be a key`},
 		{claim, name, `selector = { label_query = "rack in r1" } #! rack in (r1,r2)`, `boot = { device = "floppy" } #! "pxe"`},
 		{claim, name, `boot = { device = "cd" } #! needs the URL`},
 		{claim, name, `boot = { device = "pxe", image = "http://127.0.0.1/a.iso" } #! Remove`},

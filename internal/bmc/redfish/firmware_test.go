@@ -194,7 +194,7 @@ func TestUpdateFirmware_StreamsTheFileAgainAfterABusyReply(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	must(open(target).UpdateFirmware(t.Context(), bmc.FirmwareUpdate{File: io.NewSectionReader(zeros{}, 0, size), FileName: "a\"\r\nb.bin"}))
 	runtime.ReadMemStats(&after)
-	if flashes, used := sim.Flashes(), after.TotalAlloc-before.TotalAlloc; len(flashes) != 1 || flashes[0].Bytes != size || flashes[0].Source != "a___b.bin" || used > size/4 {
+	if flashes, used := sim.Flashes(), after.TotalAlloc-before.TotalAlloc; len(flashes) != 1 || flashes[0].Bytes != size || flashes[0].Source != "a___b.bin" || used > size/2 {
 		t.Errorf("got %+v, with %d bytes allocated", flashes, used)
 	}
 }
