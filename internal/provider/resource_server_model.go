@@ -51,15 +51,15 @@ type phaseModel struct {
 	NeedsWipe        types.Bool   `tfsdk:"needs_wipe"`
 }
 
-const stateDescription = "Where the server is in its life cycle: `available`, `reserved`, `preparing`, `provisioning`, `provisioned`, `deprovisioning`, `cleaning` or `quarantined`."
+const stateDescription = "The server's life cycle state: `available`, `reserved`, `preparing`, `provisioning`, `provisioned`, `deprovisioning`, `cleaning` or `quarantined`."
 
 func phaseAttributes() attributes {
 	return attributes{
 		"state":             computedString(stateDescription),
-		"phase":             computedString("`available`, `quarantined`, or `reserved` for every other `state`."),
-		"claimed_by":        computedString("The name of the claim or pool that holds it, else null."),
-		"quarantine_reason": computedString("Why it is quarantined, else null."),
-		"needs_wipe":        computedBool("Whether its disks must be wiped before another claim may have it."),
+		"phase":             computedString("A summary of `state`: `available`, `quarantined`, or `reserved` for every other state."),
+		"claimed_by":        computedString("The name of the claim or pool that holds the server. Null if the server is not held."),
+		"quarantine_reason": computedString("The reason why the server is quarantined. Null if it is not quarantined."),
+		"needs_wipe":        computedBool("Whether the server's disks must be wiped before another claim or pool can use it."),
 	}
 }
 
@@ -76,52 +76,59 @@ func phaseOf(server *store.Server) phaseModel {
 
 func serverSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Registers a physical server in the store, so that claims can take it. It reads the hardware and never changes power.",
+		MarkdownDescription: "Registers a physical server in the provider's store, so that claims and pools can use it. " +
+			"Registration reads the hardware inventory from the server's BMC, and never changes the server's power state.",
 		Attributes: mergeAttributes(observedAttributes(), phaseAttributes(), attributes{
-			"name": nameAttribute("The server's name in the store."),
+			"name": nameAttribute("The name of the server, which must be unique in the store."),
 			"bmc": schema.SingleNestedAttribute{
-				MarkdownDescription: "How to reach its BMC. A new address must lead to the same machine.", Required: true, Attributes: bmcFields(true),
+				MarkdownDescription: "Connection settings for the server's BMC. If you change the address, the new one must belong to the same physical machine.", Required: true, Attributes: bmcFields(true),
 			},
 			"host": schema.StringAttribute{
-				MarkdownDescription: "The host name or IP address where its operating system answers. `ready_check` needs it.", Optional: true, Validators: validHost(),
+				MarkdownDescription: "The host name or IP address of the server's operating system (not of its BMC). A claim or pool with a `ready_check` needs it.", Optional: true, Validators: validHost(),
 			},
 			"labels": schema.MapAttribute{
-				MarkdownDescription: "What selectors match, spelled as in Kubernetes. At most 256.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
+				MarkdownDescription: "Labels that the `selector` of a claim or pool can match. Keys and values follow the syntax of Kubernetes labels. At most 256.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
 			},
 			"metadata": schema.MapAttribute{
-				MarkdownDescription: "Free text for whoever claims it: gateway, boot MAC, install disk. At most 256 values of 2,048 bytes.",
-				Optional:            true, ElementType: types.StringType, Validators: validMetadata(),
+				MarkdownDescription: "Free-form values that are passed to the claim or pool that holds the server, such as its gateway, boot MAC address or install disk. " +
+					"At most 256 entries, with keys of up to 253 bytes and values of up to 2,048 bytes.",
+				Optional: true, ElementType: types.StringType, Validators: validMetadata(),
 			},
-			"cordoned": boolAttribute("Keeps new claims away. A holder keeps the server."),
+			"cordoned": boolAttribute("Whether to stop new claims and pools from choosing the server. A claim or pool that already holds it keeps it."),
 			"taints": schema.ListNestedAttribute{
-				MarkdownDescription: "Keeps away new claims that do not list each key in their `tolerations`.",
-				Optional:            true,
-				Validators:          []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(maxLabels)},
+				MarkdownDescription: "Taints that restrict who can claim the server. A claim or pool can choose it only if its `tolerations` list the key of every taint. " +
+					"The current holder is not affected. At most 256.",
+				Optional:   true,
+				Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(maxLabels)},
 				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
-					"key":   schema.StringAttribute{MarkdownDescription: "What a claim must tolerate.", Required: true, Validators: validLabelKey()},
-					"value": schema.StringAttribute{MarkdownDescription: "A note for people.", Optional: true},
+					"key":   schema.StringAttribute{MarkdownDescription: "The key that a claim or pool must list in `tolerations`. It follows the syntax of a Kubernetes label key.", Required: true, Validators: validLabelKey()},
+					"value": schema.StringAttribute{MarkdownDescription: "An optional comment, such as the reason for the taint. It is not used for matching.", Optional: true},
 				}},
 			},
 			"revision": schema.StringAttribute{
-				MarkdownDescription: "Any text. Change it after a repair: that reads the hardware again, accepts a new identity or certificate, and lifts a quarantine.",
-				Optional:            true,
+				MarkdownDescription: "An arbitrary string to change after you repair the server. " +
+					"A new value reads the hardware inventory again, accepts a new serial number, UUID or BMC certificate, and lifts a quarantine, unless the server still " +
+					"needs a wipe.",
+				Optional: true,
 			},
 			// It has no default in the schema, which would show as a change in the plans of the first release's users.
 			"require_wipe": schema.BoolAttribute{
-				MarkdownDescription: "Once a holder has run the server, it needs a full wipe. If it is released without one, it is quarantined. Defaults to false.", Optional: true,
+				MarkdownDescription: "Whether the server needs a full disk wipe after a claim or pool has used it. If the server is released without one, it is quarantined. " +
+					"Defaults to `false`.", Optional: true,
 			},
 			"maintenance": schema.StringAttribute{
-				MarkdownDescription: "Why the server must be left alone. While this is set, no claim takes it, and its power is not repaired nor its system reinstalled. " +
-					"It counts as unavailable in a rollout. Releasing it quarantines it, with nothing sent to its BMC.",
+				MarkdownDescription: "Puts the server in maintenance mode, with this text as the reason. " +
+					"No new claim or pool chooses the server, and its current holder does not correct its power state or reinstall it. " +
+					"It counts as unavailable during a rollout. If it is released, it is quarantined and no command is sent to its BMC.",
 				Optional: true, Validators: notEmpty(),
 			},
 			"timeouts": timeoutsAttribute(ctx),
 
-			"id":       computedString("Unique to this registration."),
+			"id":       computedString("The unique ID of this registration. It changes if the server is registered again."),
 			"store_id": storeIDAttribute(),
 			"hardware": hardwareAttribute(),
-			"hardware_changed": computedBool("Whether the BMC now reports another BIOS version, CPU count or memory total. " +
-				"The plan is then an update that reads the hardware again."),
+			"hardware_changed": computedBool("Whether the BMC reports a BIOS version, CPU count or memory size that differs from `hardware`. " +
+				"If so, the plan shows an update that reads the hardware inventory again."),
 		}),
 	}
 }
