@@ -50,7 +50,7 @@ func (m accessModel) access() power.Access {
 // machineActionSchema has accessModel's attributes and these.
 func machineActionSchema(description string, own attributes) actionschema.Schema {
 	claimID := schema.StringAttribute{
-		MarkdownDescription: "The `id` of the claim or pool that holds the server. A held server needs it.",
+		MarkdownDescription: "The `id` of the claim or pool that holds the server. Required if the server is held. Conflicts with `bmc`.",
 		Optional:            true,
 		Validators:          append(notEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("bmc"))),
 	}

@@ -24,8 +24,9 @@ func (a *identifyAction) Metadata(_ context.Context, req action.MetadataRequest,
 }
 
 func (a *identifyAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = machineActionSchema("Switches one machine's locator light on or off. It never changes power. Needs Terraform 1.14.",
-		attributes{"state": enumAttribute("`on` or `off`.", lightOn, lightOff)})
+	resp.Schema = machineActionSchema("Turns a server's locator light (identify LED) on or off, so that you can find it in the rack. It never changes the power state. "+
+		"Requires Terraform 1.14 or later.",
+		attributes{"state": enumAttribute("The state to set the light to: `on` or `off`.", lightOn, lightOff)})
 }
 
 func (a *identifyAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {

@@ -20,7 +20,7 @@ func (a *powerCycleAction) Metadata(_ context.Context, req action.MetadataReques
 }
 
 func (a *powerCycleAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = machineActionSchema("Restarts one machine from its disk, and waits for it. Needs Terraform 1.14.", powerWaitsAttributes())
+	resp.Schema = machineActionSchema("Restarts a server from its disk, and waits until it is running again. Requires Terraform 1.14 or later.", powerWaitsAttributes())
 }
 
 // ModifyPlan warns because a restart is recorded in the store.

@@ -26,10 +26,10 @@ func (a *wipeAction) Metadata(_ context.Context, req action.MetadataRequest, res
 }
 
 func (a *wipeAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = actionSchema("Wipes every disk of a free or quarantined server, and then makes it available. Needs Terraform 1.14.",
+	resp.Schema = actionSchema("Wipes every disk of an available or quarantined server, and then makes the server available to claims. Requires Terraform 1.14 or later.",
 		mergeAttributes(wipeFields(), powerWaitsAttributes(), attributes{
-			"server_name": schema.StringAttribute{MarkdownDescription: "A registered server that no claim holds.", Required: true, Validators: validName()},
-			"force":       schema.BoolAttribute{MarkdownDescription: "Also wipes a server that is on. Defaults to false.", Optional: true},
+			"server_name": schema.StringAttribute{MarkdownDescription: "The name of the registered server to wipe. It must not be held by a claim or pool.", Required: true, Validators: validName()},
+			"force":       schema.BoolAttribute{MarkdownDescription: "Whether to wipe the server even if it is powered on. Defaults to `false`.", Optional: true},
 		}))
 }
 

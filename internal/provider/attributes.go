@@ -60,7 +60,7 @@ func enumAttribute[T ~string](description string, values ...T) schema.Attribute 
 }
 
 func boolAttribute(description string) schema.Attribute {
-	return schema.BoolAttribute{MarkdownDescription: description + " Defaults to false.", Optional: true, Computed: true, Default: booldefault.StaticBool(false)}
+	return schema.BoolAttribute{MarkdownDescription: description + " Defaults to `false`.", Optional: true, Computed: true, Default: booldefault.StaticBool(false)}
 }
 
 func durationAttribute(description string, byDefault, least time.Duration) schema.Attribute {
@@ -77,7 +77,7 @@ func durationAttribute(description string, byDefault, least time.Duration) schem
 
 func nameAttribute(description string) schema.Attribute {
 	return schema.StringAttribute{
-		MarkdownDescription: description + " Lower-case letters, digits, `-` and `.`. A new name replaces the resource.",
+		MarkdownDescription: description + " Up to 253 lower-case letters, digits, `-` and `.`, in the form of a DNS name. Changing it replaces the resource.",
 		Required:            true,
 		Validators:          validName(),
 		PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
@@ -85,5 +85,5 @@ func nameAttribute(description string) schema.Attribute {
 }
 
 func storeIDAttribute() schema.Attribute {
-	return computedString("The identity of the store that holds the record. Another store, or an empty one, is an error.")
+	return computedString("The ID of the store that holds this resource's record. If the provider is later pointed at a different or empty store, it reports an error.")
 }

@@ -34,8 +34,10 @@ type modelsModel struct {
 
 func modelsAttributes() attributes {
 	return attributes{
-		"manufacturer": schema.StringAttribute{MarkdownDescription: "Only servers whose manufacturer has these words, as in a selector.", Optional: true, Validators: notEmpty()},
-		"model":        schema.StringAttribute{MarkdownDescription: "Only servers whose model has these words, as in a selector.", Optional: true, Validators: notEmpty()},
+		"manufacturer": schema.StringAttribute{MarkdownDescription: "Limits this entry to servers whose manufacturer contains these words, ignoring case, as in `selector`. " +
+			"Defaults to any manufacturer.", Optional: true, Validators: notEmpty()},
+		"model": schema.StringAttribute{MarkdownDescription: "Limits this entry to servers whose model contains these words, ignoring case, as in `selector`. " +
+			"Defaults to any model.", Optional: true, Validators: notEmpty()},
 	}
 }
 
@@ -61,11 +63,12 @@ func entryList(description string, fields attributes, checks ...validator.Object
 
 func baselineAttributes() attributes {
 	return attributes{
-		"bios": entryList("The [BIOS settings](../guides/firmware.md) to hold. All entries that match a server apply, and a later one overrides an earlier one. "+
-			"A running server that differs is **restarted**.", attributes{
+		"bios": entryList("The [BIOS settings](../guides/firmware.md) that each server must have, as a list of up to 64 entries. "+
+			"Every entry that matches a server is applied, and later entries override earlier ones. A running server is **restarted** if its settings differ.", attributes{
 			"attributes": schema.MapAttribute{
-				MarkdownDescription: "Values by the names that `baremetal_bios` lists. Passwords are refused. Removing one leaves its value as it is.",
-				Required:            true, ElementType: types.StringType,
+				MarkdownDescription: "A map from BIOS attribute name to value, with up to 1,024 entries. The `baremetal_bios` data source lists a server's attribute names. " +
+					"Passwords are not allowed. Removing an attribute leaves its current value on the server.",
+				Required: true, ElementType: types.StringType,
 				Validators: []validator.Map{
 					mapvalidator.NoNullValues(), mapvalidator.SizeAtMost(maxBIOSAttributes), mapvalidator.KeysAre(notEmpty()...),
 					mapvalidator.ValueStringsAre(stringvalidator.LengthAtMost(1024)), settableAttributes{},
@@ -73,11 +76,12 @@ func baselineAttributes() attributes {
 			},
 		}),
 		"secure_boot": schema.BoolAttribute{
-			MarkdownDescription: "Whether UEFI secure boot is on. A running server that differs is **restarted**. If omitted, it is left as it is.", Optional: true,
+			MarkdownDescription: "Whether UEFI secure boot must be enabled (`true`) or disabled (`false`). A running server is **restarted** if its setting differs. " +
+				"By default, the setting is not changed.", Optional: true,
 		},
 		// It has no default in the schema, which would show as a change in the plans of the first release's users.
 		"prepare_timeout": schema.StringAttribute{
-			MarkdownDescription: "How long one firmware image may take to write, and one boot to apply firmware or settings. Defaults to `1h`.",
+			MarkdownDescription: "The time limit for flashing one firmware image, and for each boot that applies firmware or BIOS settings. Defaults to `1h`.",
 			CustomType:          timetypes.GoDurationType{}, Optional: true, Validators: durationOfAtLeast(time.Millisecond),
 		},
 	}

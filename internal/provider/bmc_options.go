@@ -17,7 +17,7 @@ type bmcOptionsModel struct {
 // bmcOptionsAttribute is an argument, or else computed throughout.
 func bmcOptionsAttribute(computed bool) schema.SingleNestedAttribute {
 	target := schema.StringAttribute{
-		MarkdownDescription: "The Redfish boot target that starts virtual media, such as `Cd` or `UsbCd`, in place of the provider's choice.",
+		MarkdownDescription: "The Redfish boot target to use for booting from virtual media, such as `Cd` or `UsbCd`. By default, the provider chooses one.",
 		Optional:            !computed, Computed: computed,
 	}
 	if !computed {
@@ -27,13 +27,15 @@ func bmcOptionsAttribute(computed bool) schema.SingleNestedAttribute {
 		return schema.BoolAttribute{MarkdownDescription: description, Optional: !computed, Computed: computed}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "Settings for what the BMC's replies cannot reveal. Most BMCs need none.",
+		MarkdownDescription: "Workarounds for BMC behaviour that the provider cannot detect. Most BMCs need none of them.",
 		Optional:            !computed, Computed: computed,
 		Attributes: attributes{
-			"cd_boot_target":    target,
-			"keep_boot_timeout": option("Leaves IPMI's 60-second timeout on boot overrides on, for a BMC that aborts the boot when it is switched off."),
-			"emulate_one_time_boot": option("For a BMC that keeps every override for all boots. The provider sets it back to disk once the boot is confirmed, " +
-				"so a `boot` needs `ready_check`, `phone_home` or `wait_for_power_off`."),
+			"cd_boot_target": target,
+			"keep_boot_timeout": option("Whether to keep IPMI's 60-second timeout for boot overrides, which the provider normally disables. " +
+				"Set this for a BMC that aborts the boot when the timeout is disabled. Defaults to `false`."),
+			"emulate_one_time_boot": option("Whether to emulate one-time boots, for a BMC that applies a boot override to every boot. " +
+				"The provider sets the override back to disk once the boot is confirmed, so `boot` then requires `ready_check`, `phone_home` or `wait_for_power_off`. " +
+				"Defaults to `false`."),
 		},
 	}
 }

@@ -31,39 +31,45 @@ type bootModel struct {
 
 func bootAttribute() schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "Boots the server once from this device, when it is first powered on. " +
-			"Adding it for a running server counts that as provisioned, and removing it reinstalls nothing.",
+		MarkdownDescription: "Boots the server once from the network or from an ISO, typically to run an installer. " +
+			"This happens the first time that the provider powers the server on, and again when `revision` changes. " +
+			"If you add `boot` for a server that is already running, the server is marked as provisioned and is not rebooted. Removing `boot` does not reinstall the server.",
 		Optional:   true,
 		Validators: []validator.Object{objectRule(imageSuitsDevice), objectRule(timeoutHasWait)},
 		Attributes: attributes{
 			"device": schema.StringAttribute{
-				MarkdownDescription: "`pxe`, `http` (UEFI HTTP boot) or `cd` (virtual media). A server that cannot boot that way is not taken.",
+				MarkdownDescription: "The device to boot from: `pxe`, `http` (UEFI HTTP boot) or `cd` (virtual media). Servers that do not support the device are not chosen.",
 				Required:            true, Validators: oneOf(hardware.BootPXE, hardware.BootHTTP, hardware.BootCD),
 			},
 			"image": schema.StringAttribute{
-				MarkdownDescription: "The URL to boot. It may have placeholders such as `{{baremetal.name}}`, or `{name}` for short. " +
-					"`cd` needs it or `file`; without either, `http` boots what DHCP names. " +
-					"Changing it reinstalls nothing. It is kept in state and the store, with any token in it.",
+				MarkdownDescription: "The URL of the image to boot, for the devices `cd` and `http`. `cd` requires either `image` or `file`. " +
+					"With neither, `http` boots the URL that your DHCP server provides. " +
+					"The URL can contain placeholders such as `{{baremetal.name}}`, or `{name}` for short. Changing it does not reinstall the server. " +
+					"The URL is saved in Terraform's state and in the store, including any token in it.",
 				Optional: true, Validators: stringValidators("Invalid image", checkImage),
 			},
 			"file": schema.StringAttribute{
-				MarkdownDescription: "The path of a local image for `cd` or `http`, instead of `image`. The apply serves it until the boot is confirmed, " +
-					"so it needs `ready_check`, `phone_home` or `wait_for_power_off`. Changing it reinstalls nothing.",
+				MarkdownDescription: "The path of a local image to boot, for the devices `cd` and `http`. Conflicts with `image`. " +
+					"The provider serves the file until the boot is confirmed, so this requires `ready_check`, `phone_home` or `wait_for_power_off`. " +
+					"Changing it does not reinstall the server.",
 				Optional: true, Validators: append(notEmpty(), stringValidators("Invalid file", checkFile)...),
 			},
 			// These two have no default in the schema, which would show as a change in the plans of the first release's users.
 			"wait_for_power_off": schema.BoolAttribute{
-				MarkdownDescription: "For an installer that powers the server off when it is done: waits for that, ejects the image, and starts the server from its disk.",
-				Optional:            true,
+				MarkdownDescription: "Whether to wait for the server to power itself off, as some installers do when they finish. " +
+					"The provider then ejects the image and boots the server from its disk. Defaults to `false`.",
+				Optional: true,
 			},
 			"timeout": schema.StringAttribute{
-				MarkdownDescription: "How long `wait_for_power_off` waits. Defaults to `1h`.",
+				MarkdownDescription: "How long to wait for the server to power itself off. Requires `wait_for_power_off = true`. Defaults to `1h`.",
 				CustomType:          timetypes.GoDurationType{}, Optional: true, Validators: durationOfAtLeast(time.Millisecond),
 			},
 			"revision": schema.StringAttribute{
-				MarkdownDescription: "Any text. A server whose last one-time boot was for another revision is **reinstalled**: powered off and booted once more.",
-				Optional:            true,
-				Validators:          notEmpty(),
+				MarkdownDescription: "An arbitrary string that identifies the installation. " +
+					"Changing it **reinstalls** the server: if the server's last one-time boot was for a different revision, it is powered off and booted from `device` " +
+					"again.",
+				Optional:   true,
+				Validators: notEmpty(),
 			},
 		},
 	}

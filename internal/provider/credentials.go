@@ -27,46 +27,53 @@ type credentialsModel struct {
 
 func credentialsAttribute() schema.Attribute {
 	return schema.MapNestedAttribute{
-		MarkdownDescription: "BMC logins by name. State and the store hold only the name, and ephemeral values work here.",
-		Optional:            true,
+		MarkdownDescription: "Named sets of BMC credentials and TLS settings. A server uses the set called `default` unless its `bmc.credentials` names another. " +
+			"Only the name of a set is saved in Terraform's state and in the store. Ephemeral values are supported.",
+		Optional: true,
 		NestedObject: schema.NestedAttributeObject{
 			Validators: []validator.Object{notNull{}, objectRule(oneWayToTrust)},
 			Attributes: map[string]schema.Attribute{
 				"username": schema.StringAttribute{
-					MarkdownDescription: "The BMC account. In the set `default` it may come from `BAREMETAL_USERNAME`.",
-					Optional:            true,
+					MarkdownDescription: "The user name of the BMC account. In the set `default`, it defaults to the `BAREMETAL_USERNAME` environment variable. " +
+						"Other sets require it.",
+					Optional: true,
 				},
 				"password": schema.StringAttribute{
-					MarkdownDescription: "Its password. In the set `default` it may come from `BAREMETAL_PASSWORD`.",
-					Optional:            true,
-					Sensitive:           true,
+					MarkdownDescription: "The password of the BMC account. In the set `default`, it defaults to the `BAREMETAL_PASSWORD` environment variable. " +
+						"Other sets require it.",
+					Optional:  true,
+					Sensitive: true,
 				},
 				"ca_cert_pem": schema.StringAttribute{
-					MarkdownDescription: "The certificates to trust instead of the system's, in PEM.",
-					Optional:            true,
-					Validators:          stringValidators("Invalid certificate", checkPEM),
+					MarkdownDescription: "PEM-encoded certificates to verify BMCs against. Defaults to the system's certificate authorities. " +
+						"Conflicts with `trust_on_first_use` and `insecure_skip_verify`.",
+					Optional:   true,
+					Validators: stringValidators("Invalid certificate", checkPEM),
 				},
 				"trust_on_first_use": schema.BoolAttribute{
-					MarkdownDescription: "Accepts only the certificate that the BMC had when its server was registered, or last given a new `revision`.",
-					Optional:            true,
+					MarkdownDescription: "Whether to accept only the certificate that the BMC presented when its server was registered, or when the server's `revision` last " +
+						"changed. Use this for self-signed certificates. Defaults to `false`.",
+					Optional: true,
 				},
 				"legacy_tls": schema.BoolAttribute{
-					MarkdownDescription: "Also allows TLS 1.0 and 1.1, RSA key exchange, and CBC and 3DES ciphers, which old BMCs need.",
+					MarkdownDescription: "Whether to also allow TLS 1.0 and 1.1, RSA key exchange, and CBC and 3DES ciphers, which old BMCs need. Defaults to `false`.",
 					Optional:            true,
 				},
 				"require_tls": schema.BoolAttribute{
-					MarkdownDescription: "Refuses an address that has no TLS: `redfish+http://`, `ipmi://`, `amt://` and `rpc+http://`.",
+					MarkdownDescription: "Whether to refuse BMC addresses that do not use TLS: `redfish+http://`, `ipmi://`, `amt://` and `rpc+http://`. Defaults to `false`.",
 					Optional:            true,
 				},
 				"allowed_addresses": schema.ListAttribute{
-					MarkdownDescription: "The only BMCs that this set logs in to: CIDR ranges, IP addresses, host names and `*.domain` patterns. Defaults to any.",
-					Optional:            true,
-					ElementType:         types.StringType,
-					Validators:          append(eachOf(stringValidators("Invalid allowed address", checkAllowedAddress)), listvalidator.SizeAtLeast(1)),
+					MarkdownDescription: "The BMC addresses that these credentials may be sent to, as CIDR ranges, IP addresses, host names or `*.domain` patterns. " +
+						"By default, any address is allowed.",
+					Optional:    true,
+					ElementType: types.StringType,
+					Validators:  append(eachOf(stringValidators("Invalid allowed address", checkAllowedAddress)), listvalidator.SizeAtLeast(1)),
 				},
 				"insecure_skip_verify": schema.BoolAttribute{
-					MarkdownDescription: "Accepts any certificate, so that whoever answers at the address gets the password.",
-					Optional:            true,
+					MarkdownDescription: "Whether to skip certificate verification. This is insecure, because anyone who can answer at the BMC's address receives the password. " +
+						"Defaults to `false`.",
+					Optional: true,
 				},
 			},
 		},

@@ -28,11 +28,12 @@ func (d *biosDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 	values := func(description string) schema.Attribute {
 		return schema.MapAttribute{MarkdownDescription: description, ElementType: types.StringType, Computed: true}
 	}
-	resp.Schema = dataSourceSchema("Reads a machine's BIOS settings and secure boot state live from its BMC.", subjectAttributes(false), attributes{
-		"attributes":       values("The current settings, by the vendor's names. Numbers and Booleans are written as strings. Secrets are left out."),
-		"pending":          values("The changes that wait for the next boot, in the same form."),
-		"secure_boot":      computedBool("Whether secure boot was active at the latest boot. Null if the BMC does not tell."),
-		"secure_boot_mode": computedString("Such as `UserMode`, or null. In `SetupMode` and `AuditMode`, secure boot enforces nothing."),
+	resp.Schema = dataSourceSchema("Reads a server's current BIOS settings and secure boot state from its BMC.", subjectAttributes(false), attributes{
+		"attributes":  values("The current BIOS settings, keyed by the vendor's attribute names. Numbers and booleans are converted to strings. Secrets are omitted."),
+		"pending":     values("The changes that will take effect at the next boot, in the same format as `attributes`."),
+		"secure_boot": computedBool("Whether secure boot was active during the most recent boot. Null if the BMC does not report it."),
+		"secure_boot_mode": computedString("The secure boot mode, such as `UserMode`. In `SetupMode` and `AuditMode`, secure boot is not enforced. " +
+			"Null if the BMC does not report it."),
 	})
 }
 

@@ -31,14 +31,14 @@ func (d *firmwareDataSource) Metadata(_ context.Context, req datasource.Metadata
 }
 
 func (d *firmwareDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = dataSourceSchema("Reads a machine's firmware inventory live from its BMC.", subjectAttributes(false), attributes{
-		"bios_version": computedString("The version of the component `bios`, as the vendor spells it, or null."),
-		"bmc_version":  computedString("The version of the component `bmc`, as the vendor spells it, or null."),
-		"components": computedList("The installed firmware, sorted by `id`.", attributes{
-			"id":      computedString("The BMC's ID for it, without the version that a Dell puts there."),
-			"name":    computedString("The BMC's name for it. Several components may share one."),
-			"version": computedString("Its version, as the vendor spells it."),
-			"path":    computedString("Its Redfish path, for an update's `targets`."),
+	resp.Schema = dataSourceSchema("Reads the versions of a server's installed firmware from its BMC.", subjectAttributes(false), attributes{
+		"bios_version": computedString("The version of the `bios` component, in the vendor's format. Null if the BMC does not report it."),
+		"bmc_version":  computedString("The version of the `bmc` component, in the vendor's format. Null if the BMC does not report it."),
+		"components": computedList("The installed firmware components, sorted by `id`.", attributes{
+			"id":      computedString("The component's ID, as reported by the BMC. Dell BMCs include the version in the ID, and the provider removes that part."),
+			"name":    computedString("The component's name, as reported by the BMC. Several components can have the same name."),
+			"version": computedString("The installed version, in the vendor's format."),
+			"path":    computedString("The component's Redfish path, which you can use in the `targets` of a firmware update."),
 		}),
 	})
 }

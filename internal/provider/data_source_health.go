@@ -41,21 +41,23 @@ func (d *healthDataSource) Metadata(_ context.Context, req datasource.MetadataRe
 }
 
 func (d *healthDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = dataSourceSchema("Reads a machine's health live from its BMC. An unreachable BMC is an answer, not an error, so this suits `check` blocks.",
+	resp.Schema = dataSourceSchema("Reads a server's current health, sensor readings and event log from its BMC. "+
+		"An unreachable BMC is reported as `reachable = false` instead of an error, so this data source works well in `check` blocks.",
 		subjectAttributes(false), observedAttributes(), attributes{
-			"healthy":  computedBool("Whether the BMC answered, `health` is `ok` and there are no `problems`. Some BMCs say `ok` of a machine with a failing part."),
-			"problems": computedStrings("Sentences that name each failing part. A shared part, such as an enclosure's fan, can be here while `health` is `ok`."),
-			"sensors": computedList("The sensors' readings. Null if they cannot be read.", attributes{
-				"name":   computedString("The BMC's name for it."),
-				"kind":   computedString("`temperature`, `fan`, `voltage`, `power`, `current` and so on."),
-				"value":  schema.Float64Attribute{MarkdownDescription: "The reading, or null.", Computed: true},
-				"unit":   computedString("The reading's unit."),
-				"health": computedString("`ok`, `warning`, `critical` or `unknown`."),
+			"healthy": computedBool("Whether the BMC is reachable, `health` is `ok` and `problems` is empty. " +
+				"Prefer this to `health`, because some BMCs report `ok` for a server that has a failing part."),
+			"problems": computedStrings("A description of each failing part. A shared part, such as an enclosure's fan, can be listed here while `health` is `ok`."),
+			"sensors": computedList("The current sensor readings. Null if they cannot be read.", attributes{
+				"name":   computedString("The sensor's name, as reported by the BMC."),
+				"kind":   computedString("What the sensor measures, such as `temperature`, `fan`, `voltage`, `power` or `current`."),
+				"value":  schema.Float64Attribute{MarkdownDescription: "The sensor's reading. Null if it has none.", Computed: true},
+				"unit":   computedString("The unit of `value`."),
+				"health": computedString("The sensor's health: `ok`, `warning`, `critical` or `unknown`."),
 			}),
-			"events": computedList("The latest entries of the BMC's log, newest first. Null if the log cannot be read.", attributes{
-				"time":     computedString("When, in RFC 3339 by the BMC's clock, or null."),
-				"severity": computedString("`ok`, `warning`, `critical` or `unknown`."),
-				"message":  computedString("What the BMC wrote."),
+			"events": computedList("The most recent entries in the BMC's event log, newest first. Null if the log cannot be read.", attributes{
+				"time":     computedString("The time of the entry according to the BMC's clock, in RFC 3339 format. Null if the BMC does not report it."),
+				"severity": computedString("The entry's severity: `ok`, `warning`, `critical` or `unknown`."),
+				"message":  computedString("The text of the entry."),
 			}),
 		})
 }

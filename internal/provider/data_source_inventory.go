@@ -25,12 +25,13 @@ func (d *inventoryDataSource) Metadata(_ context.Context, req datasource.Metadat
 }
 
 func (d *inventoryDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = dataSourceSchema("Reads a machine's hardware live from its BMC.", subjectAttributes(false), attributes{
+	resp.Schema = dataSourceSchema("Reads a server's current hardware inventory and network link status from its BMC.", subjectAttributes(false), attributes{
 		"hardware": hardwareAttribute(),
-		"nics": computedList("The link of each of `hardware.macs`, in the same order. What the BMC does not tell, or fails to, is null.", attributes{
-			"mac":        computedString("Its MAC address."),
-			"link_up":    computedBool("Whether the link is up. Many BMCs know that only while the machine is on."),
-			"speed_mbps": computedNumber("The link's speed in Mbit/s. Null while it is down."),
+		"nics": computedList("The link status of each network interface, in the same order as `hardware.macs`. "+
+			"A value is null if the BMC does not report it or the request for it fails.", attributes{
+			"mac":        computedString("The interface's MAC address."),
+			"link_up":    computedBool("Whether the link is up. Many BMCs report this only while the server is powered on."),
+			"speed_mbps": computedNumber("The link speed in Mbit/s. Null while the link is down."),
 		}),
 	})
 }

@@ -29,9 +29,9 @@ type serverFilterModel struct {
 
 func serverFilterAttributes() attributes {
 	return attributes{
-		"selector": selectorAttribute("Which servers to list."),
+		"selector": selectorAttribute("Selects the servers to list."),
 		"phase": schema.StringAttribute{
-			MarkdownDescription: "Lists only the servers that are `available`, `reserved` or `quarantined`.",
+			MarkdownDescription: "Lists only the servers in this phase: `available`, `reserved` or `quarantined`. By default, servers in every phase are listed.",
 			Optional:            true,
 			Validators:          oneOf(lifecycle.PhaseAvailable, lifecycle.PhaseReserved, lifecycle.PhaseQuarantined),
 		},
@@ -64,27 +64,28 @@ func (d *serversDataSource) Metadata(_ context.Context, req datasource.MetadataR
 }
 
 func (d *serversDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = dataSourceSchema("Lists registered servers from the store alone. It asks no BMC.", serverFilterAttributes(), attributes{
-		"names": computedStrings("The servers' names, sorted."),
-		"servers": computedList("The servers, sorted by name.", mergeAttributes(phaseAttributes(), attributes{
-			"name": computedString("Its name."),
-			"bmc": schema.SingleNestedAttribute{MarkdownDescription: "How its BMC is reached.", Computed: true, Attributes: attributes{
+	resp.Schema = dataSourceSchema("Lists the registered servers, with their hardware and current holders. It reads only the store, and does not contact any BMC.", serverFilterAttributes(), attributes{
+		"names": computedStrings("The names of the matching servers, sorted."),
+		"servers": computedList("The matching servers, sorted by name.", mergeAttributes(phaseAttributes(), attributes{
+			"name": computedString("The server's name."),
+			"bmc": schema.SingleNestedAttribute{MarkdownDescription: "The connection settings of the server's BMC.", Computed: true, Attributes: attributes{
 				"address":     computedString("The BMC's address."),
 				"credentials": computedString("The name of the credential set."),
 				"options":     bmcOptionsAttribute(true),
 			}},
-			"host":     computedString("Where its operating system answers."),
-			"labels":   computedMap("Its labels."),
-			"metadata": computedMap("Its metadata."),
-			"cordoned": computedBool("Whether it is cordoned."),
-			"taints":   computedList("Its taints.", attributes{"key": computedString("The key."), "value": computedString("The note.")}),
+			"host":     computedString("The host name or IP address of the server's operating system."),
+			"labels":   computedMap("The server's labels."),
+			"metadata": computedMap("The server's metadata."),
+			"cordoned": computedBool("Whether the server is cordoned, so that new claims and pools do not choose it."),
+			"taints":   computedList("The server's taints.", attributes{"key": computedString("The taint's key."), "value": computedString("The taint's comment.")}),
 			"hardware": hardwareAttribute(),
-			"events": computedList("Its last 20 events, oldest first.", attributes{
-				"time":      computedString("When, in RFC 3339."),
-				"kind":      computedString("`bound`, `booted`, `boot_cancelled`, `adopted`, `released`, `quarantined`, `cleared` or `recovered`."),
-				"reason":    computedString("Why."),
-				"claim":     computedString("The claim that held it."),
-				"workspace": computedString("The workspace that did it."),
+			"events": computedList("The server's last 20 events, oldest first.", attributes{
+				"time": computedString("The time of the event, in RFC 3339 format."),
+				"kind": computedString("The type of event: `bound`, `adopted`, `booted`, `boot_failed`, `boot_cancelled`, `firmware_updated`, `firmware_failed`, `wiped`, " +
+					"`assumed_wiped`, `released`, `quarantined`, `cleared` or `recovered`."),
+				"reason":    computedString("The reason for the event, or its details."),
+				"claim":     computedString("The claim or pool that held the server at the time. Null if there was none."),
+				"workspace": computedString("The workspace that caused the event."),
 			}),
 		})),
 	})

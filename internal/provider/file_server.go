@@ -22,25 +22,27 @@ func fileServerAttribute() schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: stringValidators("Invalid address", fileserver.CheckAddress)}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The web server that an apply runs while it serves the agent, `boot.file` or a seed, or waits for `phone_home`. A plan opens no port.",
-		Optional:            true,
-		Validators:          []validator.Object{objectRule(certificateIsUsable)},
+		MarkdownDescription: "Settings for the provider's built-in web server. It runs only during an apply, to serve the agent, a `boot.file` or a seed volume, and to receive " +
+			"`phone_home` calls. A plan never opens a port. See [Serving images and seeds](guides/serving-files.md).",
+		Optional:   true,
+		Validators: []validator.Object{objectRule(certificateIsUsable)},
 		Attributes: map[string]schema.Attribute{
 			"listen": schema.StringAttribute{
-				MarkdownDescription: "A port or a range of ports, with or without a host: `:8443`, `:8443-8450` or `10.20.0.5:8443`. " +
+				MarkdownDescription: "The port or port range to listen on, with an optional host: for example `:8443`, `:8443-8450` or `10.20.0.5:8443`. " +
 					"Defaults to a free port on each local address that is needed.",
 				Optional: true, Validators: stringValidators("Invalid listen address", fileserver.CheckListen),
 			},
-			"bmc_address": address("How BMCs reach this machine: a host, or `host:port`. Defaults to the local address that reaches the BMC."),
-			"host_address": address("How booted servers reach this machine: a host, or `host:port`. " +
-				"Defaults to the local address that reaches the server's `host`, or its BMC if it has none."),
+			"bmc_address": address("The address that BMCs use to reach the web server, as `host` or `host:port`. Defaults to the local address that has a route to the BMC."),
+			"host_address": address("The address that booted servers use to reach the web server, as `host` or `host:port`. " +
+				"Defaults to the local address that has a route to the server's `host`, or to its BMC if `host` is not set."),
 			"scheme": schema.StringAttribute{
-				MarkdownDescription: "`https`, or `http` for BMCs that cannot use it. Defaults to `https`. " +
-					"Without `cert_pem`, `phone_home` and an `http` boot use plain HTTP on the same port, since they could not verify the certificate.",
+				MarkdownDescription: "The protocol to serve files with: `https`, or `http` for BMCs that do not support HTTPS. Defaults to `https`. " +
+					"Unless you set `cert_pem`, `phone_home` and UEFI HTTP boot use plain HTTP on the same port, because they cannot verify a generated certificate.",
 				Optional: true, Validators: oneOf("https", "http"),
 			},
-			"cert_pem": schema.StringAttribute{MarkdownDescription: "The certificate, followed by its chain. Defaults to one that is made for the run.", Optional: true},
-			"key_pem":  schema.StringAttribute{MarkdownDescription: "The private key of `cert_pem`.", Optional: true, Sensitive: true},
+			"cert_pem": schema.StringAttribute{MarkdownDescription: "The web server's PEM-encoded certificate, followed by its chain. Requires `key_pem`. " +
+				"By default, the provider generates a certificate for each run.", Optional: true},
+			"key_pem": schema.StringAttribute{MarkdownDescription: "The PEM-encoded private key for `cert_pem`.", Optional: true, Sensitive: true},
 		},
 	}
 }

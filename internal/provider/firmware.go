@@ -38,25 +38,28 @@ func firmwareAttribute() schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: readable}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The oldest firmware that a new server may have, and the updates to give it. A held server below a minimum is reported and left running.",
-		Optional:            true,
+		MarkdownDescription: "Minimum firmware versions for new servers, and firmware updates to install. " +
+			"If a server that is already held is below a minimum, the provider warns and leaves it running.",
+		Optional: true,
 		Attributes: attributes{
-			"min_bios_version": minimum("The oldest BIOS, such as `\"2.10\"`. Numbers are compared as numbers, in each vendor's spelling."),
-			"min_bmc_version":  minimum("The oldest BMC firmware."),
-			"updates": entryList("The [firmware to flash](../guides/firmware.md) on servers that have an older version. Of two entries for a server's component, the later counts. "+
-				"A running server is **restarted** for all but its BMC's firmware.", attributes{
-				"component": schema.StringAttribute{MarkdownDescription: "`bios`, `bmc`, or an ID or name that `baremetal_firmware` lists.", Required: true, Validators: notEmpty()},
-				"version":   schema.StringAttribute{MarkdownDescription: "The version that the BMC reports once the image is active.", Required: true, Validators: readable},
-				"image":     schema.StringAttribute{MarkdownDescription: "The path or URL of the image. It is kept in state, and never in the store.", Required: true, Validators: notEmpty()},
+			"min_bios_version": minimum("The minimum BIOS version, such as `\"2.10\"`. Servers with an older or unknown version are not chosen, unless `updates` raises it. " +
+				"The provider takes the first dotted number in the vendor's version string, and compares it numerically."),
+			"min_bmc_version": minimum("The minimum BMC firmware version. It works in the same way as `min_bios_version`."),
+			"updates": entryList("Up to 64 [firmware updates](../guides/firmware.md) to install on servers that have an older version. "+
+				"If several entries match the same component of a server, the last one is used. A running server is **restarted** for every update except that of its BMC.", attributes{
+				"component": schema.StringAttribute{MarkdownDescription: "The component to update: `bios`, `bmc`, or an `id` or `name` from the `baremetal_firmware` data source.", Required: true, Validators: notEmpty()},
+				"version": schema.StringAttribute{MarkdownDescription: "The version that the BMC reports once the update is active. " +
+					"Servers that have this version or a newer one are skipped.", Required: true, Validators: readable},
+				"image": schema.StringAttribute{MarkdownDescription: "The local path or URL of the firmware image. It is saved in Terraform's state, but not in the store.", Required: true, Validators: notEmpty()},
 				"checksum": schema.StringAttribute{
-					MarkdownDescription: "`sha256:…` or `sha512:…`. A URL needs it.", Optional: true, Validators: stringValidators("Invalid checksum", diskimage.CheckChecksum),
+					MarkdownDescription: "The image's checksum, as `sha256:…` or `sha512:…`. Required if `image` is a URL.", Optional: true, Validators: stringValidators("Invalid checksum", diskimage.CheckChecksum),
 				},
 				"targets": schema.ListAttribute{
-					MarkdownDescription: "The Redfish paths to apply it to. By default the BMC applies it wherever it fits.", Optional: true, ElementType: types.StringType,
+					MarkdownDescription: "The Redfish paths of the components to apply the image to. By default, the BMC applies it to every component that it fits.", Optional: true, ElementType: types.StringType,
 					Validators: append(eachOf(stringValidators("Invalid target", checkTarget)), listvalidator.SizeAtMost(maxBaselineEntries)),
 				},
 				"oem": schema.StringAttribute{
-					MarkdownDescription: "A JSON object that is sent as the parameter `Oem`, such as a vendor's flags that keep the settings.",
+					MarkdownDescription: "A JSON object to send as the update's `Oem` parameter, such as a vendor's flags for preserving settings.",
 					Optional:            true, Validators: append(stringValidators("Invalid JSON", checkObject), stringvalidator.LengthAtMost(4096)),
 				},
 			}, objectRule(imageIsUsable)),

@@ -41,12 +41,12 @@ func (csvFunction) Metadata(_ context.Context, _ function.MetadataRequest, resp 
 func (csvFunction) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
 	str, stringMap := types.StringType, types.MapType{ElemType: types.StringType}
 	resp.Definition = function.Definition{
-		Summary: "Reads a fleet from a hardware.csv.",
-		MarkdownDescription: "Reads the `hardware.csv` of EKS Anywhere and Tinkerbell. Returns a map, keyed by hostname, " +
-			"of what `baremetal_server` and the provider's `credentials` need.",
+		Summary: "Parses a hardware.csv file into a map of servers.",
+		MarkdownDescription: "Parses a `hardware.csv` file in the format that EKS Anywhere and Tinkerbell use. " +
+			"Returns a map, keyed by hostname, with the values that you need to register each server and to configure the provider's `credentials`.",
 		Parameters: []function.Parameter{function.StringParameter{
 			Name:                "text",
-			MarkdownDescription: "The file's text. If it holds passwords, wrap it in `sensitive()`.",
+			MarkdownDescription: "The contents of the CSV file. If it contains passwords, wrap it in `sensitive()`.",
 		}},
 		Return: function.MapReturn{ElementType: types.ObjectType{AttrTypes: map[string]attr.Type{
 			"name": str, "host": str, "labels": stringMap, "metadata": stringMap,

@@ -21,12 +21,14 @@ func (skewFunction) Metadata(_ context.Context, _ function.MetadataRequest, resp
 
 func (skewFunction) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
 	resp.Definition = function.Definition{
-		Summary: "Checks a worker's Kubernetes version against its control plane's.",
-		MarkdownDescription: "Runs the [checks](../guides/version-skew.md) `KubernetesVersionSkew` and `ControlPlaneIsStable` on versions alone, " +
-			"for your own `validation`, `precondition` and `check` blocks.",
+		Summary: "Checks whether a worker's Kubernetes version is compatible with its control plane.",
+		MarkdownDescription: "Checks whether a worker's Kubernetes version is compatible with its control plane. " +
+			"It runs the [checks](../guides/version-skew.md) `KubernetesVersionSkew` and `ControlPlaneIsStable` on the versions that you pass, for use in your own " +
+			"`validation`, `precondition` and `check` blocks.",
 		Parameters: []function.Parameter{
-			function.StringParameter{Name: "worker", MarkdownDescription: "The worker's version, such as `1.31`, `v1.31.2` or `v1.31.2+k3s1`."},
-			function.ListParameter{Name: "control_planes", ElementType: types.StringType, MarkdownDescription: "The versions of the control plane's nodes. At least one."},
+			function.StringParameter{Name: "worker", MarkdownDescription: "The worker's Kubernetes version, such as `1.31`, `v1.31.2` or `v1.31.2+k3s1`."},
+			function.ListParameter{Name: "control_planes", ElementType: types.StringType, MarkdownDescription: "The Kubernetes versions of the control plane nodes. " +
+				"The list must not be empty."},
 		},
 		Return: function.ObjectReturn{AttributeTypes: map[string]attr.Type{"ok": types.BoolType, "reason": types.StringType, "message": types.StringType}},
 	}

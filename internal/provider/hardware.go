@@ -37,30 +37,30 @@ type gpuModel struct {
 
 func hardwareAttribute() schema.Attribute {
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The machine's inventory. What the BMC does not tell is null, not zero or an empty list.",
+		MarkdownDescription: "The server's hardware inventory. Anything that the BMC does not report is null, rather than zero or an empty list.",
 		Computed:            true,
 		Attributes: attributes{
-			"manufacturer":  computedString("Who made the machine."),
-			"model":         computedString("Its model."),
-			"serial_number": computedString("Its serial number."),
-			"sku":           computedString("Its SKU. On a Dell this is the service tag, which the operating system shows as the serial number."),
-			"uuid":          computedString("Its UUID."),
-			"cpu_sockets":   computedNumber("How many CPUs are fitted."),
-			"cpu_cores":     computedNumber("Physical cores, over all CPUs."),
-			"memory_gib":    computedNumber("Memory in GiB."),
-			"macs":          computedStrings("The host's MAC addresses, in lower case and sorted."),
-			"bios_version":  computedString("The BIOS version, as the vendor spells it."),
-			"bmc_version":   computedString("The BMC's firmware version, as the vendor spells it."),
-			"drives": computedList("The physical drives.", attributes{
-				"name":          computedString("The BMC's name for it."),
-				"size_gib":      computedNumber("Its size in GiB, rounded down."),
-				"media":         computedString("`ssd` or `hdd`."),
-				"model":         computedString("Its model."),
-				"serial_number": computedString("Its serial number."),
+			"manufacturer":  computedString("The server's manufacturer."),
+			"model":         computedString("The server's model."),
+			"serial_number": computedString("The server's serial number."),
+			"sku":           computedString("The server's SKU. On Dell servers this is the service tag, which the operating system shows as the serial number."),
+			"uuid":          computedString("The server's system UUID."),
+			"cpu_sockets":   computedNumber("The number of installed CPUs."),
+			"cpu_cores":     computedNumber("The total number of physical CPU cores."),
+			"memory_gib":    computedNumber("The total memory, in GiB."),
+			"macs":          computedStrings("The MAC addresses of the server's network interfaces, in lower case and sorted."),
+			"bios_version":  computedString("The BIOS version, in the vendor's format."),
+			"bmc_version":   computedString("The BMC's firmware version, in the vendor's format."),
+			"drives": computedList("The server's physical drives.", attributes{
+				"name":          computedString("The drive's name, as reported by the BMC."),
+				"size_gib":      computedNumber("The drive's capacity in GiB, rounded down."),
+				"media":         computedString("The type of drive: `ssd` or `hdd`."),
+				"model":         computedString("The drive's model."),
+				"serial_number": computedString("The drive's serial number."),
 			}),
-			"gpus": computedList("The GPUs.", attributes{
-				"model":      computedString("Its model."),
-				"memory_gib": computedNumber("Its memory in GiB."),
+			"gpus": computedList("The server's GPUs.", attributes{
+				"model":      computedString("The GPU's model."),
+				"memory_gib": computedNumber("The GPU's memory, in GiB."),
 			}),
 		},
 	}

@@ -31,13 +31,13 @@ func hooksAttribute() schema.Attribute {
 		}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "Commands that run once for each member, where Terraform runs. Each is a list of arguments, and no shell reads it. " +
-			"See [Hooks](../guides/operating-pools.md#hooks).",
+		MarkdownDescription: "Commands to run for each server, for example to drain it before a reinstall. They run on the machine that runs Terraform. " +
+			"Each command is a list of a program and its arguments, and is run without a shell. See [Hooks](../guides/operating-pools.md#hooks).",
 		Optional: true,
 		Attributes: attributes{
-			"before_shutdown": command("Runs before a running member is powered off. If it fails, that member stays up and the apply fails."),
-			"after_ready":     command("Runs once a member has been started and is ready. If it fails, the apply fails, and the next one runs it again."),
-			"timeout":         durationAttribute("How long one run of a hook may take.", hook.DefaultTimeout, time.Millisecond),
+			"before_shutdown": command("The command to run before a running server is powered off. If it fails, the server keeps running and the apply fails."),
+			"after_ready":     command("The command to run after a server has been started and is ready. If it fails, the apply fails, and the next apply runs it again."),
+			"timeout":         durationAttribute("The time limit for each run of a hook.", hook.DefaultTimeout, time.Millisecond),
 		},
 	}
 }

@@ -14,7 +14,7 @@ type namedResource struct{ fleetResource }
 
 func (*namedResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"name": identityschema.StringAttribute{Description: "Its name in the store.", RequiredForImport: true},
+		"name": identityschema.StringAttribute{Description: "The `name` of the server, claim or pool in the store.", RequiredForImport: true},
 	}}
 }
 

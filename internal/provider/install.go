@@ -39,37 +39,40 @@ func installAttribute() schema.Attribute {
 		return schema.Int64Attribute{MarkdownDescription: description, Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)}}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "Writes a disk image to the server with the agent, and boots it. It needs the provider's `agent_image`, and excludes `boot`. " +
-			"Adding it for a running server, also in place of `boot`, counts that as provisioned, and removing it reinstalls nothing.",
+		MarkdownDescription: "[Installs a disk image](../guides/cloud-image.md) on the server, and boots it. " +
+			"The image is written by the provider's agent, so this requires `agent_image` in the provider configuration. Conflicts with `boot`. " +
+			"If you add `install` for a server that is already running, or switch to it from `boot`, the server is marked as provisioned and is not reinstalled. " +
+			"Removing `install` does not reinstall the server.",
 		Optional:   true,
 		Validators: []validator.Object{objectvalidator.ConflictsWith(path.MatchRoot("boot")), objectRule(imageIsUsable)},
 		Attributes: attributes{
 			"image": schema.StringAttribute{
-				MarkdownDescription: "The path or URL of a raw or qcow2 image, which may be compressed with gzip, xz or zstd. " +
-					"Changing it reinstalls nothing. It is kept in state, and never in the store.",
+				MarkdownDescription: "The local path or URL of a raw or qcow2 disk image, optionally compressed with gzip, xz or zstd. Changing it does not reinstall the server. " +
+					"It is saved in Terraform's state, but not in the store.",
 				Required: true, Validators: notEmpty(),
 			},
 			"checksum": schema.StringAttribute{
-				MarkdownDescription: "`sha256:…` or `sha512:…`, of the file as it is published. A URL needs it.",
+				MarkdownDescription: "The checksum of the image file as published, before any decompression, as `sha256:…` or `sha512:…`. Required if `image` is a URL.",
 				Optional:            true, Validators: stringValidators("Invalid checksum", diskimage.CheckChecksum),
 			},
 			"revision": schema.StringAttribute{
-				MarkdownDescription: "Any text. A server that was installed for another revision is **reinstalled**, on the same disk.",
+				MarkdownDescription: "An arbitrary string that identifies the installation. Changing it **reinstalls** the server, on the same disk.",
 				Optional:            true, Validators: notEmpty(),
 			},
-			"timeout": durationAttribute("How long the agent may take to write the image.", time.Hour, time.Millisecond),
+			"timeout": durationAttribute("The time limit for the agent to write the image.", time.Hour, time.Millisecond),
 			"disk": schema.SingleNestedAttribute{
-				MarkdownDescription: "Which disk to overwrite: the smallest that matches and fits. Defaults to the server's metadata `disk`, else to any local disk. Other disks are not touched.",
-				Optional:            true, Validators: []validator.Object{objectRule(sizesAreInOrder)},
+				MarkdownDescription: "Selects the disk to overwrite. The smallest disk that matches and is large enough for the image is used, and other disks are not touched. " +
+					"Defaults to the disk named by `disk` in the server's `metadata`, or else to any local disk.",
+				Optional: true, Validators: []validator.Object{objectRule(sizesAreInOrder)},
 				Attributes: attributes{
 					"path": schema.StringAttribute{
-						MarkdownDescription: "Its name in Linux, such as `/dev/nvme0n1`, or a link under `/dev/disk/by-id` or `/dev/disk/by-path`.",
+						MarkdownDescription: "The disk's Linux device path, such as `/dev/nvme0n1`, or a link under `/dev/disk/by-id` or `/dev/disk/by-path`.",
 						Optional:            true, Validators: stringValidators("Invalid disk path", checkDiskPath),
 					},
-					"serial_number": schema.StringAttribute{MarkdownDescription: "Its serial number.", Optional: true, Validators: notEmpty()},
-					"min_gib":       size("Its least size, in whole GiB."),
-					"max_gib":       size("Its greatest size, in whole GiB."),
-					"media":         schema.StringAttribute{MarkdownDescription: "`ssd` or `hdd`.", Optional: true, Validators: oneOf("ssd", "hdd")},
+					"serial_number": schema.StringAttribute{MarkdownDescription: "The disk's serial number.", Optional: true, Validators: notEmpty()},
+					"min_gib":       size("The minimum size of the disk, in whole GiB."),
+					"max_gib":       size("The maximum size of the disk, in whole GiB."),
+					"media":         schema.StringAttribute{MarkdownDescription: "The type of disk: `ssd` or `hdd`.", Optional: true, Validators: oneOf("ssd", "hdd")},
 				},
 			},
 		},

@@ -23,29 +23,32 @@ type kubernetesModel struct {
 func kubernetesAttribute() schema.Attribute {
 	validVersion := stringValidators("Invalid Kubernetes version", func(text string) error { _, err := preflight.ParseVersion(text); return err })
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "The Kubernetes version that the servers run, to be checked for [skew](../guides/version-skew.md) before any is booted. " +
-			"It only declares the version: changing it installs and upgrades nothing.",
+		MarkdownDescription: "Declares the Kubernetes version that the servers run, so that the provider can check for [version skew](../guides/version-skew.md) before it boots " +
+			"any of them. Changing it does not install or upgrade anything.",
 		Optional: true,
 		Attributes: attributes{
 			"version": schema.StringAttribute{
-				MarkdownDescription: "Such as `1.31`, `v1.31.2` or `v1.31.2+k3s1`.", Required: true, Validators: validVersion,
+				MarkdownDescription: "The Kubernetes version, such as `1.31`, `v1.31.2` or `v1.31.2+k3s1`.", Required: true, Validators: validVersion,
 			},
 			"control_plane_versions": schema.ListAttribute{
-				MarkdownDescription: "The versions of the control plane's nodes. Without it, they are read from the store by `cluster`.",
-				Optional:            true, ElementType: types.StringType, Validators: append(eachOf(validVersion), listvalidator.SizeAtMost(maxLabels)),
+				MarkdownDescription: "The Kubernetes versions of the control plane nodes. " +
+					"By default, they are read from the control plane claims and pools in the store that have the same `cluster`.",
+				Optional: true, ElementType: types.StringType, Validators: append(eachOf(validVersion), listvalidator.SizeAtMost(maxLabels)),
 			},
 			"bootstrap": schema.StringAttribute{
-				MarkdownDescription: "What joins the nodes, in lower case. `kubeadm` adds a check; others, such as `talos` or `k3s`, add none.",
-				Optional:            true, Validators: validName(),
+				MarkdownDescription: "The tool that joins nodes to the cluster, in lower case. `kubeadm` enables the `KubeadmVersionSkew` check. " +
+					"Other values, such as `talos` or `k3s`, enable no extra check.",
+				Optional: true, Validators: validName(),
 			},
-			"role": enumAttribute("`worker` or `control_plane`.", store.RoleWorker, store.RoleControlPlane),
+			"role": enumAttribute("The servers' role in the cluster: `worker` or `control_plane`.", store.RoleWorker, store.RoleControlPlane),
 			"cluster": schema.StringAttribute{
-				MarkdownDescription: "A name that a cluster's claims and pools share, so that they guard each other across workspaces.",
+				MarkdownDescription: "The name of the cluster. Claims and pools with the same name are checked against each other, even if they are in different workspaces.",
 				Optional:            true, Validators: validName(),
 			},
-			"mode": enumAttribute("`enforce`, or `warn` to report a failed check and go on.", store.ModeEnforce, store.ModeWarn),
+			"mode": enumAttribute("What to do when a check fails: `enforce` (fail the plan or apply) or `warn` (report a warning and continue).", store.ModeEnforce, store.ModeWarn),
 			"skip_checks": schema.ListAttribute{
-				MarkdownDescription: "The names of checks to leave out, or `All`.", Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "The checks to skip: `KubernetesVersionSkew`, `KubeadmVersionSkew`, `ControlPlaneIsStable`, `ControlPlaneUpgrade`, `FirmwareVersionSkew`, or " +
+					"`All` to skip every check.", Optional: true, ElementType: types.StringType,
 				Validators: eachOf(oneOf(append([]preflight.Check{plan.SkipAllChecks}, preflight.Checks...)...)),
 			},
 		},

@@ -13,7 +13,7 @@ import (
 
 func listSchema(description string, filters attributes) schema.Schema {
 	s := schema.Schema{
-		MarkdownDescription: description + " It reads the store alone, and asks no BMC.",
+		MarkdownDescription: description + " It reads only the store, and does not contact any BMC.",
 		Attributes:          map[string]schema.Attribute{},
 	}
 	for name, attribute := range filters {

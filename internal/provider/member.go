@@ -33,14 +33,15 @@ var (
 func memberAttributes() attributes {
 	return mergeAttributes(observedAttributes(), provisioningAttributes(), attributes{
 		"server_name": computedString("The server's name."),
-		"host":        computedString("The server's `host`."),
-		"labels":      computedMap("The server's `labels`."),
-		"metadata":    computedMap("The server's `metadata`."),
+		"host":        computedString("The host name or IP address of the server's operating system, from the server's `host` argument."),
+		"labels":      computedMap("The labels that the server was registered with."),
+		"metadata":    computedMap("The metadata that the server was registered with."),
 		"hardware":    hardwareAttribute(),
-		"ready":       computedBool("Whether it was reachable, on, not critical, and passing `ready_check` at the last refresh."),
-		"drift": computedMap("The parts of `bios`, `secure_boot` and `firmware.updates` that had another value at the last refresh, with that value. " +
-			"It is null if none is set, or if they could not be read."),
-		"state": computedString(stateDescription + " It is null for a member that is `lost`."),
+		"ready": computedBool("Whether the server was ready at the last refresh: its BMC was reachable, it was powered on, its health was not critical, and it passed " +
+			"`ready_check`, if one is set."),
+		"drift": computedMap("The items of `bios`, `secure_boot` and `firmware.updates` that differed from the configuration at the last refresh, with the values found on the " +
+			"server. Null if none of these arguments is set, or if the values could not be read."),
+		"state": computedString(stateDescription + " Null if `progress` is `lost`."),
 	})
 }
 

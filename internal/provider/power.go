@@ -22,9 +22,9 @@ var observedFields = []string{"power_state", "health", "reachable"}
 
 func observedAttributes() attributes {
 	return attributes{
-		"power_state": computedString("`on`, `off`, `powering_on`, `powering_off` or `unknown`."),
-		"health":      computedString("`ok`, `warning`, `critical` or `unknown`."),
-		"reachable":   computedBool("Whether the BMC answered for this machine."),
+		"power_state": computedString("The power state that the BMC last reported: `on`, `off`, `powering_on`, `powering_off` or `unknown`."),
+		"health":      computedString("The overall health that the BMC last reported: `ok`, `warning`, `critical` or `unknown`."),
+		"reachable":   computedBool("Whether the BMC was reachable, and reported the expected machine, when it was last read."),
 	}
 }
 
@@ -48,8 +48,8 @@ func powerWaitsOf(waits store.PowerWaits) powerWaitsModel {
 
 func powerWaitsAttributes() attributes {
 	return attributes{
-		"power_timeout":             durationAttribute("The longest that one power change may take, and that a BMC which is busy or silent is waited for.", fleet.DefaultWaits.PowerTimeout, time.Millisecond),
-		"graceful_shutdown_timeout": durationAttribute("How long the operating system gets to shut down before power is cut. `0s` cuts at once.", fleet.DefaultWaits.GracefulShutdownTimeout, 0),
+		"power_timeout":             durationAttribute("How long to wait for one power change to complete, and how long to keep retrying a BMC that is busy or not responding.", fleet.DefaultWaits.PowerTimeout, time.Millisecond),
+		"graceful_shutdown_timeout": durationAttribute("How long to wait for the operating system to shut down before forcing the power off. `0s` forces it off immediately.", fleet.DefaultWaits.GracefulShutdownTimeout, 0),
 	}
 }
 

@@ -67,12 +67,13 @@ func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 // Schema implements provider.Provider.
 func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Registers physical servers by BMC, claims them by label and hardware, installs and wipes them, and holds their power state.",
+		MarkdownDescription: "Manages physical servers through their baseboard management controllers (BMCs). " +
+			"Use it to register servers, claim them by label and hardware, install an operating system, control their power, and wipe their disks.",
 		Attributes: map[string]schema.Attribute{
 			"store": schema.StringAttribute{
-				MarkdownDescription: "Where the record of who holds what is kept: `sqlite:fleet.db`, `sqlite:///abs/fleet.db`, " +
-					"`postgres://USER@HOST/DATABASE` or `kubernetes://NAMESPACE`. " +
-					"Defaults to `BAREMETAL_STORE`, else `baremetal.db` in the working directory.",
+				MarkdownDescription: "The URL of the store, which is the database that records the registered servers and who holds them: `sqlite:fleet.db`, " +
+					"`sqlite:///abs/fleet.db`, `postgres://USER@HOST/DATABASE` or `kubernetes://NAMESPACE`. " +
+					"Defaults to the `BAREMETAL_STORE` environment variable, or else to the SQLite file `baremetal.db` in the working directory.",
 				Optional:   true,
 				Sensitive:  true,
 				Validators: stringValidators("Invalid store", storeurl.Check),
@@ -80,31 +81,35 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			"credentials": credentialsAttribute(),
 			"file_server": fileServerAttribute(),
 			"agent_image": schema.StringAttribute{
-				MarkdownDescription: "The path of the agent's ISO, which `make agent-image` builds. `install` needs it, and so does a wipe that the BMC cannot do. Defaults to `BAREMETAL_AGENT_IMAGE`.",
-				Optional:            true, Validators: notEmpty(),
+				MarkdownDescription: "The path of the ISO of the provider's agent, which `make agent-image` builds. " +
+					"Required for `install`, and for wiping a server whose BMC cannot erase its drives. Defaults to the `BAREMETAL_AGENT_IMAGE` environment variable.",
+				Optional: true, Validators: notEmpty(),
 			},
 			"agent_timeout": schema.StringAttribute{
-				MarkdownDescription: "How long the agent may be silent, after the power-on or during its work. The server is then powered off, and the step fails. Defaults to `15m`.",
-				CustomType:          timetypes.GoDurationType{}, Optional: true, Validators: durationOfAtLeast(time.Millisecond),
+				MarkdownDescription: "How long to wait for the agent to make contact, both after the server is powered on and between its progress reports. " +
+					"When this time runs out, the server is powered off and the install or wipe fails. Defaults to `15m`.",
+				CustomType: timetypes.GoDurationType{}, Optional: true, Validators: durationOfAtLeast(time.Millisecond),
 			},
 			"kubeconfig": schema.StringAttribute{
-				MarkdownDescription: "Path of the kubeconfig file for a Kubernetes store. Defaults to `KUBECONFIG`, else `~/.kube/config`, else the pod's own account.",
-				Optional:            true,
+				MarkdownDescription: "The path of the kubeconfig file, for a Kubernetes store. " +
+					"Defaults to the `KUBECONFIG` environment variable, then `~/.kube/config`, and then the service account of the pod that Terraform runs in.",
+				Optional: true,
 			},
 			"request_timeout": schema.StringAttribute{
-				MarkdownDescription: "The longest that one request to a BMC may take, its retries included. Defaults to `30s`.",
+				MarkdownDescription: "The time limit for one request to a BMC, including retries. Defaults to `30s`.",
 				CustomType:          timetypes.GoDurationType{},
 				Optional:            true,
 				Validators:          durationOfAtLeast(time.Millisecond),
 			},
 			"max_parallel_bmcs": schema.Int64Attribute{
-				MarkdownDescription: "The most BMC requests in flight at once. Waiting for power does not count. Defaults to 256.",
-				Optional:            true,
-				Validators:          []validator.Int64{int64validator.Between(1, 65536)},
+				MarkdownDescription: "The maximum number of concurrent requests across all BMCs, from 1 to 65,536. " +
+					"Time spent waiting for a power change does not count against it. Defaults to `256`.",
+				Optional:   true,
+				Validators: []validator.Int64{int64validator.Between(1, 65536)},
 			},
 			"workspace": schema.StringAttribute{
-				MarkdownDescription: "The name under which this workspace appears in claims and events. " +
-					"Defaults to `TFC_WORKSPACE_SLUG`, else the host name and working directory.",
+				MarkdownDescription: "The name that identifies this Terraform workspace in the store's claims and events. " +
+					"Defaults to the `TFC_WORKSPACE_SLUG` environment variable, or else to the host name and working directory.",
 				Optional: true,
 			},
 		},

@@ -13,11 +13,13 @@ var provisioningFields = []string{"provisioned", "boot_revision", "progress"}
 
 func provisioningAttributes() attributes {
 	return attributes{
-		"provisioned":   computedBool("Whether the server has had its one-time boot under this claim, or was adopted. A boot with `boot.file`, a seed or `phone_home` counts only once it is confirmed."),
-		"boot_revision": computedString("The `boot.revision` of its last one-time boot: empty if that had none, and null if there was no boot."),
-		"progress": computedString("`settled`; `armed` if a one-time boot has been set up and has not started; `booting` if it has started and is not finished; " +
-			"`failed` if it is known not to have worked, and will be repeated; `unconfirmed` if the apply that served its files ended before it was confirmed; " +
-			"or `lost` if the store no longer gives the server to this claim."),
+		"provisioned": computedBool("Whether the server has had its one-time boot or install under the current claim, or was adopted while running. " +
+			"A boot that uses `boot.file`, a seed or `phone_home` counts only after it is confirmed."),
+		"boot_revision": computedString("The `boot.revision` or `install.revision` that the server was last provisioned with. " +
+			"Empty if no revision was set, and null if the server has had no one-time boot."),
+		"progress": computedString("The status of the server's one-time boot: `settled` (none is in progress), `armed` (set up, but not started), `booting` (started, but not " +
+			"finished), `failed` (known to have failed, and will be retried), `unconfirmed` (the apply that served its files ended before the boot was confirmed), or `lost` " +
+			"(the store no longer assigns the server to this claim)."),
 	}
 }
 

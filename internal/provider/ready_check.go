@@ -36,15 +36,17 @@ func readyCheckAttribute() schema.SingleNestedAttribute {
 		return nil
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "How to tell that the operating system is up, on the server's `host`. An apply waits for it after it powers a server on.",
-		Optional:            true,
-		Validators:          []validator.Object{objectRule(pathNeedsHTTP)},
+		MarkdownDescription: "A TCP or HTTP check that shows when the operating system is up. It connects to the server's `host`. " +
+			"After powering a server on, the apply waits until the check passes.",
+		Optional:   true,
+		Validators: []validator.Object{objectRule(pathNeedsHTTP)},
 		Attributes: attributes{
-			"port": schema.Int64Attribute{MarkdownDescription: "The TCP port.", Required: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}},
-			"scheme": enumAttribute("`tcp` passes when the port accepts; `http` and `https` on a status from 200 to 399. The certificate is not checked.",
+			"port": schema.Int64Attribute{MarkdownDescription: "The TCP port to connect to, from 1 to 65535.", Required: true, Validators: []validator.Int64{int64validator.Between(1, 65535)}},
+			"scheme": enumAttribute("The type of check: `tcp`, `http` or `https`. A `tcp` check passes when the port accepts a connection. "+
+				"The others pass on an HTTP status from 200 to 399. The server's certificate is not verified.",
 				"tcp", "http", "https"),
-			"path":    schema.StringAttribute{MarkdownDescription: "The path to get, for `http` and `https`.", Optional: true, Validators: stringValidators("Invalid path", checkPath)},
-			"timeout": durationAttribute("How long to wait for it to pass.", 20*time.Minute, time.Millisecond),
+			"path":    schema.StringAttribute{MarkdownDescription: "The URL path to request, such as `/healthz`. Only for `http` and `https`. Defaults to `/`.", Optional: true, Validators: stringValidators("Invalid path", checkPath)},
+			"timeout": durationAttribute("How long to wait for the check to pass.", 20*time.Minute, time.Millisecond),
 		},
 	}
 }

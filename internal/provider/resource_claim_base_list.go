@@ -18,11 +18,12 @@ func (r *baseClaimResource) ListResourceConfigSchema(_ context.Context, _ list.L
 	if r.newModel().isPool() {
 		kind = "pools"
 	}
-	resp.Schema = listSchema("Lists by name the "+kind+" whose creation has finished, for `terraform query`.", attributes{
+	resp.Schema = listSchema("Lists the "+kind+" in the store for `terraform query`, sorted by name. Those that are not fully created are omitted.", attributes{
 		"workspace": schema.StringAttribute{
-			MarkdownDescription: "Lists only the " + kind + " that this workspace owns, by its provider's `workspace`. Omitted: those of every workspace.",
-			Optional:            true,
-			Validators:          notEmpty(),
+			MarkdownDescription: "Lists only the " + kind + " that the named workspace owns, as set by `workspace` in its provider configuration. " +
+				"By default, those of every workspace are listed.",
+			Optional:   true,
+			Validators: notEmpty(),
 		},
 	})
 }

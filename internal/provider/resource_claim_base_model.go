@@ -53,23 +53,25 @@ type conditionModel struct {
 }
 
 func baseClaimAttributes(ctx context.Context) attributes {
-	token := computedString("Shows that this workspace owns the claim. An import takes a new one.")
+	token := computedString("A token that proves that this workspace owns the claim or pool. Importing it generates a new token.")
 	token.Sensitive = true
 	return mergeAttributes(powerWaitsAttributes(), seedAttributes(), baselineAttributes(), attributes{
-		"name":     nameAttribute("Unique among the claims and pools of the store."),
-		"selector": selectorAttribute("Selects the servers that can be claimed. It governs only the choice of new servers: a held one stays."),
+		"name": nameAttribute("The name of the claim or pool, which must be unique among all claims and pools in the store."),
+		"selector": selectorAttribute("Selects the servers that can be claimed. It applies only when a new server is chosen, so a server that is already held is kept even if it " +
+			"no longer matches."),
 		"tolerations": schema.ListAttribute{
-			MarkdownDescription: "The keys of the taints that it accepts.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
+			MarkdownDescription: "The taint keys to tolerate. A server with `taints` can be chosen only if all of its taint keys are listed here.", Optional: true, ElementType: types.StringType, Validators: eachOf(validLabelKey()),
 		},
-		"wait_for_capacity": durationAttribute("How long to keep looking while servers are added, relabelled or released.", time.Minute, 0),
-		"power":             enumAttribute("The state to hold: `on`, `off`, or `ignore` (left alone, apart from one-time boots and changes of firmware or settings).", store.PowerOn, store.PowerOff, store.PowerIgnore),
-		"boot":              bootAttribute(),
-		"install":           installAttribute(),
-		"if_running": enumAttribute("For a free server that is found running: `skip` (take another), `power_off`, "+
-			"or `adopt` (leave it running and count it as provisioned).", store.IfRunningSkip, store.IfRunningPowerOff, store.IfRunningAdopt),
+		"wait_for_capacity": durationAttribute("How long to keep retrying when too few matching servers are available, in case more are registered, relabelled or released.", time.Minute, 0),
+		"power": enumAttribute("The power state to maintain: `on`, `off` or `ignore`. "+
+			"With `ignore`, the provider changes the power only for one-time boots and to apply firmware or BIOS settings.", store.PowerOn, store.PowerOff, store.PowerIgnore),
+		"boot":    bootAttribute(),
+		"install": installAttribute(),
+		"if_running": enumAttribute("What to do if an available server turns out to be running when it is chosen: `skip` (choose another server), `power_off` (power it off and "+
+			"use it), or `adopt` (leave it running and mark it as provisioned).", store.IfRunningSkip, store.IfRunningPowerOff, store.IfRunningAdopt),
 		"ready_check": readyCheckAttribute(),
-		"on_release": enumAttribute("How a server is left, whatever `power` is: `power_off`, `keep_running`, "+
-			"`quarantine` (powered off, and withheld until someone clears it), or `wipe` (**every disk is wiped**, and only then is it available).",
+		"on_release": enumAttribute("What to do with a server when it is released, regardless of `power`: `power_off`, `keep_running`, `quarantine` (power it off, and withhold it "+
+			"from claims until the quarantine is cleared), or `wipe` (**wipe every disk** before making it available again).",
 			store.ReleasePowerOff, store.ReleaseKeepRunning, store.ReleaseQuarantine, store.ReleaseWipe),
 		"wipe":       wipeAttribute(),
 		"kubernetes": kubernetesAttribute(),
@@ -77,22 +79,25 @@ func baseClaimAttributes(ctx context.Context) attributes {
 		"hooks":      hooksAttribute(),
 		// It has no default in the schema, which would show as a change in the plans of the first release's users.
 		"deletion_protection": schema.BoolAttribute{
-			MarkdownDescription: "Refuses to destroy it, to replace it, or to scale it to zero, until an apply has set this to false. Defaults to false.", Optional: true,
+			MarkdownDescription: "Whether to reject any plan that destroys or replaces this resource, or scales a pool to zero. " +
+				"To make such a change, first set this to `false` and apply. Defaults to `false`.", Optional: true,
 		},
 		"timeouts": timeoutsAttribute(ctx),
 
-		"id":          computedString("Unique to this claim's life and its owner: an import gives it a new one. `baremetal_power_state` and the actions take it as `claim_id`."),
+		"id": computedString("The unique ID of the claim or pool. It changes when the resource is re-created or imported. " +
+			"Pass it as `claim_id` to `baremetal_power_state` and to actions."),
 		"store_id":    storeIDAttribute(),
 		"owner_token": token,
-		"standing": computedString("`settled`; `interrupted` if an apply left work that the next one finishes; " +
-			"or `superseded` if another workspace has imported it."),
+		"standing": computedString("The status of the claim or pool: `settled` (no work is pending), `interrupted` (an apply left unfinished work, which the next apply " +
+			"completes), or `superseded` (another workspace has imported it)."),
 		"conditions": schema.MapNestedAttribute{
-			MarkdownDescription: "The results of checks, by name: `Ready`, `PreflightChecksSucceeded` and, with `bios`, `secure_boot` or `firmware.updates`, `BaselineApplied`.",
-			Computed:            true,
+			MarkdownDescription: "Status conditions, keyed by name. `Ready` reports whether all servers are ready, and `PreflightChecksSucceeded` whether the version checks " +
+				"passed. If `bios`, `secure_boot` or `firmware.updates` is set, `BaselineApplied` reports whether all servers match it.",
+			Computed: true,
 			NestedObject: schema.NestedAttributeObject{Attributes: attributes{
-				"ok":      computedBool("Whether it holds."),
-				"reason":  computedString("Why, in one word."),
-				"message": computedString("Why, for people."),
+				"ok":      computedBool("Whether the condition is met."),
+				"reason":  computedString("A machine-readable reason, such as `AllReady` or `NotReady`."),
+				"message": computedString("A human-readable explanation."),
 			}},
 		},
 	})

@@ -37,33 +37,36 @@ const (
 	destroyPowerOff = "power_off"
 )
 
-const claimIDDescription = "The `id` of the claim that holds the server. A held server needs it, and that claim must have `power = \"ignore\"`."
+const claimIDDescription = "The `id` of the claim that holds the server. Required if the server is held, and that claim must have `power = \"ignore\"`. Conflicts with `bmc`."
 
 func powerStateSchema(ctx context.Context) schema.Schema {
 	boot := bootAttribute()
-	boot.MarkdownDescription += " It needs `claim_id`."
+	boot.MarkdownDescription += " Requires `claim_id`."
 	boot.Validators = append(boot.Validators, objectvalidator.AlsoRequires(path.MatchRoot("claim_id")))
 	check := readyCheckAttribute()
-	check.MarkdownDescription += " It needs `server_name`."
+	check.MarkdownDescription += " Requires `server_name`."
 	check.Validators = append(check.Validators, objectvalidator.AlsoRequires(path.MatchRoot("server_name")))
 	return schema.Schema{
-		MarkdownDescription: "Holds one machine's power state. With `claim_id` it can also boot a claimed server once, after other resources have prepared for it.",
+		MarkdownDescription: "Keeps one server powered on or off. With `claim_id`, it can also perform the one-time boot of a claimed server, so that the boot can depend on other " +
+			"resources, such as a DHCP entry.",
 		Attributes: mergeAttributes(subjectAttributes(true), powerWaitsAttributes(), observedAttributes(), provisioningAttributes(), attributes{
 			"claim_id": schema.StringAttribute{
 				MarkdownDescription: claimIDDescription,
 				Optional:            true,
 				Validators:          append(notEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("bmc"))),
 			},
-			"power":       schema.StringAttribute{MarkdownDescription: "`on` or `off`.", Required: true, Validators: oneOf(store.PowerOn, store.PowerOff)},
+			"power":       schema.StringAttribute{MarkdownDescription: "The power state to maintain: `on` or `off`.", Required: true, Validators: oneOf(store.PowerOn, store.PowerOff)},
 			"boot":        boot,
 			"ready_check": check,
-			"on_destroy":  enumAttribute("`keep` or `power_off`.", destroyKeep, destroyPowerOff),
+			"on_destroy":  enumAttribute("What to do with the server when this resource is destroyed: `keep` (leave its power as it is) or `power_off`.", destroyKeep, destroyPowerOff),
 			"timeouts":    timeoutsAttribute(ctx),
 
-			"id":          computedString("The server's name, or the BMC's address."),
-			"store_id":    storeIDAttribute(),
-			"claim_owner": computedString("Which of the claim's owners this resource acts for. Once the claim is imported elsewhere, it writes nothing more."),
-			"revoked":     computedBool("Whether this resource has lost its right to the server, and so writes nothing more."),
+			"id":       computedString("The value of `server_name`, or of `bmc.address` if `bmc` is set."),
+			"store_id": storeIDAttribute(),
+			"claim_owner": computedString("Identifies the owner of the claim that this resource acts for. " +
+				"If another workspace imports the claim, this resource stops changing the server."),
+			"revoked": computedBool("Whether this resource has lost access to the server, because the server or its claim has a new owner. " +
+				"It then makes no further changes to the server."),
 		}),
 	}
 }

@@ -25,13 +25,15 @@ func (r *serverClaimResource) Metadata(_ context.Context, req resource.MetadataR
 
 func (r *serverClaimResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Claims one registered server by label and hardware, boots it once, holds its power state, and releases it on destroy.",
+		MarkdownDescription: "Reserves one registered server that matches your labels and hardware requirements. " +
+			"The claim can install an operating system on the server, maintains its power state, and releases it on destroy.",
 		Attributes: mergeAttributes(baseClaimAttributes(ctx), memberAttributes(), attributes{
 			"server_name": schema.StringAttribute{
-				MarkdownDescription: "Asks for one server; asking for another replaces the claim. If omitted, it is the one that was bound.",
-				Optional:            true,
-				Computed:            true,
-				Validators:          validName(),
+				MarkdownDescription: "The name of a specific server to claim. Changing it to another server replaces the claim. " +
+					"If you omit it, the provider chooses a server and sets this attribute to its name.",
+				Optional:   true,
+				Computed:   true,
+				Validators: validName(),
 			},
 		}),
 	}

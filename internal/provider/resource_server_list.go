@@ -11,7 +11,7 @@ import (
 )
 
 func (r *serverResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = listSchema("Lists registered servers by name, for `terraform query`.", serverFilterAttributes())
+	resp.Schema = listSchema("Lists the registered servers for `terraform query`, sorted by name.", serverFilterAttributes())
 }
 
 func (r *serverResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {

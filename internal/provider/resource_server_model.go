@@ -107,8 +107,8 @@ func serverSchema(ctx context.Context) schema.Schema {
 			},
 			"revision": schema.StringAttribute{
 				MarkdownDescription: "An arbitrary string to change after you repair the server. " +
-					"A new value reads the hardware inventory again, accepts a new serial number, UUID or BMC certificate, and lifts a quarantine, unless the server still " +
-					"needs a wipe.",
+					"A new value reads the hardware inventory again, accepts a new serial number, UUID or BMC certificate, and lifts a quarantine. " +
+					"It does not reset `needs_wipe`.",
 				Optional: true,
 			},
 			// It has no default in the schema, which would show as a change in the plans of the first release's users.

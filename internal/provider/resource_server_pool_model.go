@@ -51,55 +51,63 @@ func poolSchema(ctx context.Context) schema.Schema {
 	count := []validator.Int64{int64validator.Between(0, maxReplicas)}
 	serverNames := append(eachOf(validName()), listvalidator.SizeAtMost(maxReplicas))
 	return schema.Schema{
-		MarkdownDescription: "Claims a number of servers at once, all or nothing, spreads them over racks, and rolls a new image through them.",
+		MarkdownDescription: "Reserves a group of registered servers, called members, and provisions them in parallel. A pool gets all the servers that it needs or none of them. " +
+			"It can spread its members across racks, and reinstall them with a rolling update.",
 		Attributes: mergeAttributes(baseClaimAttributes(ctx), attributes{
 			"replicas": schema.Int64Attribute{
-				MarkdownDescription: "How many servers, from 0 to 4,000. No BMC is written to until the whole set is bound. Scaling down releases those in `scale_down_first`, and then the highest indexes.",
-				Required:            true, Validators: count,
+				MarkdownDescription: "The number of servers, from 0 to 4,000. No server is changed until all of them are reserved. " +
+					"Lowering it releases the members in `scale_down_first`, and then those with the highest indexes.",
+				Required: true, Validators: count,
 			},
 			"spread": schema.SingleNestedAttribute{
-				MarkdownDescription: "Shares new members out over a label's values, as evenly as the free servers allow. It never moves a member.",
+				MarkdownDescription: "Spreads new members across the values of a label, such as racks, as evenly as the available servers allow. Existing members are never moved.",
 				Optional:            true,
 				Attributes: attributes{
 					"label": schema.StringAttribute{
-						MarkdownDescription: "The label, such as `rack`. A server without it is not taken.", Required: true, Validators: validLabelKey(),
+						MarkdownDescription: "The key of the label to spread across, such as `rack`. Servers without this label are not chosen.", Required: true, Validators: validLabelKey(),
 					},
-					"max_per_value": schema.Int64Attribute{MarkdownDescription: "The most members with one value.", Optional: true, Validators: positive},
+					"max_per_value": schema.Int64Attribute{MarkdownDescription: "The maximum number of members that can have the same value of the label. " +
+						"By default, there is no limit.", Optional: true, Validators: positive},
 				},
 			},
 			"max_unavailable": schema.Int64Attribute{
-				MarkdownDescription: "How many members a rollout or replacement may have down at once. Defaults to 1.",
+				MarkdownDescription: "The maximum number of members that can be down at the same time during a rollout or replacement, from 1 to 4,000. Defaults to `1`.",
 				Optional:            true, Computed: true, Default: int64default.StaticInt64(1), Validators: positive,
 			},
-			"replace_unhealthy": boolAttribute("Swaps members whose BMC reports critical health: the new one is brought up before the old is quarantined. " +
-				"Never for a BMC that is only unreachable, nor when over half are critical."),
+			"replace_unhealthy": boolAttribute("Whether to replace members whose BMC reports critical health. " +
+				"The new server is brought up first, and the old one is then quarantined. " +
+				"A member is not replaced just because its BMC is unreachable, and none is replaced if more than half of the members are critical."),
 			"exclude": schema.ListAttribute{
-				MarkdownDescription: "The names of servers that it must not hold. A member named here is swapped at its index.",
+				MarkdownDescription: "The names of servers that the pool must not use. If you list a current member, another server replaces it at the same index.",
 				Optional:            true, ElementType: types.StringType, Validators: serverNames,
 			},
 			"min_ready_replicas": schema.Int64Attribute{
-				MarkdownDescription: "An apply in which servers fail to come up still succeeds, with a warning, if this many members are ready. " +
-					"The others stay held, with `ready = false`. Defaults to all.",
+				MarkdownDescription: "The number of members that must be ready for the apply to succeed. " +
+					"If some servers fail to come up but this many are ready, the apply succeeds with a warning. The others stay in the pool with `ready = false`. " +
+					"Defaults to all members.",
 				Optional: true, Validators: count,
 			},
 			"rollout": schema.SingleNestedAttribute{
-				MarkdownDescription: "Limits which members get a new revision.",
+				MarkdownDescription: "Limits a rollout to some of the members, for example to try a new revision on a canary.",
 				Optional:            true,
 				Attributes: attributes{
 					"partition": schema.Int64Attribute{
-						MarkdownDescription: "Only members from this index up are reinstalled, as in a StatefulSet. Lower it to go on.", Required: true, Validators: count,
+						MarkdownDescription: "Only members with this index or a higher one get a new revision, firmware or BIOS settings, as in a Kubernetes StatefulSet. " +
+							"Indexes start at 0. Lower the value to continue the rollout.", Required: true, Validators: count,
 					},
 				},
 			},
 			"scale_down_first": schema.ListAttribute{
-				MarkdownDescription: "The names of the members to release first when `replicas` goes down, in order. The highest members move into their indexes, and are not touched.",
-				Optional:            true, ElementType: types.StringType, Validators: serverNames,
+				MarkdownDescription: "The names of the members to release first when `replicas` is lowered, in order. " +
+					"The members with the highest indexes take over the freed indexes, without being restarted or reinstalled.",
+				Optional: true, ElementType: types.StringType, Validators: serverNames,
 			},
-			"power_on_interval": durationAttribute("A pause between power-ons, for racks that cannot take the inrush.", 0, 0),
+			"power_on_interval": durationAttribute("The delay between powering on one server and the next, to limit the inrush current in a rack.", 0, 0),
 
-			"members":          computedList("The servers. Its length is known at plan time, and a member keeps its index, unless `scale_down_first` moves it.", memberAttributes()),
-			"ready_replicas":   computedNumber("How many members the store gives to this pool and were `ready` at the last refresh."),
-			"updated_replicas": computedNumber("How many members have the configured `boot.revision` or `install.revision`."),
+			"members": computedList("The servers in the pool. The length of the list is known at plan time. "+
+				"Each member keeps its index, unless `scale_down_first` moves it.", memberAttributes()),
+			"ready_replicas":   computedNumber("The number of members that were `ready` at the last refresh. Lost members are not counted."),
+			"updated_replicas": computedNumber("The number of members that have the configured `boot.revision` or `install.revision`."),
 		}),
 	}
 }

@@ -27,23 +27,26 @@ type phoneHomeModel struct {
 }
 
 func seedAttributes() attributes {
-	const writeOnly = ", but kept out of plans and state. It needs Terraform or OpenTofu 1.11."
+	const writeOnly = ", but write-only, so it is not saved in plans or state. Requires Terraform or OpenTofu 1.11 or later."
 	return attributes{
 		"user_data": schema.StringAttribute{
-			MarkdownDescription: "cloud-init user data, or whatever else the image reads from the `user-data` file of a NoCloud volume. " +
-				"It may have placeholders such as `{{baremetal.name}}`. The server's hostname and static address are generated beside it. " +
-				"Changing it reinstalls nothing. It is kept in state, and never in the store.",
+			MarkdownDescription: "[User data](../guides/cloud-init.md) for cloud-init, or for any other software that reads the `user-data` file of a NoCloud volume. " +
+				"It can contain placeholders such as `{{baremetal.name}}`. The provider also generates the files that set the server's hostname and static IP address. " +
+				"Requires `boot` or `install`. Changing it does not reinstall the server. It is saved in Terraform's state, but not in the store.",
 			Optional: true, Sensitive: true,
 		},
 		"user_data_wo": schema.StringAttribute{MarkdownDescription: "The same as `user_data`" + writeOnly, Optional: true, Sensitive: true, WriteOnly: true},
 		"seed": schema.SingleNestedAttribute{
-			MarkdownDescription: "Files for the volume that is attached beside the boot image, such as `ks.cfg` on `OEMDRV`, or that `install` adds as a partition. " +
-				"With `user_data`, they are added to the generated files, or replace them. At most 64 files and 4 MiB. Changing it reinstalls nothing.",
+			MarkdownDescription: "The contents of the seed, a small volume from which an installer reads its configuration, such as `ks.cfg` on a volume labelled `OEMDRV`. " +
+				"With `boot`, the seed is attached as virtual media. With `install`, it is added as a partition. " +
+				"If `user_data` is also set, these files are added to the generated ones, and replace any with the same name. At most 64 files and 4 MiB. " +
+				"Changing it does not reinstall the server.",
 			Optional: true,
 			Attributes: attributes{
-				"label": schema.StringAttribute{MarkdownDescription: "The volume's label. With `user_data` it is `cidata`.", Optional: true},
+				"label": schema.StringAttribute{MarkdownDescription: "The volume label: up to 11 letters, digits, spaces, `-` and `_`. " +
+					"With `user_data`, it defaults to `cidata`, and only `cidata` and `CIDATA` are allowed. Otherwise it is required.", Optional: true},
 				"files": schema.MapAttribute{
-					MarkdownDescription: "Each file's contents, by its path. They may have placeholders.", ElementType: types.StringType, Optional: true, Sensitive: true,
+					MarkdownDescription: "A map from each file's path to its contents. The contents can contain placeholders such as `{{baremetal.name}}`.", ElementType: types.StringType, Optional: true, Sensitive: true,
 				},
 				"files_wo": schema.MapAttribute{
 					MarkdownDescription: "The same as `files`" + writeOnly, ElementType: types.StringType, Optional: true, Sensitive: true, WriteOnly: true,
@@ -51,10 +54,11 @@ func seedAttributes() attributes {
 			},
 		},
 		"phone_home": schema.SingleNestedAttribute{
-			MarkdownDescription: "A booted server is not provisioned until it has called its own URL, by GET or POST. " +
-				"With `user_data`, cloud-init does that by itself. Otherwise have the seed call `{{baremetal.phone_home_url}}`.",
+			MarkdownDescription: "Makes the apply wait until the booted server calls a URL that is unique to it, with GET or POST. " +
+				"The server does not count as provisioned until then. With `user_data`, cloud-init makes the call automatically. " +
+				"Otherwise, have a file in `seed` call `{{baremetal.phone_home_url}}`. Requires `boot` or `install`.",
 			Optional:   true,
-			Attributes: attributes{"timeout": durationAttribute("How long to wait for the call.", 30*time.Minute, time.Millisecond)},
+			Attributes: attributes{"timeout": durationAttribute("How long to wait for the server to call.", 30*time.Minute, time.Millisecond)},
 		},
 	}
 }

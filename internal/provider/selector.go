@@ -32,27 +32,28 @@ func selectorAttribute(description string) schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: description, Optional: true, Validators: notEmpty()}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: description + " Every part must match, and a minimum never matches what the BMC does not tell. Omitted: any server.",
-		Optional:            true,
+		MarkdownDescription: description + " A server must meet all the criteria, and does not meet a minimum if its BMC does not report that value. " +
+			"By default, every server matches.",
+		Optional: true,
 		Attributes: attributes{
 			"match_labels": schema.MapAttribute{
-				MarkdownDescription: "Labels that the server must have.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
+				MarkdownDescription: "Labels that the server must have, with exactly these values.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
 			},
 			"label_query": schema.StringAttribute{
-				MarkdownDescription: "A label selector as in Kubernetes, such as `rack in (r1,r2),!gpu`.",
+				MarkdownDescription: "A label selector in Kubernetes syntax, such as `rack in (r1,r2),!gpu`.",
 				Optional:            true,
 				Validators: stringValidators("Invalid label query", func(query string) error {
 					_, err := scheduler.NewMatcher(store.Selector{LabelQuery: query})
 					return err
 				}),
 			},
-			"min_cpu_cores":  minimum("The fewest physical cores."),
-			"min_memory_gib": minimum("The least memory, in GiB."),
-			"min_drives":     minimum("The fewest drives. With `min_drive_gib`, only drives of that size count."),
-			"min_drive_gib":  minimum("The least size of a drive, in GiB. Without `min_drives`, one such drive is enough."),
-			"min_gpus":       minimum("The fewest GPUs."),
-			"manufacturer":   words("Whole words of the manufacturer, in any case: `dell` matches `Dell Inc.`."),
-			"model":          words("Whole words of the model, in any case: `R750` matches `PowerEdge R750`, but not `PowerEdge R750xa`."),
+			"min_cpu_cores":  minimum("The minimum number of physical CPU cores."),
+			"min_memory_gib": minimum("The minimum amount of memory, in GiB."),
+			"min_drives":     minimum("The minimum number of drives. If `min_drive_gib` is set, only drives of at least that size are counted."),
+			"min_drive_gib":  minimum("The minimum drive size, in GiB. Unless `min_drives` is set, one drive of that size is enough."),
+			"min_gpus":       minimum("The minimum number of GPUs."),
+			"manufacturer":   words("Whole words that the manufacturer's name must contain, ignoring case. For example, `dell` matches `Dell Inc.`."),
+			"model":          words("Whole words that the model name must contain, ignoring case. For example, `R750` matches `PowerEdge R750`, but not `PowerEdge R750xa`."),
 		},
 	}
 }

@@ -23,12 +23,12 @@ type bmcModel struct {
 
 // The descriptions of what bmcModel and subjectModel hold, for the schemas of every kind.
 const (
-	addressDescription = "`redfish://host[:port][/redfish/v1/Systems/ID]`, `https://…`, a bare host, `redfish+http://…`, `ipmi://host[:port]`, `amt://host`, `amt+https://host`, " +
-		"`rpc://host[/path]/MACHINE` or `rpc+http://…`. " +
-		"Without a system path, the BMC's one host system is taken."
-	loginSetDescription  = "The name of a set in the provider's `credentials`. Defaults to `default`."
-	subjectDescription   = "The registered server. Give this or `bmc`."
-	directBMCDescription = "A BMC to reach with no store. Give this or `server_name`."
+	addressDescription = "The BMC's address. For Redfish, use `redfish://host[:port]`, `https://host`, a bare host, or `redfish+http://host` without TLS. " +
+		"If the BMC manages several systems, append the system's path, `/redfish/v1/Systems/ID`. For IPMI, use `ipmi://host[:port]`. " +
+		"For Intel AMT, use `amt+https://host` or `amt://host`. For a webhook, use `rpc://host[/path]/MACHINE` or `rpc+http://…`."
+	loginSetDescription  = "The name of the entry in the provider's `credentials` to log in with. Defaults to `default`."
+	subjectDescription   = "The name of a registered server. Exactly one of `server_name` and `bmc` is required."
+	directBMCDescription = "Connection settings for contacting a BMC directly, without using the store. Exactly one of `server_name` and `bmc` is required."
 )
 
 func checkAddress(address string) error {

@@ -16,19 +16,19 @@ var errTimedOut = errors.New("the time set in `timeouts` ran out")
 const defaultReadTimeout = 30 * time.Second
 
 func timeoutsAttribute(ctx context.Context) schema.Attribute {
-	const unlimited = " By default only each step's own limit applies."
+	const unlimited = " By default, there is no overall limit, and only the timeouts of the individual steps apply."
 	attribute := timeouts.Attributes(ctx, timeouts.Opts{
-		CreateDescription: "The longest that creating may take, such as `30m`." + unlimited, Create: true,
-		UpdateDescription: "The longest that an update may take." + unlimited, Update: true,
-		DeleteDescription: "The longest that destroying may take." + unlimited, Delete: true,
-		ReadDescription: "How long a refresh waits for power that is in transition. Defaults to `30s`.", Read: true,
+		CreateDescription: "The time limit for creating the resource, such as `30m`." + unlimited, Create: true,
+		UpdateDescription: "The time limit for updating the resource." + unlimited, Update: true,
+		DeleteDescription: "The time limit for destroying the resource." + unlimited, Delete: true,
+		ReadDescription: "How long a refresh waits for a server that is in the middle of powering on or off. Defaults to `30s`.", Read: true,
 	}).(schema.SingleNestedAttribute)
 	for name, limit := range attribute.Attributes {
 		limit := limit.(schema.StringAttribute)
 		limit.Validators = append(limit.Validators, durationOfAtLeast(0)...)
 		attribute.Attributes[name] = limit
 	}
-	attribute.MarkdownDescription = "Limits on whole operations."
+	attribute.MarkdownDescription = "Time limits for whole operations on this resource."
 	return attribute
 }
 

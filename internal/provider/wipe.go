@@ -21,15 +21,16 @@ type wipeModel struct {
 
 func wipeFields() attributes {
 	return attributes{
-		"method": enumAttribute("`bmc` (each drive's secure erase), `agent`, or `auto`: the BMC if every drive offers that, and otherwise the agent.",
+		"method": enumAttribute("How to wipe the disks: `bmc` (the BMC runs each drive's secure erase), `agent` (the provider's agent boots on the server and wipes them), or "+
+			"`auto` (`bmc` if every drive supports it, and otherwise `agent`).",
 			store.WipeAuto, store.WipeByBMC, store.WipeByAgent),
-		"mode":    enumAttribute("`full`, or `quick`: only partition tables and signatures, so that the data can still be recovered.", store.WipeFull, store.WipeQuick),
-		"timeout": durationAttribute("How long one server's wipe may take.", lifecycle.DefaultWipeTimeout, time.Millisecond),
+		"mode":    enumAttribute("How much to wipe: `full` or `quick`. A quick wipe erases only partition tables and file system signatures, so the data can still be recovered.", store.WipeFull, store.WipeQuick),
+		"timeout": durationAttribute("The time limit for wiping one server.", lifecycle.DefaultWipeTimeout, time.Millisecond),
 	}
 }
 
 func wipeAttribute() schema.Attribute {
-	return schema.SingleNestedAttribute{MarkdownDescription: "How `on_release = \"wipe\"` wipes the disks.", Optional: true, Attributes: wipeFields()}
+	return schema.SingleNestedAttribute{MarkdownDescription: "Settings for the [disk wipe](../guides/wiping.md) that `on_release = \"wipe\"` performs.", Optional: true, Attributes: wipeFields()}
 }
 
 func validateWipe(config object, diags *diag.Diagnostics) {
