@@ -16,7 +16,7 @@ provider "baremetal" {
   }
 }
 
-# Registering a server reads its hardware, and never changes its power.
+# Register each server. This reads its hardware inventory, and never changes its power state.
 resource "baremetal_server" "this" {
   for_each = var.servers
 
@@ -26,7 +26,7 @@ resource "baremetal_server" "this" {
   host   = each.value.host
 }
 
-# Takes one free server that fits, boots it once from the network, and keeps it on.
+# Claim one available server that matches, boot it once from the network, and keep it on.
 resource "baremetal_server_claim" "db" {
   name = "db"
 
@@ -38,7 +38,7 @@ resource "baremetal_server_claim" "db" {
   boot        = { device = "pxe" }
   ready_check = var.os_port == null ? null : { port = var.os_port }
 
-  # A selector makes no edge in Terraform's graph. With this one, the servers are
-  # registered before the claim is made, and removed after it is released.
+  # A selector does not create a dependency. This makes Terraform register the servers
+  # before it creates the claim, and destroy the claim before it unregisters them.
   depends_on = [baremetal_server.this]
 }

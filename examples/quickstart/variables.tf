@@ -1,5 +1,5 @@
 variable "servers" {
-  description = "The servers by name: each one's BMC address, its labels, and where its operating system answers."
+  description = "A map from each server's name to its BMC address, its labels, and the host name or IP address of its operating system."
   type = map(object({
     address = string
     labels  = map(string)
@@ -8,23 +8,23 @@ variable "servers" {
 }
 
 variable "bmc_username" {
-  description = "The account to use on every BMC."
+  description = "The user name to log in to every BMC with."
   type        = string
 }
 
 variable "bmc_password" {
-  description = "That account's password."
+  description = "The password to log in to every BMC with."
   type        = string
   sensitive   = true
 }
 
 variable "bmc_ca_cert_pem" {
-  description = "The certificate, in PEM, of the authority that signed the BMCs' certificates."
+  description = "The PEM-encoded certificate of the authority that signed the BMCs' certificates."
   type        = string
 }
 
 variable "os_port" {
-  description = "A TCP port that opens once a server has booted. Without one, the claim waits only for power."
+  description = "A TCP port that opens once a server has booted. If it is null, the claim waits only for the server to power on."
   type        = number
   default     = null
 }

@@ -3,8 +3,9 @@ variable "light" {
   default = "on"
 }
 
-# terraform apply -invoke=action.baremetal_identify.spare
-# terraform apply -invoke=action.baremetal_identify.spare -var light=off
+# Turn the light on, and then off:
+#   terraform apply -invoke=action.baremetal_identify.spare
+#   terraform apply -invoke=action.baremetal_identify.spare -var light=off
 action "baremetal_identify" "spare" {
   config {
     server_name = "r2-n1"

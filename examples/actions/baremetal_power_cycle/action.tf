@@ -5,7 +5,8 @@ resource "baremetal_server_pool" "web" {
   ready_check = { port = 22 }
 }
 
-# terraform apply -invoke='action.baremetal_power_cycle.web[1]'
+# Restart the member at index 1:
+#   terraform apply -invoke='action.baremetal_power_cycle.web[1]'
 action "baremetal_power_cycle" "web" {
   count = baremetal_server_pool.web.replicas
 

@@ -1,7 +1,7 @@
 list "baremetal_server" "free_in_r1" {
   provider = baremetal
 
-  # Terraform stops at 100 unless it is told otherwise.
+  # By default, Terraform lists at most 100 results.
   limit = 1000
 
   config {

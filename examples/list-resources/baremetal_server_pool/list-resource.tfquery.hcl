@@ -1,6 +1,6 @@
 list "baremetal_server_pool" "all" {
   provider = baremetal
 
-  # With this, `terraform query -json` shows each pool's settings and members.
+  # Include each pool's settings and members in the output of `terraform query -json`.
   include_resource = true
 }

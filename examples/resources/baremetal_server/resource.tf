@@ -4,5 +4,6 @@ resource "baremetal_server" "n1" {
   host   = "r1-n1.example.com"
   labels = { rack = "r1", role = "worker" }
 
-  metadata = { install_disk = "/dev/nvme0n1" }
+  # The disk that a claim's install writes its image to.
+  metadata = { disk = "/dev/nvme0n1" }
 }

@@ -1,5 +1,5 @@
-# If this configuration also registers the servers, add depends_on for them:
-# a selector makes no edge in Terraform's graph.
+# A selector does not create a dependency. If this configuration also registers
+# the servers, add them to depends_on.
 resource "baremetal_server_claim" "db" {
   name     = "db"
   selector = { match_labels = { role = "worker" }, min_memory_gib = 256 }

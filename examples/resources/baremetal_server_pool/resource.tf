@@ -10,7 +10,8 @@ resource "baremetal_server_pool" "workers" {
   replace_unhealthy = true
 }
 
-# The length of members is known at plan time, so this works in the first apply.
+# The number of members is known at plan time, so you can create a resource
+# for each member in the same apply as the pool.
 resource "terraform_data" "node" {
   count = baremetal_server_pool.workers.replicas
   input = baremetal_server_pool.workers.members[count.index].host
