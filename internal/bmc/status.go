@@ -1,5 +1,12 @@
-// Package bmc reaches baseboard management controllers: their addresses, the
-// connection to one, and the facts that it reports.
+// Package bmc is the protocol-independent interface to baseboard management controllers (BMCs).
+//
+// A Dialer opens a Conn to the machine at an Address. The Conn passes each call to the Driver for the address's protocol. A
+// driver implements only the roles that its protocol has, and the Conn reports the others as Unsupported. Failures are
+// returned as an *Error, whose Fault tells the caller whether a write may have taken effect.
+//
+// All connections to one BMC share its request limit and login state, so that parallel work neither overloads the BMC nor
+// locks its account. Drivers connect only through a Transport, which enforces the TLS and address rules of the credentials.
+// The drivers are in subpackages, and package drivers registers them.
 package bmc
 
 import "github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"

@@ -1,5 +1,11 @@
-// Package bmcsim runs simulated Redfish BMCs on loopback and records what
-// reaches them. It shares no code with the drivers that it is there to check.
+// Package bmcsim runs simulated Redfish BMCs on loopback, so that the provider can be tested without hardware.
+//
+// A Fleet is a set of BMCs. Each serves a built-in Redfish tree or a capture of a real BMC, and models the machine behind
+// it: its power, boot override, virtual media, disks, BIOS and firmware. Faults make a BMC misbehave in the ways that real
+// ones do. Every BMC records its requests and boots, so a test can check what happened to the machine instead of trusting
+// what the provider reports.
+//
+// The simulator shares no code with the drivers, so that one mistake cannot be made on both sides.
 package bmcsim
 
 import (

@@ -1,4 +1,7 @@
-// Package pemtext prepares PEM text, as users paste it, for encoding/pem.
+// Package pemtext cleans up PEM text that users have pasted into a configuration.
+//
+// Package encoding/pem silently skips a block whose lines are indented or start with a byte order mark. Heredocs and editors
+// produce both, so certificates and keys pass through Unpad before they are parsed.
 package pemtext
 
 import "regexp"

@@ -1,4 +1,8 @@
-// Package preflight holds the rules of version skew, as pure functions.
+// Package preflight checks for version skew before a server is booted.
+//
+// It parses Kubernetes versions and vendors' firmware versions, and applies the skew rules of Kubernetes and kubeadm to
+// them. Each Failure explains the rule and says which versions would pass. The functions are pure: callers supply the
+// declared versions, and decide whether a failure is an error or a warning.
 package preflight
 
 import (

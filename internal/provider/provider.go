@@ -1,4 +1,11 @@
-// Package provider is the Terraform side: schemas, models, plans and diagnostics.
+// Package provider implements the Terraform provider: its resources, data sources, actions, list resources and functions.
+//
+// The package only translates. It defines the schemas, validates the configuration, converts between Terraform's values and
+// the fleet's types, and turns the fleet's errors and warnings into diagnostics. The decisions about what happens to a
+// server are made in package fleet, which baremetalctl uses too.
+//
+// Files named resource_*, data_source_*, action_* and function_* hold those objects. A group of attributes that several of
+// them share, such as boot or selector, has its schema and model in a file of its own.
 package provider
 
 import (

@@ -1,4 +1,7 @@
-// Package readycheck asks a server's operating system whether it is up.
+// Package readycheck tests whether a server's operating system is up, with a TCP connection or an HTTP request.
+//
+// It implements one attempt of a claim's ready_check, and the caller decides how long to keep trying. It follows no
+// redirects and uses no proxy, so that the response comes from the server itself.
 package readycheck
 
 import (

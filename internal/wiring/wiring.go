@@ -1,4 +1,8 @@
-// Package wiring joins the fleet's rules to real stores and BMCs, the same way for the provider and the tools.
+// Package wiring builds a fleet.Fleet from a user's settings.
+//
+// Package fleet depends only on interfaces for stores and BMC drivers. This package supplies the real implementations, and
+// fills in missing settings from environment variables and defaults. The provider and baremetalctl both use it, so they
+// interpret the settings in the same way.
 package wiring
 
 import (

@@ -1,4 +1,7 @@
-// Command agent installs an image or wipes disks, as the provider tells it to. It runs only inside its own ISO.
+// Command agent installs a disk image or wipes disks on a server, as the provider instructs it.
+//
+// It is the program that the agent's ISO starts, and it refuses to run anywhere else. It only connects package agent, which
+// has the logic, to package system, which accesses the hardware.
 package main
 
 import (

@@ -1,5 +1,5 @@
-// Command bmcsim runs simulated Redfish BMCs on loopback, for trying Terraform
-// modules without hardware.
+// Command bmcsim runs simulated Redfish BMCs on loopback, so that users can try the provider and test their Terraform
+// modules without hardware. It is a command-line front end for package bmcsim, which the project's own tests use.
 package main
 
 import (

@@ -1,4 +1,7 @@
-// Package disk reads and writes one block device, or a file that stands in for one.
+// Package disk reads and writes one block device, or a file that stands in for one in tests.
+//
+// It hides the Linux details that installing and wiping share: exclusive access, direct I/O, and a drive's own command for
+// zeroing a range. It also clears the signatures of old partitions, in an order that is safe to interrupt and repeat.
 package disk
 
 import (

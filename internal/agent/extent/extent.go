@@ -1,4 +1,8 @@
-// Package extent writes and reads the stream in which an image travels. protocol.Install describes its format.
+// Package extent encodes and decodes the stream in which the provider sends a disk image to the agent.
+//
+// A disk image is mostly zeros, so the stream has only its other ranges, called extents. Each extent has an offset and a
+// checksum, so the agent can verify and write it as it arrives, without knowing any image format. protocol.Install describes
+// the encoding.
 package extent
 
 import (

@@ -1,4 +1,8 @@
-// Package install writes an image to a disk, in two parts: all but the partition table, and then the table.
+// Package install writes a disk image to a disk, so that an interrupted install never leaves a disk that boots.
+//
+// It works in two phases. Write copies everything except the partition table, and returns a Pending. Commit then writes the
+// table. Between the two, the provider records that the disk is about to become bootable, so a missing record proves that
+// the install did not finish.
 package install
 
 import (

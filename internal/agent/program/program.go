@@ -1,4 +1,7 @@
-// Package program names and runs the programs that the agent needs. Its ISO must have each of them on the PATH.
+// Package program lists and runs the external programs that the agent depends on, such as lsblk and nvme.
+//
+// Each program is a constant here, and the agent's ISO must have all of them on its PATH. Other packages call them through a
+// Runner, which tests replace so that no real device is touched.
 package program
 
 import (

@@ -1,4 +1,7 @@
-// Package progress carries what a running job has to say to the console and the provider.
+// Package progress holds the byte counts and warnings of the agent's running job.
+//
+// The install or wipe updates a Progress from its own goroutines, while the agent reads it for each report to the provider.
+// Warnings are also printed on the server's console.
 package progress
 
 import (

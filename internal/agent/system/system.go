@@ -1,4 +1,8 @@
-// Package system is the server as the agent's ISO sees it: its CD, disks, network and firmware.
+// Package system gives the agent access to the real server: the settings on its virtual CD, its disks, its network, its
+// SMBIOS identity and its UEFI boot entries.
+//
+// It implements agent.Host, so that package agent can be tested without a server. New fails unless the machine was booted
+// from the agent's ISO, because anywhere else the agent would put a working system's disks at risk.
 package system
 
 import (

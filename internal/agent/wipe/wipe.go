@@ -1,4 +1,8 @@
-// Package wipe erases disks, and reads them back.
+// Package wipe erases a server's disks in parallel, and verifies the result.
+//
+// A full wipe prefers a drive's own erase command, and falls back to overwriting the disk with zeros. Some drives report
+// success without erasing anything, so the package writes markers first and reads the disk back afterwards. If a method
+// fails that check, the next one is tried. A quick wipe clears only partition tables and signatures.
 package wipe
 
 import (

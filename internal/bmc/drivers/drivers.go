@@ -1,4 +1,7 @@
-// Package drivers wires every protocol's driver into a bmc.Dialer.
+// Package drivers builds a bmc.Dialer that supports every protocol.
+//
+// The drivers import package bmc, so it cannot import them. This package is the one place that lists them all, and a new
+// driver is registered here.
 package drivers
 
 import (

@@ -1,4 +1,10 @@
-// Package ipmi drives BMCs over IPMI 2.0 (RMCP+), in pure Go.
+// Package ipmi is the driver for BMCs that speak IPMI 2.0 (RMCP+). It is pure Go, and does not need ipmitool.
+//
+// It uses go-ipmi for the wire format, but runs the login itself, because go-ipmi would try a wrong password once for each
+// cipher suite and could lock the account. It also checks incoming datagrams before go-ipmi parses them.
+//
+// A BMC discards unused boot flags after about 60 seconds. The driver disables that timeout where it can, and otherwise sets
+// the flags again before a late power-on, so that a boot from disk is not mistaken for the requested boot.
 package ipmi
 
 import (

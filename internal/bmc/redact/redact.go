@@ -1,4 +1,7 @@
-// Package redact takes secrets and identifiers out of Redfish replies, and leaves them fit to be replayed.
+// Package redact removes secrets and identifiers from captured Redfish responses, so that users can share a capture.
+//
+// The simulator must still be able to replay the result. Each identifier, such as a serial number or an address, is
+// therefore replaced by a random one of the same form, and by the same one wherever it appears.
 package redact
 
 import (

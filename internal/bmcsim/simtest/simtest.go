@@ -1,4 +1,7 @@
-// Package simtest starts simulated BMCs for tests and reads their records.
+// Package simtest adapts package bmcsim for use in Go tests.
+//
+// It starts simulated BMCs that stop when the test ends, and summarises their records as short strings that are easy to
+// compare. It also loads the captures of real BMCs, and builds small stand-ins for the agent's ISO and for disk images.
 package simtest
 
 import (

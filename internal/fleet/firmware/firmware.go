@@ -1,4 +1,7 @@
-// Package firmware finds the components that a user names in a server's firmware inventory. It is pure.
+// Package firmware finds the components that a user names in a server's firmware inventory. It does no I/O.
+//
+// The names "bios" and "bmc" work for every vendor. Any other component is found by its ID, or else by its name, which
+// several components may share. An update is refused if it could downgrade any of them.
 package firmware
 
 import (

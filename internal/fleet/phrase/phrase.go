@@ -1,4 +1,5 @@
-// Package phrase words the counts, lists and identities that the fleet's errors and warnings share.
+// Package phrase formats the parts that the fleet's errors and warnings have in common, so that they read alike: counts,
+// lists of servers, machine identities, and suggestions for a mistyped name.
 package phrase
 
 import (

@@ -1,4 +1,9 @@
-// Package protocol wraps the plugin framework's server, to do what the framework does not or does too slowly.
+// Package protocol wraps the plugin framework's server, to work around its limitations at the level of Terraform's protocol.
+//
+// There are three wrappers. The first takes a pool's members out of each request and passes them to the resource as Members,
+// because the framework is too slow for large nested lists. The second makes validation errors point to the line that is
+// wrong. The third validates an action's configuration again when it is invoked, and lets an interrupted action report the
+// state in which it left its server.
 package protocol
 
 import (

@@ -1,4 +1,8 @@
-// Package kubestore keeps the store's records in one Kubernetes namespace, one ConfigMap each.
+// Package kubestore implements store.Store on the Kubernetes API, with one ConfigMap for each record.
+//
+// It needs only a namespace, and no custom resources or controller. A record's version is its ConfigMap's resourceVersion,
+// so the API server performs the compare-and-swap. Record names and labels can contain text that Kubernetes does not allow,
+// so they are indexed by digest.
 package kubestore
 
 import (

@@ -1,4 +1,8 @@
-// Package sqlstore keeps records in SQLite or PostgreSQL.
+// Package sqlstore implements store.Store on SQLite and on PostgreSQL.
+//
+// Each record is a row with a version, and an update or delete succeeds only if that version is unchanged. Writes that
+// arrive during a commit are queued and share the next one, so that a large pool does not wait for one disk flush for each
+// server. The first write creates the tables, and reading never creates anything.
 package sqlstore
 
 import (

@@ -1,4 +1,7 @@
-// Package storetest is the suite that every store passes.
+// Package storetest is the conformance test suite for implementations of store.Store.
+//
+// The fleet's rules assume that all stores behave alike. Run checks that behaviour: for example, that exactly one of several
+// racing writers wins, that a version is never reused, and that reads change nothing.
 package storetest
 
 import (

@@ -1,4 +1,6 @@
-// Package storeurl turns the provider's store setting into a store.
+// Package storeurl parses the provider's store setting, and opens the SQLite, PostgreSQL or Kubernetes store that it names.
+//
+// A new kind of store is registered here. The setting can contain a password, so errors never quote it.
 package storeurl
 
 import (

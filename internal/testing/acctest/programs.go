@@ -1,4 +1,7 @@
-// Package acctest runs the real Terraform against simulated BMCs and real stores.
+// Package acctest supports acceptance tests, which run the real Terraform against simulated BMCs and real stores.
+//
+// A Lab is one test's BMCs and store, and a Workspace is a Terraform working directory that uses them. A Gate pauses an
+// apply at a chosen BMC write, so that a test can kill it or race it with another at a known step.
 package acctest
 
 import (

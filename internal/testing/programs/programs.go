@@ -1,4 +1,7 @@
-// Package programs finds the programs that tests need.
+// Package programs finds the external programs that tests need.
+//
+// If a program is missing, the test is skipped on a developer's machine but fails in CI, so that CI never passes by skipping
+// tests.
 package programs
 
 import (

@@ -1,4 +1,7 @@
-// Package testdisk makes disk images for tests, with the programs that users make them with.
+// Package testdisk builds small disk images for tests.
+//
+// It uses the standard tools, such as sfdisk, so that the code under test reads the same bytes that users' images have, and
+// not this project's own idea of the formats.
 package testdisk
 
 import (

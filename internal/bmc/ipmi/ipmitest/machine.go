@@ -1,4 +1,7 @@
-// Package ipmitest starts IPMI BMCs on loopback for tests: go-ipmi's server, and OpenIPMI's ipmi_sim.
+// Package ipmitest starts IPMI BMCs on loopback, to test the IPMI driver against.
+//
+// There are two kinds. Server is built on go-ipmi's server, and can inject faults. StartOpenIPMI runs OpenIPMI's ipmi_sim,
+// which shares no code with the driver, and so catches mistakes that go-ipmi would make on both sides.
 package ipmitest
 
 import (

@@ -1,4 +1,5 @@
-// Package resourcetest is an in-memory resource.Reader for tests.
+// Package resourcetest provides an in-memory resource.Reader. A test describes a BMC as a map from paths to JSON, and can
+// make chosen requests fail, without running an HTTP server.
 package resourcetest
 
 import (
