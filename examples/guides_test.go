@@ -116,7 +116,7 @@ func rotatesPasswords(t *testing.T, r *room) {
 	r.workspace.File("rotation.auto.tfvars", fmt.Sprintf("new_bmc_password = %q\nrotated = [\"r1-n1\", \"r1-n2\"]\n", password))
 
 	// The guide warns of this: the refresh goes by the store, which still names the old set.
-	r.workspace.Plan().OK().Warns("cannot be logged in to", "r1-n1", "r1-n2", `with the credential set "default", could not log in`)
+	r.workspace.Plan().OK().Warns("BMC login failed", "r1-n1", "r1-n2", `with the credential set "default", could not log in`)
 	once := map[string]int{"r1-n1": 1, "r1-n2": 1}
 	r.wantFailedLogins("after a plan with a refresh", once)
 	r.workspace.Apply("-refresh=false").Quiet()

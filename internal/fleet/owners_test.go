@@ -79,7 +79,7 @@ func TestOwner_ImportThatWasNeverAppliedHasNoRightAfterALaterOne(t *testing.T) {
 	for _, prior := range []plan.ClaimStatus{overtaken, refreshed} {
 		var warnings problem.Warnings
 		w.must(f.ReleaseClaim(ctx, prior, &warnings))
-		if !mentions(warnings.List(), "forgotten") || w.bmcWrites() != writes {
+		if !mentions(warnings.List(), "only removed from the state") || w.bmcWrites() != writes {
 			t.Fatalf("a destroy made %d BMC writes, with the warnings %v", w.bmcWrites()-writes, warnings.List())
 		}
 	}

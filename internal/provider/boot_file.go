@@ -15,12 +15,12 @@ func bootFileError(f *fleet.Fleet, planned object) (attribute string, err error)
 	boot := openObject(planned.fields["boot"])
 	switch {
 	case planned.text("power") == string(store.PowerOff):
-		return "", nil
+		return attribute, nil
 	case boot.has("file"):
 		_, err = fileserver.OpenImage(boot.text("file"))
 		return "boot.file", err
 	case !planned.mayHave("install"):
-		return "", nil
+		return attribute, nil
 	}
 	if install := openObject(planned.fields["install"]); install.has("image") && !diskimage.IsURL(install.text("image")) {
 		if _, err = fileserver.OpenImage(install.text("image")); err != nil {

@@ -96,7 +96,7 @@ func TestClaim_PutsOffAReinstallWhileItsBMCIsDead(t *testing.T) {
 	r, n1 := newSingleServerRig(t)
 	r.configureClaim(bootRevision("1")).Apply().Quiet()
 	n1.SetFaults(bmcsim.Faults{Dead: true})
-	r.configureClaim(bootRevision("2")).Apply().OK().Warns("is put off", "unreachable")
+	r.configureClaim(bootRevision("2")).Apply().OK().Warns("is postponed", "unreachable")
 	r.wantState(dbClaim, map[string]any{"reachable": false, "power_state": "unknown", "provisioned": true})
 
 	n1.SetFaults(bmcsim.Faults{})

@@ -54,9 +54,9 @@ var faultHeadings = map[bmc.Fault]string{
 	bmc.LoginRefused: "The BMC refused the login",
 	bmc.Untrusted:    "The BMC's address, TLS set-up or certificate is not trusted",
 	bmc.Refused:      "The BMC refused the request",
-	bmc.Unsupported:  "The BMC cannot do this",
+	bmc.Unsupported:  "The BMC does not support this",
 	bmc.BadReply:     "The BMC's reply cannot be used",
-	bmc.BadAddress:   "The address does not name one machine",
+	bmc.BadAddress:   "The address does not identify one machine",
 	bmc.ImageRefused: "The BMC refused the image",
 }
 
@@ -124,7 +124,7 @@ func classify(err error) (heading, attribute string) {
 	case fault != 0:
 		return faultHeadings[fault], "bmc"
 	case errors.As(err, &wrongStore):
-		return "This is another store", ""
+		return "The resource belongs to another store", ""
 	case errors.As(err, &moved):
 		return "The fleet has moved to another store", ""
 	case errors.As(err, &incoming):

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/provider"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/headings"
 )
 
 var checkout = os.DirFS(acctest.Root())
@@ -65,16 +67,28 @@ func TestDocs_DescribeEveryAttributeAndShowAnExampleOfEverything(t *testing.T) {
 	}
 }
 
-func TestDocs_ExplainEveryErrorHeading(t *testing.T) {
-	page := fileText(t, "templates/guides/errors.md.tmpl")
-	source := fileText(t, "internal/fleet/problem/problem.go") + fileText(t, "internal/provider/diagnostics.go")
-	headings := regexp.MustCompile(`(?:Kind = |bmc\.\w+: +|\t\treturn )"([A-Z][^"]+)"`).FindAllStringSubmatch(source, -1)
-	if len(headings) < 30 {
-		t.Fatalf("found only %d headings in the source", len(headings))
+func TestDocs_ExplainEveryHeadingAndNoOther(t *testing.T) {
+	produced, err := headings.Find(t.Context(), ".")
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, heading := range headings {
-		if !strings.Contains(page, "| "+heading[1]+" |") {
-			t.Errorf("the page of errors lacks %q", heading[1])
+	var listed []string
+	for _, row := range regexp.MustCompile(`(?m)^\| (.+?) \|(.*)\|$`).FindAllStringSubmatch(fileText(t, "templates/guides/errors.md.tmpl"), -1) {
+		heading := row[1]
+		switch {
+		case heading == "Error" || heading == "Warning":
+		case !slices.Contains(produced, heading):
+			t.Errorf("the errors page has %q, which the code cannot produce", heading)
+		case slices.Contains(listed, heading):
+			t.Errorf("the errors page has %q twice", heading)
+		case slices.ContainsFunc(strings.Split(row[2], "|"), func(cell string) bool { return strings.TrimSpace(cell) == "" }):
+			t.Errorf("the errors page does not explain %q", heading)
+		}
+		listed = append(listed, heading)
+	}
+	for _, heading := range produced {
+		if !slices.Contains(listed, heading) {
+			t.Errorf("the errors page lacks %q", heading)
 		}
 	}
 }

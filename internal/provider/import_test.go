@@ -88,7 +88,7 @@ func TestImport_TakesThePowerFromTheFormerWorkspace(t *testing.T) {
 
 		former.Apply("tfplan").Fails("Another workspace owns the claim")
 		reconfigure(former, config("off", powerStateForClaim("web", "new", `power = "off"`))).Apply().Fails("has since been imported")
-		reconfigure(former, config("off")).Destroy().OK().Warns("forgotten, not released")
+		reconfigure(former, config("off")).Destroy().OK().Warns("only removed from the state")
 		r.wantHolders(map[string]string{"n1": "db", "n2": "web"})
 		for _, b := range bmcs {
 			wantWrites(t, b)

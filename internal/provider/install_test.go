@@ -116,7 +116,7 @@ func TestAccInstall_InPlaceOfBootLeavesARunningServerAlone(t *testing.T) {
 	r.wantNoWrites(b)
 
 	// Nothing says which of its two disks has the system.
-	r.configureServed(installRevision("3")).Apply().Fails("No disk can be installed to", "2 disks", "install.disk")
+	r.configureServed(installRevision("3")).Apply().Fails("No install disk could be chosen", "2 disks", "install.disk")
 	r.wantNoWrites(b)
 	r.configureServed(`install = { image = "os.img", revision = "3", disk = { serial_number = "DSK0002" } }`).Apply().OK()
 	r.wantDisks(b, bmcsim.OldData, bmcsim.Installed)

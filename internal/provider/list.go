@@ -53,7 +53,7 @@ func (l listing[Record, Model]) results(ctx context.Context, r *fleetResource, r
 			result, last := l.result(ctx, req, record), int64(i+1) == req.Limit
 			// The warning goes with the last result, since Terraform reads no further.
 			if last && i+1 < len(found) {
-				result.Diagnostics.AddWarning("The list is cut short", fmt.Sprintf("Only the first %d of %d are listed. Raise the list block's `limit` for the rest.", i+1, len(found)))
+				result.Diagnostics.AddWarning("The list is truncated", fmt.Sprintf("Only the first %d of %d are listed. Raise the list block's `limit` for the rest.", i+1, len(found)))
 			}
 			if !push(result) || last {
 				return

@@ -200,7 +200,7 @@ func TestPool_IsImportedWithItsSettings(t *testing.T) {
 	if got := toJSON(t, r.claims()[0].Settings); got != settings {
 		t.Errorf("the import changed the settings to %s, from %s", got, settings)
 	}
-	r.Destroy().OK().Warns("forgotten")
+	r.Destroy().OK().Warns("only removed from the state")
 	r.wantNoWrites(r.Sim.BMCs()...)
 	r.wantHolders(map[string]string{"n1": "web", "n3": "web"})
 }

@@ -62,7 +62,7 @@ func TestSkew_LeavesARunningPoolAloneAndLetsItShrink(t *testing.T) {
 	m[0].SetHealth(bmcsim.Critical)
 	r.reassign(m[1])
 
-	web(4, "1", "1.30", "1.34").Apply().OK().Warns("KubernetesVersionSkew", "held back", m[0].Name()+", "+m[1].Name())
+	web(4, "1", "1.30", "1.34").Apply().OK().Warns("KubernetesVersionSkew", "are blocked", m[0].Name()+", "+m[1].Name())
 	wantCondition(t, r.State(webPool), preflightCondition, false, "KubernetesVersionSkew")
 	r.Plan().Empty().Warns("KubernetesVersionSkew")
 	r.wantNoWrites(r.Sim.BMCs()...)
@@ -131,7 +131,7 @@ func TestSkew_WorkersWaitForAControlPlaneThatIsHalfUpgraded(t *testing.T) {
 	controlPlane("1.34").Apply().Fails(stuck.Name())
 
 	r.reassign(r.members("web")[0])
-	w.Apply().Empty().Warns("ControlPlaneIsStable", "1.33 and 1.34", "held back")
+	w.Apply().Empty().Warns("ControlPlaneIsStable", "1.33 and 1.34", "are blocked")
 	wantCondition(t, w.State(webPool), preflightCondition, false, "ControlPlaneIsStable")
 
 	stuck.SetBootDelay(0)

@@ -26,7 +26,7 @@ func TestCopy_LeavesAWorkspaceNothingToDo(t *testing.T) {
 	lab.Sim.ResetRecord()
 
 	first, second, third := teststores.Place{URL: lab.Store}, teststores.PostgreSQL(t), teststores.Kubernetes(t)
-	w.Config(lab.On(second).Provider(), resources).Plan().Fails("This is another store", "is empty")
+	w.Config(lab.On(second).Provider(), resources).Plan().Fails("belongs to another store", "is empty")
 	runTool(t, nil, nil, "copy", first.URL, second.URL).ends(0, "servers: 1, claims: 1", "is sealed")
 	runTool(t, nil, nil, "copy", second.URL, third.URL, "--to-kubeconfig", third.Kubeconfig).ends(0, "servers: 1, claims: 1")
 	w.Config(lab.On(third).Provider(), resources).Plan().Empty().Quiet()

@@ -49,8 +49,9 @@ func (inv Inventory) inheritQuarantine(ctx context.Context, found, server *store
 			continue
 		}
 		if server.Binding != nil {
-			return nil, problem.Errorf(problem.ServerQuarantined, "the machine at %s is quarantined (%s), so server %s, which claim %s holds, cannot become it. "+
-				"Register it under another name, and clear it there.", found.Declared.Address, cmp.Or(m.Quarantine.Reason, "it needs a wipe"), server.Name, server.Binding.ClaimName)
+			return nil, problem.Errorf(problem.ServerQuarantined, "the machine at %s is quarantined (%s). Server %s is held by claim %s, "+
+				"so it cannot be pointed at that machine. Register the machine under another name, and clear its quarantine there.",
+				found.Declared.Address, cmp.Or(m.Quarantine.Reason, "it needs a wipe"), server.Name, server.Binding.ClaimName)
 		}
 		if server.Merge(m.Disks); m.Quarantine.Reason == "" {
 			return lockKeys(known), nil

@@ -92,8 +92,8 @@ func (inv Inventory) makeRoom(ctx context.Context, server *store.Server, force b
 				return store.ErrSkipWrite
 			}
 			if !force {
-				return problem.Errorf(problem.RecoveryConflict, "the state has server %s at %s, and the store has server %s at %s, which cannot both be. "+
-					"If the server was renamed or replaced after the backup, run this again with --force, which unregisters the store's.",
+				return problem.Errorf(problem.RecoveryConflict, "the state has server %s at %s, and the store has server %s at %s, and the two conflict. "+
+					"If the server was renamed or replaced after the backup, run this again with --force, which unregisters the server that is in the store.",
 					server.Name, server.Declared.Address, other.Name, other.Declared.Address)
 			}
 			keys = lockKeys(other)

@@ -77,7 +77,7 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 				return nil
 			}
 			return problem.Errorf(problem.OtherMachine, "server %s was registered as %s, system %s, but %s answers as %s, system %s. "+
-				"Nothing shows that they are one machine. Correct the address or, if it is right, change `revision` too.", ref.Name, phrase.Identity(s.Facts.Identity),
+				"The provider cannot confirm that they are the same machine. Correct the address. If the address is right, also change `revision`.", ref.Name, phrase.Identity(s.Facts.Identity),
 				s.Facts.Profile.SystemPath, fresh.Declared.Address, phrase.Identity(fresh.Facts.Identity), fresh.Facts.Profile.SystemPath)
 		}
 		lifecycle.ForgetEndedFlashes(s)
@@ -97,11 +97,11 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 		return Registration{}, err
 	}
 	if repaired && server.Binding == nil && server.NeedsWipe != "" {
-		warnings.Add("A server still needs a wipe ("+ref.Name+")", "A new `revision` does not change that server %s needs a wipe, so no claim gets it. "+
+		warnings.Add("A server still needs a wipe ("+ref.Name+")", "Server %s still needs a wipe, so it cannot be claimed. A new `revision` does not clear that. "+
 			"Run `baremetalctl wipe %[1]s`.", ref.Name)
 	}
 	if repaired && server.Quarantine != nil {
-		warnings.Add("A quarantine was not lifted ("+ref.Name+")", "Server %s has a quarantine that the plan did not show, so its new `revision` leaves that in place. "+
+		warnings.Add("A quarantine was not lifted ("+ref.Name+")", "Server %s has a quarantine that the plan did not show, so its new `revision` does not lift it. "+
 			"To lift it, change `revision` again, or run `baremetalctl clear %s`. It was quarantined because: %s", ref.Name, ref.Name, server.Quarantine.Reason)
 	}
 	return inv.registration(ref.ID, server, h), inv.forgetMachine(ctx, kept)

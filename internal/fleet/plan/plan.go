@@ -93,7 +93,7 @@ func Update(prior ClaimStatus, settings store.Settings) Plan {
 	}
 	if skewed(prior, settings) {
 		if waiting := p.holdBack(prior, settings); waiting != nil {
-			warnings.Add("Work on "+prior.Ref.Name+" is held back", "While a version check fails, these are not replaced or booted: %s.", phrase.All(waiting))
+			warnings.Add("Changes to "+prior.Ref.Name+" are blocked", "While a version check fails, these are not replaced or booted: %s.", phrase.All(waiting))
 		}
 	}
 	p.describe(prior, settings, &warnings)

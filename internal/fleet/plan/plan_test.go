@@ -38,10 +38,10 @@ func TestPlan_SaysWhatHappensToAMemberWhenChangesMeet(t *testing.T) {
 		"boot added and powered off":   {nil, []edit{boot, off}, up, never, Keep, lifecycle.AdoptServer, "powers off servers"},
 		"boot added, adopted and off":  {nil, []edit{boot}, down, lifecycle.Provisioning{Provisioned: true}, Keep, lifecycle.AdoptServer, "powers on servers"},
 		"swap held back, powered off":  {[]edit{skew}, []edit{off}, critical, at1, Keep, lifecycle.PowerOff, "powers off servers"},
-		"swap held back, boot added":   {[]edit{skew}, []edit{boot}, critical, never, Keep, lifecycle.AdoptServer, "held back"},
+		"swap held back, boot added":   {[]edit{skew}, []edit{boot}, critical, never, Keep, lifecycle.AdoptServer, "are blocked"},
 		"boot held back, drifted off":  {[]edit{skew, boot}, nil, down, at1, Keep, lifecycle.PowerOn, "powers on servers"},
-		"first boot held back":         {[]edit{skew, boot}, nil, down, never, Keep, "", "held back"},
-		"lost, in skew":                {[]edit{inCluster("1.30")}, nil, lifecycle.Unobserved, lost, Vacant, "", "held back"},
+		"first boot held back":         {[]edit{skew, boot}, nil, down, never, Keep, "", "are blocked"},
+		"lost, in skew":                {[]edit{inCluster("1.30")}, nil, lifecycle.Unobserved, lost, Vacant, "", "are blocked"},
 		"lost, and moving out of skew": {[]edit{inCluster("1.30")}, []edit{inCluster("1.31")}, lifecycle.Unobserved, lost, Add, "", "replaces missing members"},
 	} {
 		t.Run(name, func(t *testing.T) {

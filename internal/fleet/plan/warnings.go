@@ -175,14 +175,14 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
-		say("An unfinished boot has lost its files", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` can confirm it. "+
+		say("The files of an unfinished boot are no longer served", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` can confirm it. "+
 			"Otherwise each is left as it is, and is not ready. To reinstall, change "+revision+".")
 	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
 		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))
 	case work.Runs(lifecycle.Finish) && !work.Boots():
 		say("This change finishes an unfinished boot", "The boot has started, so it is not repeated. To reinstall, change "+revision+".")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
-		say("A boot is put off", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it plans the boot.")
+		say("A boot is postponed", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it plans the boot.")
 	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
 		say("An unfinished boot cannot be cancelled yet", "The BMC was not reachable at the last refresh, and may still have a one-time boot set. "+
 			"Do not power the server on until an apply has cleared it.")

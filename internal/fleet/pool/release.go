@@ -21,7 +21,7 @@ func (m Manager) Release(ctx context.Context, prior plan.ClaimStatus, warnings *
 	case errors.Is(err, problem.ErrGone):
 		return nil
 	case problem.Of(err) == problem.Superseded:
-		warnings.Add("The claim was forgotten, not released", "Claim %s belongs to another workspace now. Its servers were not touched.", ref.Name)
+		warnings.Add("The claim was only removed from the state", "Claim %s belongs to another workspace now. Its servers were not touched.", ref.Name)
 		return nil
 	case err != nil:
 		return err

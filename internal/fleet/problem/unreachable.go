@@ -9,8 +9,9 @@ import (
 
 // unreachable is a machine that could not be polled.
 type unreachable struct {
-	name string
-	err  error
+	summary string
+	name    string
+	err     error
 }
 
 // Unreachable warns of a machine that could not be polled. List makes one warning of all that failed in the same way.
@@ -19,19 +20,20 @@ func (w *Warnings) Unreachable(name string, err error) {
 	if kind := Of(err); kind != "" {
 		summary = string(kind)
 	} else if IsLogin(err) {
-		summary = "The BMC cannot be logged in to"
+		summary = "The BMC login failed"
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.unreachable == nil {
 		w.unreachable = map[string][]unreachable{}
 	}
-	w.unreachable[summary] = append(w.unreachable[summary], unreachable{name, err})
+	w.unreachable[summary] = append(w.unreachable[summary], unreachable{summary, name, err})
 }
 
 // unreachableWarning has a name in its heading: Terraform shows only one of the warnings that share a heading,
 // and no resource can speak for another, since none knows whether it is the last to be refreshed.
-func unreachableWarning(summary string, machines []unreachable) Warning {
+func unreachableWarning(machines []unreachable) Warning {
+	summary := machines[0].summary
 	machines = slices.SortedFunc(slices.Values(machines), func(a, b unreachable) int { return cmp.Compare(a.name, b.name) })
 	machines = slices.CompactFunc(machines, func(a, b unreachable) bool { return a.name == b.name })
 	if len(machines) == 1 {

@@ -55,7 +55,7 @@ func (w *Warnings) List() (merged []Warning) {
 		merged[i].Detail = strings.Join(slices.Compact(details[warning.Summary]), "\n\n")
 	}
 	for _, summary := range slices.Sorted(maps.Keys(w.unreachable)) {
-		merged = append(merged, unreachableWarning(summary, w.unreachable[summary]))
+		merged = append(merged, unreachableWarning(w.unreachable[summary]))
 	}
 	return merged
 }
