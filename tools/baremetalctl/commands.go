@@ -15,6 +15,7 @@ import (
 var commands = []command{
 	serversCommand, claimsCommand, statusCommand, healthCommand, eventsCommand, releaseCommand, wipeCommand, clearCommand,
 	exportCommand, importCommand, recoverCommand, copyCommand, checkCommand, captureCommand, screenshotCommand,
+	completionCommand, versionCommand,
 }
 
 type command struct {
@@ -39,6 +40,9 @@ type usageError string
 func (e usageError) Error() string { return string(e) }
 
 func dispatch(ctx context.Context, args []string, c *console) error {
+	if len(args) > 0 && args[0] == completeRequest {
+		return printCandidates(c, args[1:])
+	}
 	flags := c.newFlags()
 	err := flags.Parse(args)
 	args = flags.Args()
@@ -47,19 +51,30 @@ func dispatch(ctx context.Context, args []string, c *console) error {
 		return overview(c.stdout, flags)
 	case err != nil:
 		return usageError(err.Error() + ". A command's own flags go after its name. See `baremetalctl --help`.")
+	case c.version:
+		return c.printVersion()
 	case len(args) == 0:
 		return errors.Join(overview(c.stderr, flags), usageError("name a command."))
 	case args[0] == "help":
 		args = []string{args[1], "--help"}
 	}
+	if cmd, found := findCommand(args[0]); found {
+		return cmd.run(ctx, c, flags, args[1:])
+	}
 	var names []string
 	for _, cmd := range commands {
-		if cmd.name == args[0] {
-			return cmd.run(ctx, c, flags, args[1:])
-		}
 		names = append(names, cmd.name)
 	}
 	return usageError("there is no such command. The commands are " + strings.Join(names, ", ") + ".")
+}
+
+func findCommand(name string) (command, bool) {
+	for _, cmd := range commands {
+		if cmd.name == name {
+			return cmd, true
+		}
+	}
+	return command{}, false
 }
 
 func (cmd command) run(ctx context.Context, c *console, flags *flag.FlagSet, args []string) error {
@@ -72,6 +87,8 @@ func (cmd command) run(ctx context.Context, c *console, flags *flag.FlagSet, arg
 		return listFlags(c.stdout, flags)
 	case err != nil:
 		return usageError(fmt.Sprintf("%v. See `baremetalctl %s --help`.", err, cmd.name))
+	case c.version:
+		return c.printVersion()
 	case len(args) > most || len(args) < most-strings.Count(cmd.arguments, "[") || slices.Contains(args, ""):
 		return usageError("usage: " + cmd.usage())
 	}

@@ -19,7 +19,7 @@ type console struct {
 	getenv         func(string) string
 
 	store, kubeconfig string
-	json              bool
+	json, version     bool
 
 	fleets []*fleet.Fleet
 }
@@ -30,6 +30,7 @@ func (c *console) newFlags() *flag.FlagSet {
 	flags.Func("store", "the store's `URL` (else BAREMETAL_STORE, else baremetal.db in this directory)", notEmpty(&c.store))
 	flags.Func("kubeconfig", "the kubeconfig `FILE` for a Kubernetes store", notEmpty(&c.kubeconfig))
 	flags.BoolVar(&c.json, "json", false, "print JSON")
+	flags.BoolVar(&c.version, "version", false, "print the version and exit")
 	return flags
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"slices"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
@@ -24,8 +23,8 @@ If the command is killed, run it again.
 		w := wipe{request: pool.WipeRequest{Waits: fleet.DefaultWaits}}
 		flags.BoolVar(&w.yes, "yes", false, "do not ask")
 		flags.BoolVar(&w.request.Force, "force", false, "also wipe a server that is on")
-		flags.Func("method", "the `METHOD`: auto (default), bmc or agent", oneOf(&w.request.Method, store.WipeAuto, store.WipeByBMC, store.WipeByAgent))
-		flags.Func("mode", "the `MODE`: full (default), or quick for partition tables and signatures only", oneOf(&w.request.Mode, store.WipeFull, store.WipeQuick))
+		flags.Var(oneOf(&w.request.Method, store.WipeAuto, store.WipeByBMC, store.WipeByAgent), "method", "the `METHOD`: auto (default), bmc or agent")
+		flags.Var(oneOf(&w.request.Mode, store.WipeFull, store.WipeQuick), "mode", "the `MODE`: full (default), or quick for partition tables and signatures only")
 		flags.Func("timeout", "the `DURATION` that the wipe may take (default 12h)", positiveDuration(&w.request.Timeout))
 		w.agent.declare(flags)
 		w.logins.declare(flags)
@@ -39,15 +38,6 @@ type wipe struct {
 	request pool.WipeRequest
 	agent   agentFlags
 	logins  logins
-}
-
-func oneOf[T ~string](target *T, values ...T) func(string) error {
-	return func(value string) error {
-		if *target = T(value); !slices.Contains(values, *target) {
-			return fmt.Errorf("it must be one of %v", values)
-		}
-		return nil
-	}
 }
 
 func (w *wipe) run(ctx context.Context, c *console, args []string) error {

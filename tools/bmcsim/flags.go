@@ -28,6 +28,7 @@ type config struct {
 	role             string
 	secureErase      bool
 	listFaults, noOS bool
+	version          bool
 	qemu             qemuConfig
 }
 
@@ -68,6 +69,7 @@ func parseFlags(args []string, stderr io.Writer) (config, error) {
 	})
 	flags.IntVar(&c.faulty, "faulty", 0, "how many BMCs, from the last, have the faults (default all)")
 	flags.BoolVar(&c.listFaults, "list-faults", false, "describe the faults and exit")
+	flags.BoolVar(&c.version, "version", false, "print the version and exit")
 	c.qemu.addFlags(flags)
 	if err := flags.Parse(args); err != nil {
 		return c, errors.Join(errFlags, err)

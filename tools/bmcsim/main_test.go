@@ -148,3 +148,13 @@ func TestGuide_CommandsRun(t *testing.T) {
 		}
 	}
 }
+
+func TestRun_PrintsItsVersionAndStartsNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ended, stop := context.WithCancel(t.Context())
+	stop()
+	var out strings.Builder
+	if err := run(ended, []string{"--version"}, &out, io.Discard); err != nil || out.String() != "bmcsim dev\n" {
+		t.Errorf("printed %q, error %v", &out, err)
+	}
+}
