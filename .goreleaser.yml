@@ -1,10 +1,12 @@
-# A release in the layout that the Terraform Registry reads. It holds the provider alone,
-# so that no registry can take an archive of baremetalctl or bmcsim for one of its builds.
+# A release in the layout that the Terraform Registry reads. baremetalctl and bmcsim are kept out of the Registry's way:
+# it rejects a release whose SHA256SUMS lists anything but the provider's zips and the manifest.
 version: 2
 project_name: terraform-provider-baremetal
 
 builds:
-  - binary: "{{ .ProjectName }}_v{{ .Version }}"
+  - &build
+    id: provider
+    binary: "{{ .ProjectName }}_v{{ .Version }}"
     # Keep this on one line: `make release-check` narrows it to the platform that it runs on.
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     env: [CGO_ENABLED=0]
@@ -12,22 +14,50 @@ builds:
     flags: ["-trimpath={{ not .IsSnapshot }}"]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *build
+    id: baremetalctl
+    binary: baremetalctl
+    main: ./tools/baremetalctl
+  - <<: *build
+    id: bmcsim
+    binary: bmcsim
+    main: ./tools/bmcsim
 
 archives:
-  - formats: [zip]
+  - id: provider
+    ids: [provider]
+    formats: [zip]
     name_template: "{{ .ProjectName }}_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+  # With hyphens, a tool's archive cannot be taken for a provider's NAME_VERSION_OS_ARCH.zip.
+  - &tool
+    id: baremetalctl
+    ids: [baremetalctl]
+    formats: [tar.gz]
+    format_overrides: [{goos: windows, formats: [zip]}]
+    name_template: "{{ .Binary }}-{{ .Version }}-{{ .Os }}-{{ .Arch }}"
+  - <<: *tool
+    id: bmcsim
+    ids: [bmcsim]
 
 checksum:
+  ids: [provider]
   name_template: "{{ .ProjectName }}_{{ .Version }}_SHA256SUMS"
   algorithm: sha256
   extra_files: &manifest
     - glob: terraform-registry-manifest.json
       name_template: "{{ .ProjectName }}_{{ .Version }}_manifest.json"
 
-# The registry wants a binary signature, not an armored one.
 signs:
-  - artifacts: checksum
+  # The Registry wants a binary signature, not an armored one, from an RSA or DSA key.
+  - id: provider
+    artifacts: checksum
     args: [--batch, --local-user, "{{ .Env.GPG_FINGERPRINT }}", --output, "${signature}", --detach-sign, "${artifact}"]
+  # SHA256SUMS does not cover the tools, so each archive has a signature of its own.
+  - id: tools
+    artifacts: archive
+    ids: [baremetalctl, bmcsim]
+    signature: "${artifact}.asc"
+    args: [--batch, --local-user, "{{ .Env.GPG_FINGERPRINT }}", --output, "${signature}", --armor, --detach-sign, "${artifact}"]
 
 # No suffix, as `init` passes over a pre-release that is not asked for by its exact version.
 snapshot:

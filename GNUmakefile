@@ -1,4 +1,4 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 # Terraform and OpenTofu look here for local providers, unless their configuration has a provider_installation block.
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 # Each reads baremetal-tf/baremetal as a name on its own registry.
@@ -18,6 +18,7 @@ BENCHFLAGS ?=
 PROVIDER := terraform-provider-baremetal
 PLUGIN = baremetal-tf/baremetal/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 EXE = $(shell go env GOEXE)
+LDFLAGS = -s -w -X main.version=$(VERSION)
 SETUP := tools/setup/install.sh
 
 # Everything but the race build compiles with the same settings, and so shares one build cache.
@@ -30,13 +31,13 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 default: build
 
 build: provider
-	go build -o bin/ ./tools/baremetalctl
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./tools/baremetalctl
 
 provider:
-	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/$(PROVIDER)$(EXE) .
+	go build -ldflags '$(LDFLAGS)' -o bin/$(PROVIDER)$(EXE) .
 
 simulator:
-	go build -o bin/ ./tools/bmcsim
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./tools/bmcsim
 
 # The ISO that installs images and wipes disks, from Debian's packages.
 agent-image:
@@ -118,7 +119,7 @@ docs: mirror
 docs-check: mirror
 	tools/docs/generate.sh --check
 
-# Installs from a snapshot's zip and from a clone of HEAD, and applies the quickstart with each.
-release-check: simulator
+# Installs from a snapshot's zip and from a clone of HEAD, and applies the quickstart with each. Runs the tools from their archives.
+release-check: build simulator
 	$(SETUP) terraform tofu goreleaser
-	tools/release/check.sh
+	VERSION=$(VERSION) tools/release/check.sh

@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 makes a draft release. It needs the secrets GPG_PRIVATE_KEY and GPG_PASSPHRASE.
+# A tag such as v0.2.0 makes a draft release. It needs the secrets GPG_PRIVATE_KEY and GPG_PASSPHRASE.
+# The key must be RSA or DSA: the Terraform Registry rejects the ECC keys that GnuPG makes by default.
 name: Release
 
 on:

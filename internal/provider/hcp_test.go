@@ -119,11 +119,11 @@ func TestHCP_FindsTheProviderBesideTheConfiguration(t *testing.T) {
 	// As on a worker, no CLI configuration says where providers are. With no store in use, none has to be set either.
 	w := hcpWorker(acctest.NewWorkspace(t), "TF_CLI_CONFIG_FILE="+os.DevNull, "HTTPS_PROXY="+internet.URL).Config(
 		providerWith("credentials = { default = "+loginOf(lab, trustOf(lab))+" }"), powerStateOf("on", bmcAt(b.Address())))
-	dir := filepath.Join(w.Dir, "terraform.d/plugins/registry.terraform.io/baremetal-tf/baremetal/0.1.0", runtime.GOOS+"_"+runtime.GOARCH)
+	dir := filepath.Join(w.Dir, "terraform.d/plugins/registry.terraform.io/baremetal-tf/baremetal/0.2.0", runtime.GOOS+"_"+runtime.GOARCH)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Symlink(acctest.Build(t, ".", "terraform-provider-baremetal"), filepath.Join(dir, "terraform-provider-baremetal_v0.1.0")); err != nil {
+	if err := os.Symlink(acctest.Build(t, ".", "terraform-provider-baremetal"), filepath.Join(dir, "terraform-provider-baremetal_v0.2.0")); err != nil {
 		t.Fatal(err)
 	}
 	w.Run("init").OK()

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the provider as the manual says, from a snapshot's zip and from a clone of HEAD, and applies the
-# quickstart with each on Terraform and on OpenTofu. Run it with `make release-check`.
+# quickstart with each on Terraform and on OpenTofu. It also runs baremetalctl and bmcsim from the snapshot's archives.
+# Run it with `make release-check`.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 root=$PWD
@@ -15,6 +16,7 @@ if [[ ${1:-} != --isolated ]]; then
 fi
 
 source tools/setup/terraform-env.sh
+make_version=$VERSION
 unset TF_CLI_CONFIG_FILE "${!XDG_@}" MAKEFLAGS PLUGIN_DIR REGISTRIES VERSION
 # Go keeps its caches and settings when HOME changes, so no dependency is compiled again.
 for name in GOCACHE GOMODCACHE GOENV; do
@@ -58,7 +60,7 @@ quickstart() {
   local dir="$HOME/$1" deadline=$((SECONDS + 60))
   mkdir "$dir"
   cp "$root"/examples/quickstart/*.tf "$dir/"
-  "$root/bin/bmcsim" -tfvars "$dir/bmcsim.auto.tfvars.json" >"$dir/bmcsim.log" 2>&1 &
+  "$work/tools/bmcsim" -tfvars "$dir/bmcsim.auto.tfvars.json" >"$dir/bmcsim.log" 2>&1 &
   simulator=$!
   until [[ -s $dir/bmcsim.auto.tfvars.json ]]; do
     ((SECONDS < deadline)) || fail "the simulator did not start: $(cat "$dir/bmcsim.log")"
@@ -83,6 +85,12 @@ snapshot() {
   quietly goreleaser release --snapshot --config "$work/goreleaser.yml"
 }
 
+# prints_version checks the version that was stamped into the program $1.
+prints_version() {
+  quietly "$1" --version
+  [[ $(<"$work/log") == "${1##*/} $2" ]] || fail "$1 --version must print $2."
+}
+
 platform="$(go env GOOS)_$(go env GOARCH)"
 
 say "From a snapshot's zip"
@@ -97,12 +105,23 @@ quietly gpg --verify "${release}_SHA256SUMS.sig" "${release}_SHA256SUMS"
 quietly shasum -a 256 -c "${release}_SHA256SUMS"
 [[ $(<"$work/log") == "${release}_$platform.zip: OK"$'\n'"${release}_manifest.json: OK" ]] ||
   fail "SHA256SUMS must list the zip and the manifest, and nothing else."
+version=${release##*_}
+mkdir "$work/tools"
+for tool in baremetalctl bmcsim; do
+  archive="$tool-$version-${platform/_/-}.tar.gz"
+  quietly gpg --verify "$archive.asc" "$archive"
+  quietly tar -xzf "$archive" -C "$work/tools" "$tool"
+  prints_version "$work/tools/$tool" "$version"
+  prints_version "$root/bin/$tool" "$make_version"
+done
 for registry in registry.terraform.io registry.opentofu.org; do
   mkdir -p "$HOME/.terraform.d/plugins/$registry/baremetal-tf/baremetal"
   cp "${release}_$platform.zip" "$HOME/.terraform.d/plugins/$registry/baremetal-tf/baremetal/"
 done
 quickstart terraform
 quickstart tofu
+quietly "$work/tools/baremetalctl" servers --store "sqlite:$HOME/tofu/baremetal.db"
+grep -q ' provisioned' "$work/log" || fail "baremetalctl did not list the quickstart's server."
 
 say "From a clone"
 new_home clone
