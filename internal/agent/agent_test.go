@@ -55,7 +55,7 @@ func TestAgent_TalksOnlyToThePinnedCertificate(t *testing.T) {
 		if strings.Contains(line, "token") {
 			t.Errorf("the token is on the console: %s", line)
 		}
-		if strings.Contains(line, "certificate is not that of the provider") || strings.Contains(line, "In contact") {
+		if strings.Contains(line, "certificate does not belong to the provider") || strings.Contains(line, "In contact") {
 			cancel()
 		}
 	}), "", 0)

@@ -29,7 +29,7 @@ func newClient(settings protocol.Settings, host Host) *http.Client {
 				InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the pin.
 				VerifyConnection: func(state tls.ConnectionState) error {
 					if sum := sha256.Sum256(state.PeerCertificates[0].Raw); !strings.EqualFold(hex.EncodeToString(sum[:]), settings.CertificateSHA256) {
-						return errors.New("the certificate is not that of the provider that served this ISO")
+						return errors.New("the certificate does not belong to the provider that served this ISO")
 					}
 					return nil
 				},
@@ -42,7 +42,7 @@ func newClient(settings protocol.Settings, host Host) *http.Client {
 func newRequest(ctx context.Context, method, address string, body io.Reader) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil || request.URL.Scheme != "https" {
-		return nil, stopError{errors.New("the provider has given a URL that is not HTTPS")}
+		return nil, stopError{errors.New("the provider sent a URL that is not HTTPS")}
 	}
 	return request, nil
 }

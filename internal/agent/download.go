@@ -56,7 +56,7 @@ func (d *download) Read(p []byte) (int, error) {
 		case tries == downloadTries:
 			return 0, fmt.Errorf("the download failed %d times at byte %d: %s", tries, d.offset, withoutURL(err).Error())
 		case tries == 1 && d.ctx.Err() == nil:
-			d.Console.Printf("The download broke at byte %d, and will be resumed: %v", d.offset, withoutURL(err))
+			d.Console.Printf("The download was interrupted at byte %d, and will be resumed: %v", d.offset, withoutURL(err))
 		}
 		if err := sleep(d.ctx, d.Interval); err != nil {
 			return 0, err

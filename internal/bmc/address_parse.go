@@ -38,9 +38,9 @@ func ParseAddress(text string) (Address, error) {
 	case len(text) > maxAddressLen:
 		return Address{}, errors.New("the address is longer than 1024 characters")
 	case strings.Contains(text, "@"):
-		return Address{}, errors.New("the address holds a user name or password; remove it and put it in the provider's credentials")
+		return Address{}, errors.New("the address contains a user name or password; remove it and put it in the provider's credentials")
 	case strings.ContainsAny(text, "?#"):
-		return Address{}, errors.New("the address has a query or a fragment; remove all from the ? or # on")
+		return Address{}, errors.New("the address has a query or a fragment; remove the ? or # and everything after it")
 	}
 	scheme, rest, found := strings.Cut(text, "://")
 	if !found {
@@ -72,7 +72,7 @@ func parseScheme(scheme string) (Address, error) {
 	case scheme == "https":
 		return Address{Protocol: Redfish}, nil
 	case scheme == "http":
-		return Address{}, errors.New("with http:// the password would travel unencrypted; write redfish:// for HTTPS, or redfish+http:// if you mean that")
+		return Address{}, errors.New("with http:// the password would travel unencrypted; write redfish:// for HTTPS, or redfish+http:// if you want plain HTTP")
 	case slices.Contains(redfishSchemes, name) && (name == scheme || carrier == "https" || carrier == "http"):
 		return Address{Protocol: Redfish, plainHTTP: carrier == "http"}, nil
 	}
@@ -126,7 +126,7 @@ func (a *Address) setPath(path string) error {
 	}
 	if a.Protocol != Redfish {
 		if strings.Trim(path, "/") != "" {
-			return errors.New("an " + strings.ToUpper(string(a.Protocol)) + " address has no path; remove all after the host and port")
+			return errors.New("an " + strings.ToUpper(string(a.Protocol)) + " address cannot have a path; remove everything after the host and port")
 		}
 		return nil
 	}
@@ -148,7 +148,7 @@ func (a *Address) setPath(path string) error {
 func (a *Address) setWebhookPath(path string) error {
 	match := webhookPath.FindStringSubmatch(path)
 	if match == nil {
-		return errors.New("an RPC address is the webhook's URL and then its name for the machine; write it as rpc://HOST[/PATH]/MACHINE")
+		return errors.New("an RPC address is the webhook's URL followed by the webhook's name for the machine; write it as rpc://HOST[/PATH]/MACHINE")
 	}
 	machine, err := url.PathUnescape(match[2])
 	isDots := func(segment string) bool { return segment == "." || segment == ".." }

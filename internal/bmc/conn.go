@@ -125,7 +125,7 @@ func (c *Conn) SetLocator(ctx context.Context, on bool) (evidence string, err er
 	if !ok {
 		return "", &Error{
 			Fault: Unsupported, Address: c.address.String(), Op: "switch the locator light",
-			Message: "there is none to switch over " + string(c.address.Protocol) + "://", Advice: "Find the machine by its label or its cabling.",
+			Message: "the locator light cannot be controlled over " + string(c.address.Protocol) + "://", Advice: "Find the machine by its label or its cabling.",
 		}
 	}
 	return locator.SetLocator(ctx, on)

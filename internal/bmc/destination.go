@@ -58,7 +58,7 @@ func (d destination) checkProxy(proxy *url.URL) error {
 		return err
 	case !listed:
 		return &notAllowedError{
-			"the proxy would look up " + d.address.host + ", which the ranges in the credentials' allowed_addresses cannot check",
+			"the proxy would look up " + d.address.host + ", so its IP address cannot be checked against the ranges in the credentials' allowed_addresses",
 			"Use the BMC's IP address, add its name or a *.domain pattern to allowed_addresses, or put it in NO_PROXY.",
 		}
 	case len(d.allowed) > 0 && !d.address.UsesTLS() && !d.allowed.lists(strings.ToLower(proxy.Hostname())):

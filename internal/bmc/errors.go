@@ -33,12 +33,12 @@ const (
 // The advice that is the same for every protocol.
 const (
 	AdviseFirmware = "Restart the BMC or update its firmware, then try again."
-	AdviseLost     = "It may have been carried out: check the machine's state before you try again."
-	AdviseWait     = "This may pass: try again later, and restart the BMC if it goes on."
+	AdviseLost     = "The request may have been carried out. Check the machine's state before you try again."
+	AdviseWait     = "This may be temporary. Try again later, and restart the BMC if it continues."
 	AdviseLog      = "Look in the BMC's log for the cause, then try again."
-	AdviseRights   = "Give this user the rights for it on the BMC, or use other credentials."
+	AdviseRights   = "Give this user the required privileges on the BMC, or use other credentials."
 	AdviseAddress  = "Check which BMC has this address."
-	AdviseLogin    = "Check the user name and password in the provider's credentials. No more logins were tried, so as not to lock the account."
+	AdviseLogin    = "Check the user name and password in the provider's credentials. No more logins were tried, to avoid locking the account."
 )
 
 // Error is a failed exchange with a BMC.

@@ -47,6 +47,6 @@ func (e *changedCertificateError) advice() string {
 	if !e.pinned {
 		return fmt.Sprintf("It presented SHA-256 %s, and a moment later %s. Check that only one BMC answers at the address, then try again.", e.expected, e.found)
 	}
-	return fmt.Sprintf("The pinned one has SHA-256 %s, and this one has %s, so no password was sent. "+
-		"If the BMC was given that certificate, change the server's `revision` to pin it.", e.expected, e.found)
+	return fmt.Sprintf("The pinned certificate has SHA-256 %s, and this one has %s, so no password was sent. If the BMC's certificate was replaced on purpose, "+
+		"change the server's `revision` to pin the new one.", e.expected, e.found)
 }

@@ -36,8 +36,8 @@ func (t *Transport) isForwarded() bool {
 	return proxy != nil && t.origin.Scheme == "http"
 }
 
-const adviseProxy = "That is the proxy's TLS, not the BMC's. Check HTTPS_PROXY and HTTP_PROXY, " +
-	"add the proxy's issuer to this computer's authorities, or put the BMC in NO_PROXY."
+const adviseProxy = "The TLS error comes from the proxy, not from the BMC. Check HTTPS_PROXY and HTTP_PROXY, " +
+	"add the proxy's issuer to this computer's trusted certificates, or put the BMC in NO_PROXY."
 
 func isProxyError(err error) bool {
 	hop, ok := errors.AsType[*net.OpError](err)

@@ -75,7 +75,7 @@ func preparePath(ctx context.Context, path, checksum string) (image *Image, err 
 func readPath(path string, read func(*io.SectionReader) error) error {
 	before, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("there is no such file. A relative path starts at the folder in which Terraform runs")
+		return errors.New("there is no such file. A relative path starts at Terraform's working directory")
 	} else if err != nil {
 		return err
 	}

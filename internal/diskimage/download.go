@@ -38,7 +38,7 @@ func (d downloader) download(ctx context.Context, location string, file *tempFil
 	client := &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		next.Header.Del("Referer") // It would carry the query to another host.
 		if len(via) >= 10 {
-			return errors.New("it is redirected more than 10 times")
+			return errors.New("it was redirected more than 10 times")
 		}
 		return nil
 	}}

@@ -64,7 +64,8 @@ func unknownFormat(head []byte) error {
 	if isWebPage(head) {
 		return errors.New("it is a web page, not a disk image. Use the address of the image file itself")
 	}
-	return errors.New("its format is unknown, or it has no partition table. Use a raw or qcow2 image of a whole disk, as it is or compressed once with gzip, xz or zstd")
+	return errors.New("its format is unknown, or it has no partition table. Use a raw or qcow2 image of a whole disk, either uncompressed or compressed once with gzip, " +
+		"xz or zstd")
 }
 
 func isWebPage(head []byte) bool {

@@ -57,7 +57,7 @@ func CheckSource(location, checksum string) error {
 // CheckChecksum fails unless a checksum is "sha256:" or "sha512:" and a digest. Letter case and surrounding space do not matter.
 func CheckChecksum(checksum string) error {
 	if !checksumPattern.MatchString(normalize(checksum)) {
-		return errors.New(`a checksum is "sha256:" and 64 hexadecimal digits, or "sha512:" and 128`)
+		return errors.New("a checksum must be \"sha256:\" followed by 64 hexadecimal digits, or \"sha512:\" followed by 128")
 	}
 	return nil
 }
@@ -79,7 +79,8 @@ func verify(ctx context.Context, file *io.SectionReader, checksum string) error 
 	if got == want {
 		return nil
 	}
-	advice := "The checksum is that of the file as it is published, before any decompression. Check that the file is complete and that both are of the same release"
+	advice := "The checksum must be that of the published file, before any decompression. Check that the download is complete, " +
+		"and that the file and the checksum are from the same release"
 	if isWebPage(firstBytes(file)) {
 		advice = "It is a web page. Use the address of the image file itself"
 	}

@@ -89,7 +89,7 @@ func (c Client) localAddress(ctx context.Context) (string, error) {
 	}
 	local, err := routeFrom(ctx, c.BMC)
 	if err != nil {
-		return "", fmt.Errorf("no address of this machine reaches %s: %w. Set `%s` and `file_server.listen`", c.BMC, err, c.Setting())
+		return "", fmt.Errorf("this machine has no route to %s: %w. Set `%s` and `file_server.listen`", c.BMC, err, c.Setting())
 	}
 	return local, nil
 }

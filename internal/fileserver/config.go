@@ -80,7 +80,8 @@ func parseAddress(text string) (host string, port uint16, err error) {
 		host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	}
 	if port = parsePort(portText); !isHost(host) || hasPort && port == 0 || isWildcard(host) {
-		return "", 0, errors.New(`it is not an address of this machine as others reach it. Write it like "10.20.0.5" or "deploy.example.com:8443", with no scheme or path`)
+		return "", 0, errors.New("it is not a host name or an IP address at which others can reach this machine. Write it like \"10.20.0.5\" or \"deploy.example.com:8443\", " +
+			"with no scheme or path")
 	}
 	return host, port, nil
 }

@@ -31,7 +31,8 @@ func OpenImage(path string) (*Image, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%q cannot be read: %w. A relative path starts where Terraform runs: use \"${path.module}/…\" for a file in a module", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("%q cannot be read: %w. A relative path starts at Terraform's working directory, so use \"${path.module}/…\" for a file in a module",
+			path, errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%q is not a regular file. Give the path of the image itself", path)
 	case info.Size() == 0:

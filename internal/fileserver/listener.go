@@ -27,10 +27,10 @@ func (r portRange) listen(ctx context.Context) (tcp net.Listener, err error) {
 		}
 	}
 	if r.last > r.first {
-		err = fmt.Errorf("every port from %d to %d failed, the last with: %w", r.first, r.last, err)
+		err = fmt.Errorf("every port from %d to %d failed. The last error was: %w", r.first, r.last, err)
 	}
-	return nil, fmt.Errorf("the file server cannot listen: %w. Stop what uses the port, or change `file_server.listen`. "+
-		"A range, such as \":8443-8450\", lets several applies run at once", err)
+	return nil, fmt.Errorf("the file server cannot listen: %w. Stop the program that uses the port, or change `file_server.listen`. A range, such as \":8443-8450\", "+
+		"lets several applies run at once", err)
 }
 
 // listener takes HTTP and HTTPS on one port.

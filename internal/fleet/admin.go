@@ -116,7 +116,7 @@ func (f *Fleet) Evict(ctx context.Context, shown pool.Holder, warnings *problem.
 
 func unlisted(err error, db *store.DB, name string) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return problem.Errorf(problem.NoSuchServer, "no server %q is registered in %s. `baremetalctl servers` lists those that are.", name, db)
+		return problem.Errorf(problem.NoSuchServer, "no server %q is registered in %s. `baremetalctl servers` lists the registered servers.", name, db)
 	}
 	return err
 }

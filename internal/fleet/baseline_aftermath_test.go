@@ -64,7 +64,7 @@ func TestFirmware_StaysWithTheFirstServerUntilThatRunsIt(t *testing.T) {
 			r.interruptAfter(r.sims[0], bmcsim.FirmwareUpdate)
 			setAside(r)
 			r.settings.MaxUnavailable = 2
-			r.fails(r.apply(), "no other server was given")
+			r.fails(r.apply(), "not sent to any other server")
 			r.want("flashed", "", func(b *bmcsim.BMC) bool { return len(b.Flashes()) > 0 })
 		})
 	}
@@ -108,14 +108,14 @@ func TestBaseline_ThePlanSaysWhyAServerThatIsOffStarts(t *testing.T) {
 	r.settings.Firmware = nil
 	r.plan()
 	r.warned("cannot be withdrawn")
-	r.warned("Each is off, and is started from its disk")
+	r.warned("Each is off, and this change would start it from its disk")
 	r.must(r.apply())
 
 	r.sims[0].SetPower(bmcsim.Off)
 	r.settings.Power = store.PowerIgnore
 	r.setBIOS("LogicalProc", "Disabled")
 	r.plan()
-	r.warned("Each is off, and is started into its firmware's set-up")
+	r.warned("Each is off, so it is started into its firmware's set-up")
 }
 
 func TestBaseline_WaitsForTheInstallerOfAPowerState(t *testing.T) {

@@ -184,9 +184,9 @@ func (r *killRig) clearQuarantine() {
 func (r *killRig) applyAgain() {
 	if r.unsent() {
 		err := r.apply()
-		r.fails(err, "may not have arrived", "not flashed twice", "`revision`")
+		r.fails(err, "may not have received the image", "not flashed twice", "`revision`")
 		if r.scene != newServer && r.sim.Power() == bmcsim.Off {
-			r.fails(err, "It is off")
+			r.fails(err, "It stays off")
 		}
 		r.must(errorOf(r.db.Servers.Change(r.Context(), "n0", func(s *store.Server) error { lifecycle.ForgetEndedFlashes(s); return nil })))
 		r.maxRounds++

@@ -176,7 +176,7 @@ func TestBaseline_TakesASecondRoundForWhatAnotherSettingUnlocks(t *testing.T) {
 func TestBaseline_UsesTheIdleAgentWhereThereIsNoBootToSetUp(t *testing.T) {
 	r := newPoolRig(t, 1, 1, bmcsim.Machine{NoSetup: true})
 	r.setBIOS("LogicalProc", "Disabled")
-	r.fails(r.apply(), "idle agent can stand in", "agent_image")
+	r.fails(r.apply(), "agent's ISO could be booted instead", "agent_image")
 	r.wantBoots(r.sims[0], "")
 	r.wantNothingPending(r.sims[0])
 
@@ -204,7 +204,7 @@ func TestBaseline_RefusesMistakesBeforeAnyMemberGoesDown(t *testing.T) {
 			r.settings.Firmware.Updates[0].Checksum = "sha256:" + strings.Repeat("0", 64)
 		},
 		"would downgrade": func() { r.sims[1].SetFirmwareVersion("NIC2", "30"); r.addUpdate("Simulated NIC", "25") },
-		"enforces nothing": func() {
+		"secure boot is not enforced": func() {
 			r.sims[1].SetSettingsFaults(bmcsim.SettingsFaults{SetupMode: true})
 			r.settings.SecureBoot = new(true)
 		},
@@ -296,7 +296,7 @@ func TestBaseline_ThatIsIgnoredFailsAndBootsNoInstaller(t *testing.T) {
 			r := newPoolRig(t, 1, 1, slowFirmware(faults))
 			r.settings.PowerTimeout = 2 * time.Second
 			r.setBIOS("LogicalProc", "Disabled")
-			r.fails(r.apply(), "still have another value: LogicalProc", want)
+			r.fails(r.apply(), "still differ: LogicalProc", want)
 			r.wantBoots(r.sims[0], "BiosSetup")
 			r.wantOn("")
 			r.wantNothingPending(r.sims[0])

@@ -212,7 +212,7 @@ func (f *Fleet) UpgradeWarning() []problem.Warning {
 	return []problem.Warning{{
 		Summary: "This change upgrades the store",
 		Detail: fmt.Sprintf("The first change upgrades the store to format %d, once the applies that are running on it have ended. "+
-			"Every workspace that shares it must then upgrade its provider too, and baremetalctl: older releases stop with an error. "+
-			"To be able to go back, run `baremetalctl export` with the older release first.", store.Format),
+			"Every workspace that shares it must then upgrade its provider too, and baremetalctl: older releases stop with an error. To be able to downgrade later, "+
+			"run `baremetalctl export` with the older release first.", store.Format),
 	}}
 }

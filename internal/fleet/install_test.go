@@ -73,7 +73,7 @@ func TestInstall_AnAgentWithoutAJobLeavesTheOldSystem(t *testing.T) {
 	}
 	runAgentCases(t, map[string]agentCase{
 		"silent":                    noJob(bmcsim.AgentFaults{Silent: true}, problem.AgentSilent, "did not call"),
-		"another machine":           noJob(bmcsim.AgentFaults{OtherIdentity: true}, problem.AgentSilent, "another machine"),
+		"another machine":           noJob(bmcsim.AgentFaults{OtherIdentity: true}, problem.AgentSilent, "a different machine"),
 		"another version":           noJob(bmcsim.AgentFaults{OtherVersion: true}, problem.NoAgentImage, "version 2 of the protocol"),
 		"the system's disk is dead": noJob(bmcsim.AgentFaults{HiddenDrive: "DSK0001"}, problem.NoDisk, "DSK0001"),
 		"another sector size":       noJob(bmcsim.AgentFaults{LargeSectors: "DSK0001"}, problem.NoDisk, "sectors of 512 bytes"),
@@ -155,7 +155,7 @@ func TestInstall_AReinstallOnAnotherDisk(t *testing.T) {
 			status, err = r.update(r.Context(), status, r.installing("2"))
 			r.must(err)
 			r.sim.ResetRecord()
-			r.fails(errorOf(r.update(r.Context(), status, r.installing("3"))), problem.NoDisk, "nothing records which")
+			r.fails(errorOf(r.update(r.Context(), status, r.installing("3"))), problem.NoDisk, "no record of which")
 			r.wantNoWrites()
 		}},
 		"the old system is still there": {run: func(r *agentRig) {

@@ -49,7 +49,7 @@ func TestScaleDownFirst_MovesTheHighestMembersUntouched(t *testing.T) {
 	r.settings.Replicas, r.settings.ScaleDownFirst = 3, []string{"n2", "nope", "n0"}
 	r.must(r.apply())
 	r.warned("n3 from 3 to 0, n4 from 4 to 2")
-	r.warned("does not hold nope, so the highest indexes go instead: n5")
+	r.warned("does not hold nope, so the members with the highest indexes are released instead: n5")
 	r.wantMembers("n3 n1 n4")
 	r.wantWritten("n0 n2 n5")
 	r.wantSettled()

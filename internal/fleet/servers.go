@@ -52,8 +52,8 @@ func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef, w
 	}
 	successor, err := inventory.Inventory(s).Unregister(ctx, ref)
 	if _, ours := f.registered.Load(successor); successor != "" && !ours {
-		warnings.Add("The server stays registered ("+ref.Name+")", "Server %s was registered again after this resource was created, so its record has another `id` "+
-			"and was left in the store. Claims can still take it. If no other resource has it, import it and destroy it again.", ref.Name)
+		warnings.Add("The server stays registered ("+ref.Name+")", "Server %s was registered again after this resource was created, "+
+			"so its record has another `id` and was left in the store. Claims can still take it. If no other resource manages it, import it and destroy it again.", ref.Name)
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func (r *Runner) Run(ctx context.Context, call Call) (lastLines string, err erro
 		return "", context.Cause(ctx)
 	}
 	timeout := cmp.Or(call.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it was still running after %s, which is `hooks.timeout`", timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it was still running when `hooks.timeout` (%s) expired", timeout))
 	defer cancel()
 
 	out := &output{passwords: r.passwords, log: call.Log}

@@ -67,7 +67,7 @@ func TestRun_NamesAProgramThatIsMissing(t *testing.T) {
 func TestRun_EndsTheWholeProcessGroup(t *testing.T) {
 	t.Parallel()
 	interrupted := errors.New("interrupted")
-	for name, want := range map[string]string{"timeout": "still running after 2s", "interruption": interrupted.Error()} {
+	for name, want := range map[string]string{"timeout": "still running when `hooks.timeout` (2s) expired", "interruption": interrupted.Error()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// The pipe ends only when the child that ignores SIGTERM has.

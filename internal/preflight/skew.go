@@ -81,16 +81,16 @@ func CheckWorker(worker Version, kubeadm bool, controlPlane []Version) (failures
 		fail(KubernetesVersionSkew, "the worker's %s is newer than the control plane's %s, and a kubelet may never be newer than an API server. "+
 			"For the worker, %s would pass; or upgrade the control plane first.", worker, lo, passing)
 	case !supported.contains(w):
-		fail(KubernetesVersionSkew, "the worker's %s is %d minors behind the control plane's %s, and a kubelet of that version may be at most %d behind. "+
+		fail(KubernetesVersionSkew, "the worker's %s is %d minor versions behind the control plane's %s, and a kubelet of that version may be at most %d behind. "+
 			"For the worker, %s would pass.", worker, hi.Minor()-w, hi, maxKubeletSkew(w), passing)
 	}
 	if kubeadm && w != hi.Minor() {
-		fail(KubeadmVersionSkew, "the worker's %s is not of the same minor as the control plane's %s, and kubeadm joins only a cluster of its own minor. "+
-			"For the worker, 1.%d would pass.", worker, hi, hi.Minor())
+		fail(KubeadmVersionSkew, "the worker's %s does not have the same minor version as the control plane's %s, "+
+			"and kubeadm joins only a cluster of its own minor version. For the worker, 1.%d would pass.", worker, hi, hi.Minor())
 	}
 	if len(versions) > 1 {
-		fail(ControlPlaneIsStable, "the control plane has the versions %s, so it is in the middle of an upgrade, and the worker's %s must wait for that. "+
-			"A control plane all at %s would pass.", joinVersions(versions), worker, hi)
+		fail(ControlPlaneIsStable, "the control plane has the versions %s, so it is in the middle of an upgrade, and the worker's %s must wait until that is finished. "+
+			"The check would pass with the whole control plane at %s.", joinVersions(versions), worker, hi)
 	}
 	return failures
 }
@@ -112,15 +112,17 @@ func CheckControlPlane(to Version, from *Version, others, workers []Node) []Fail
 		}
 	}
 	if from != nil {
-		require(minorRange{from.Minor(), from.Minor() + 1}, "it has %s, and a control plane never moves down a minor, nor up more than one at a time", from)
+		require(minorRange{from.Minor(), from.Minor() + 1}, "it has %s, and a control plane cannot be downgraded to an older minor version, "+
+			"or upgraded by more than one at a time", from)
 	}
 	for _, other := range oldestAndNewest(others) {
 		m := other.Version.Minor()
-		require(minorRange{m - 1, m + 1}, "%s has %s, and API servers must be within one minor of each other", other.Name, other.Version)
+		require(minorRange{m - 1, m + 1}, "%s has %s, and API servers must be within one minor version of each other", other.Name, other.Version)
 	}
 	for _, worker := range oldestAndNewest(workers) {
 		w := worker.Version.Minor()
-		require(minorRange{w, w + maxKubeletSkew(w)}, "the workers %s have %s, and a kubelet of that version may be neither newer than an API server nor more than %d minors behind it",
+		require(minorRange{w, w + maxKubeletSkew(w)}, "the workers %s have %s, "+
+			"and a kubelet of that version may be neither newer than an API server nor more than %d minor versions behind it",
 			worker.Name, worker.Version, maxKubeletSkew(w))
 	}
 	if violations == nil {

@@ -44,7 +44,7 @@ func TestCheckWorker_AtEveryBoundary(t *testing.T) {
 		{worker: "1.34.9", controlPlane: "1.34.1"},
 		{worker: "1.35.0", controlPlane: "1.34.9", want: []preflight.Check{skew}, says: "1.31 to 1.34 would pass"},
 		{worker: "1.31", controlPlane: "1.34.1"},
-		{worker: "1.30.14", controlPlane: "v1.34.1", want: []preflight.Check{skew}, says: "1.30.14 is 4 minors behind the control plane's v1.34.1"},
+		{worker: "1.30.14", controlPlane: "v1.34.1", want: []preflight.Check{skew}, says: "1.30.14 is 4 minor versions behind the control plane's v1.34.1"},
 		{worker: "1.25", controlPlane: "1.28"},
 		{worker: "1.25", controlPlane: "1.29", want: []preflight.Check{skew}, says: "1.26 to 1.29 would pass"},
 		{worker: "1.24", controlPlane: "1.26"},

@@ -27,7 +27,8 @@ func (a *machineAction) Configure(_ context.Context, req action.ConfigureRequest
 // begin reads the configuration into model, and reports whether the action can go on.
 func (a *machineAction) begin(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse, model any) bool {
 	if a.fleet == nil {
-		resp.Diagnostics.AddError(unknownConfiguration, "This action cannot run until it is. Apply the resources that the provider block refers to first.")
+		resp.Diagnostics.AddError(unknownConfiguration, "This action cannot run until the provider's configuration is known. "+
+			"Apply the resources that the provider block refers to first.")
 		return false
 	}
 	resp.Diagnostics.Append(req.Config.Get(ctx, model)...)

@@ -64,13 +64,13 @@ func TestActions_ObeyTheHolder(t *testing.T) {
 		"stale":    {id: `"earlier"`, dark: true, refusal: "stale is held by claim stale, which is not the claim"},
 		"imported": {dark: true, refusal: "claim imported, which has since been imported", edit: func(_ *store.Server, c *store.Claim) { c.Former = []string{"here"} }},
 		"off":      {claim: `power = "off"`, refusal: `claim off with power = "off"`},
-		"busy":     {edit: busy, refusal: "claim busy, on which an apply is working"},
+		"busy":     {edit: busy, refusal: "claim busy, and an apply is working on that claim"},
 		"leaving":  {refusal: "leaving is being released", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Release = &store.Release{OnRelease: "power_off"} }},
 		"armed":    {refusal: "armed is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootPrepared} }},
 		"sent":     {refusal: "sent is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootArmed} }},
 		"booting":  {refusal: "booting is in the middle of a one-time boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Boot = &store.PendingBoot{Stage: store.BootStarted} }},
-		"due":      {claim: bootPXE, refusal: "due has yet to get the boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Install = nil }},
-		"overtaken": {refusal: "claim overtaken, on which an apply is working, in workspace here. " +
+		"due":      {claim: bootPXE, refusal: "due has not yet had the boot", edit: func(s *store.Server, _ *store.Claim) { s.Binding.Install = nil }},
+		"overtaken": {refusal: "claim overtaken, and an apply is working on that claim in workspace here. " +
 			"Wait for it to end. If it was killed, apply there again first.\n\nThe machine is off."},
 	}
 	claims := []string{r.Provider(r.settings...)}
@@ -196,7 +196,7 @@ func TestActions_RefuseBadAttributes(t *testing.T) {
 		actionBlock("power_cycle", "name", `server_name = "N 1"`),
 		actionBlock("power_cycle", "unguarded", bmcAt(b.Address()), `claim_id = "x"`),
 		actionBlock("power_cycle", "waits", `server_name = "n1"`, `power_timeout = "0s"`, `graceful_shutdown_timeout = "soon"`),
-	).Run("validate", "-json").Fails("Give `server_name` or `bmc`", `"blink"`, "In bmc.address", "Invalid name", `"claim_id"`, `"0s" is too short`, "soon")
+	).Run("validate", "-json").Fails("Set either `server_name` or `bmc`", `"blink"`, "In bmc.address", "Invalid name", `"claim_id"`, `"0s" is too short`, "soon")
 
 	// A value that the plan did not know is checked too.
 	r.Config(r.Provider(), `resource "terraform_data" "late" {}`, actionTrigger("power_cycle.late"),

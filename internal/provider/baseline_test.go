@@ -50,7 +50,7 @@ func TestClaim_RefusesMistakesInItsBaselineAndHooks(t *testing.T) {
 		namedClaim("c", `firmware = { updates = [{ component = "bios", version = "2", image = "https://fw.example.com/a", targets = ["BIOS"], oem = "[]" }] }`),
 		namedClaim("d", `hooks = { before_shutdown = ["kubectl drain node"] }`),
 	).Run("validate", "-json")
-	for _, want := range []string{`"SetupPassword" holds a password`, "set the same thing", "needs a checksum", "is a Redfish path", "must be a JSON object", "the program alone"} {
+	for _, want := range []string{`"SetupPassword" holds a password`, "set the same thing", "needs a checksum", "must be a Redfish path", "must be a JSON object", "only the program"} {
 		result.WantError(want)
 	}
 }

@@ -103,13 +103,13 @@ func imageSuitsDevice(boot objectFields) (attribute, problem string) {
 	scheme, _, _ := strings.Cut(strings.ToLower(boot.text("image")), ":")
 	switch {
 	case boot.given("image") && boot.given("file"):
-		return "file", "`image` and `file` both say what boots. Keep one."
+		return "file", "`image` and `file` cannot both be set. Remove one of them."
 	case boot.is("device", string(hardware.BootCD)) && boot.missing("image") && boot.missing("file"):
 		return "image", "`device = \"cd\"` needs the URL of an ISO in `image`, or its local path in `file`."
 	case boot.is("device", string(hardware.BootPXE)) && boot.given("file"):
-		return "file", "With `device = \"pxe\"`, your DHCP server says what boots. Remove `file`, or use `cd` or `http`."
+		return "file", "With `device = \"pxe\"`, your DHCP server decides what boots. Remove `file`, or use `cd` or `http`."
 	case boot.is("device", string(hardware.BootPXE)) && boot.given("image"):
-		return "image", "With `device = \"pxe\"`, your DHCP server says what boots. Remove `image`, or use `cd` or `http`."
+		return "image", "With `device = \"pxe\"`, your DHCP server decides what boots. Remove `image`, or use `cd` or `http`."
 	case boot.is("device", string(hardware.BootHTTP)) && boot.given("image") && scheme != "http" && scheme != "https":
 		return "image", "`device = \"http\"` needs an http:// or https:// URL."
 	}
@@ -118,7 +118,7 @@ func imageSuitsDevice(boot objectFields) (attribute, problem string) {
 
 func timeoutHasWait(boot objectFields) (attribute, problem string) {
 	if boot.given("timeout") && !boot["wait_for_power_off"].IsUnknown() && !boot.isTrue("wait_for_power_off") {
-		return "timeout", "`timeout` limits only `wait_for_power_off = true`. `ready_check` and `phone_home` have their own."
+		return "timeout", "`timeout` only applies with `wait_for_power_off = true`. `ready_check` and `phone_home` have their own timeouts."
 	}
 	return "", ""
 }

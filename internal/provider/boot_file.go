@@ -34,14 +34,15 @@ func bootFileError(f *fleet.Fleet, planned object) (attribute string, err error)
 func warnOfBootFiles(f *fleet.Fleet, planned object, name string, diags *diag.Diagnostics) {
 	if attribute, err := bootFileError(f, planned); err != nil {
 		diags.AddWarning(attribute+" cannot be served at plan time ("+name+")",
-			sentence(err.Error())+"\n\nUnless the apply makes the file first, it fails before any server is powered off.")
+			sentence(err.Error())+"\n\nUnless the apply creates the file first, the apply fails before any server is powered off.")
 	}
 }
 
 // requireBootFiles is for a replacement, whose servers are released before the apply looks for the file.
 func requireBootFiles(f *fleet.Fleet, planned object, name string, diags *diag.Diagnostics) {
 	if _, err := bootFileError(f, planned); err != nil {
-		diags.AddError(string(problem.CannotServe), sentence(err.Error())+"\n\nClaim "+name+" is being replaced, so its servers would be released before the apply looks again. "+
-			"Make the file first. If this apply makes it, take the path from a computed attribute of the resource that does.")
+		diags.AddError(string(problem.CannotServe), sentence(err.Error())+"\n\nClaim "+name+" is being replaced, "+
+			"so its servers would be released before the apply checks the file again. Create the file first. If this apply creates it, "+
+			"take the path from a computed attribute of the resource that creates it.")
 	}
 }

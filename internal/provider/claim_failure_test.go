@@ -94,7 +94,7 @@ func TestClaim_QuarantinesAServerWhosePowerOnIsStillInDoubt(t *testing.T) {
 	r.Add("slow", bmcsim.Machine{Faults: bmcsim.Faults{LoseResetReplies: 1, StalePower: true}}).SetTransition(time.Hour)
 
 	r.configureWithServers(r.claimByName("lossy", bootPXE, `power_timeout = "1s"`), r.claimByName("slow", `power_timeout = "1s"`)).Apply().
-		Fails("lossy", "slow").Warns("quarantined", "may yet start")
+		Fails("lossy", "slow").Warns("quarantined", "may still start")
 	r.wantNoClaims()
 	r.wantQuarantined("lossy", true)
 	r.wantQuarantined("slow", true)

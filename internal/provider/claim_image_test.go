@@ -71,7 +71,7 @@ func TestImage_ServersThatCannotBootItAreNotTaken(t *testing.T) {
 	dhcp := r.Add("dhcp", bmcsim.Machine{NoMedia: true, NoHTTPBootURI: true})
 	r.Register()
 	r.configure(acctest.Claim("a", claimNoWait, bootImage("cd", "a.iso")), acctest.Claim("b", claimNoWait, bootImage("http", "a.efi"))).Apply().
-		Fails("2 are unable to boot from cd", "1 is unable to boot from http (bare)", "1 is unable to take an image's URL for an http boot (dhcp)")
+		Fails("2 are unable to boot from cd", "1 is unable to boot from http (bare)", "1 is unable to accept an image URL for an http boot (dhcp)")
 	r.wantNoWrites(r.Sim.BMCs()...)
 
 	r.configure(acctest.Claim("db", `boot = { device = "http", revision = "1" }`)).Apply().Quiet()

@@ -57,7 +57,7 @@ func (d *fleetDataSource) Configure(_ context.Context, req datasource.ConfigureR
 func (d *fleetDataSource) begin(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse, model any) bool {
 	if d.fleet == nil {
 		resp.Diagnostics.AddError(unknownConfiguration,
-			"This data source cannot be read until it is. Give it `depends_on` for the resources that the provider block refers to.")
+			"This data source cannot be read until the provider's configuration is known. Give it `depends_on` for the resources that the provider block refers to.")
 		return false
 	}
 	resp.Diagnostics.Append(req.Config.Get(ctx, model)...)

@@ -115,7 +115,7 @@ func oneWayToTrust(set objectFields) (attribute, problem string) {
 		return "trust_on_first_use", "With `trust_on_first_use`, `ca_cert_pem` would not be used. Keep one of them."
 	}
 	if set.isTrue("trust_on_first_use") && set.isTrue("insecure_skip_verify") {
-		return "insecure_skip_verify", "`insecure_skip_verify` accepts any certificate, and `trust_on_first_use` only the pinned one. Keep one of them."
+		return "insecure_skip_verify", "`insecure_skip_verify` accepts any certificate, and `trust_on_first_use` accepts only the pinned one. Keep one of them."
 	}
 	return "", ""
 }

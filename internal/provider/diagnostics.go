@@ -146,8 +146,8 @@ func detail(err error) string {
 	if !errors.Is(err, context.Canceled) {
 		return sentence(err.Error())
 	}
-	return sentence(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "Terraform stopped the work before it was done")) +
-		"\n\nAn interrupted claim hands back the servers that it was adding, and keeps the others as they are now. Run the same command again to finish."
+	return sentence(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "Terraform stopped the work before it was done")) + "\n\n" +
+		"An interrupted claim rolls back the servers that it was adding, and keeps the others as they are now. Run the same command again to finish."
 }
 
 // sentence starts a message with a capital and ends it with a stop.

@@ -50,9 +50,9 @@ func fileServerAttribute() schema.Attribute {
 func certificateIsUsable(f objectFields) (attribute, problem string) {
 	switch {
 	case f.given("cert_pem") && f.missing("key_pem"), f.missing("cert_pem") && f.given("key_pem"):
-		return "cert_pem", "`cert_pem` and `key_pem` go together. Set both, or neither."
+		return "cert_pem", "`cert_pem` and `key_pem` must be used together. Set both, or neither."
 	case f.given("cert_pem") && f.is("scheme", "http"):
-		return "cert_pem", "With `scheme = \"http\"` no certificate is used. Remove one or the other."
+		return "cert_pem", "With `scheme = \"http\"` no certificate is used. Remove the certificate or `scheme`."
 	case f.given("cert_pem") && f.given("key_pem"):
 		if err := fileserver.CheckCertificate(f.text("cert_pem"), f.text("key_pem")); err != nil {
 			return "cert_pem", "The certificate and its key cannot be used: " + err.Error() + ". Give the contents of the PEM files, as file() returns them."

@@ -69,7 +69,7 @@ func firmwareAttribute() schema.Attribute {
 
 func checkTarget(target string) error {
 	if !strings.HasPrefix(target, "/redfish/") || len(target) > 1024 {
-		return errors.New("a target is a Redfish path, such as /redfish/v1/Systems/1/Bios")
+		return errors.New("a target must be a Redfish path, such as /redfish/v1/Systems/1/Bios")
 	}
 	return nil
 }

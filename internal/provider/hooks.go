@@ -54,8 +54,8 @@ func (startsWithProgram) ValidateList(_ context.Context, req validator.ListReque
 	// A path may have spaces in it.
 	first, _, hasMore := strings.Cut(program, " ")
 	if first == "" || hasMore && !strings.ContainsAny(first, `/\`) {
-		resp.Diagnostics.AddAttributeError(req.Path, "Invalid hook", "The first element must be the program alone, since no shell splits it. "+
-			`Write ["./drain.sh", "--force"], or ["sh", "-c", "kubectl drain \"$BAREMETAL_SERVER_NAME\""].`)
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid hook", "The first element must be only the program, because the command is not run through a shell. "+
+			"Write [\"./drain.sh\", \"--force\"], or [\"sh\", \"-c\", \"kubectl drain \\\"$BAREMETAL_SERVER_NAME\\\"\"].")
 	}
 }
 

@@ -14,7 +14,8 @@ import (
 // importInto lets fill write into an empty model what the refresh that follows cannot find out.
 func (r *fleetResource) importInto(ctx context.Context, resp *resource.ImportStateResponse, model any, fill func() error) {
 	if r.fleet == nil {
-		resp.Diagnostics.AddError(unknownConfiguration, "Nothing can be imported until it is. Apply what the provider block refers to first, with -target.")
+		resp.Diagnostics.AddError(unknownConfiguration, "Nothing can be imported until the provider's configuration is known. "+
+			"First apply the resources that the provider block refers to, with -target.")
 		return
 	}
 	resp.State.Raw = openObject(resp.State.Raw).value()

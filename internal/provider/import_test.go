@@ -112,7 +112,7 @@ func TestImport_SaysWhyItCannot(t *testing.T) {
 		importBlock("baremetal_server.a", "n9"), importBlock("baremetal_server_claim.b", "absent"), importBlock("baremetal_server_claim.c", "half"),
 		importBlock("baremetal_power_state.d", "n1"), importBlock("baremetal_power_state.e", "redfish://root:hunter2@127.0.0.1"),
 	).Plan("-generate-config-out=generated.tf")
-	result.Fails("o server n9 is registered", `no claim "absent"`, "apply the resource with no import", `power = "ignore"`, "password")
+	result.Fails("o server n9 is registered", `no claim "absent"`, "apply the resource without importing it", `power = "ignore"`, "password")
 }
 
 func toJSON(t *testing.T, value any) string {

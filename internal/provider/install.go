@@ -93,7 +93,7 @@ func imageIsUsable(install objectFields) (attribute, problem string) {
 // checkDiskPath catches what would otherwise show only once the server has been powered off.
 func checkDiskPath(name string) error {
 	if !strings.HasPrefix(name, "/dev/") || name != strings.TrimSpace(name) {
-		return fmt.Errorf("no disk has the path %q. Give all of it, such as /dev/sda or a link under /dev/disk/by-id", name)
+		return fmt.Errorf("%q is not a full disk path. Give the whole path, such as /dev/sda or a link under /dev/disk/by-id", name)
 	}
 	return nil
 }

@@ -37,7 +37,8 @@ type listing[Record, Model any] struct {
 func (l listing[Record, Model]) results(ctx context.Context, r *fleetResource, req list.ListRequest) iter.Seq[list.ListResult] {
 	var diags diag.Diagnostics
 	if r.fleet == nil {
-		diags.AddError(unknownConfiguration, "Nothing can be listed until it is. Give the provider block values that a query knows, such as variables.")
+		diags.AddError(unknownConfiguration, "Nothing can be listed until the provider's configuration is known. In the provider block, "+
+			"use only values that are known during a query, such as variables.")
 		return list.ListResultsStreamDiagnostics(diags)
 	}
 	req.Config.Raw = openObject(req.Config.Raw).value()

@@ -139,7 +139,7 @@ func TestPool_PlanNamesTheClaimsThatHoldTheServersItLacks(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 3, 1)
 	r.configure(pool("db", 2)).Apply().Quiet()
-	r.configure(pool("db", 2), pool("web", 2)).Plan().OK().Warns("Too few free servers fit (web)", "needs 2 servers", "had 1 free", "db (2)")
+	r.configure(pool("db", 2), pool("web", 2)).Plan().OK().Warns("Too few free servers fit (web)", "needs 2 servers", "only 1 that fit were free", "db (2)")
 	r.Plan("-replace="+poolAddress("db"), "-target="+poolAddress("db")).OK().WantNoWarning("Too few")
 }
 

@@ -71,7 +71,7 @@ func TestPowerState_IsRefusedWithoutTheHoldersConsent(t *testing.T) {
 		{db + ".server_name", "null", "n1 is held by claim db. Set `claim_id`"},
 		{db + ".server_name", web + ".id", "n1 is held by claim db, which is not the claim"},
 		{web + ".server_name", web + ".id", `n2 is held by claim web with power = "off"`},
-		{"baremetal_server.n3.name", db + ".id", "no claim holds it"},
+		{"baremetal_server.n3.name", db + ".id", "not held by any claim"},
 		{`"n9"`, "null", "No server n9 is registered"},
 	} {
 		config = append(config, acctest.Resource("power_state", fmt.Sprint("p", i), `power = "on"`, "server_name = "+c.server, "claim_id = "+c.claimID))

@@ -31,7 +31,7 @@ func readyCheckAttribute() schema.SingleNestedAttribute {
 	}
 	checkPath := func(path string) error {
 		if _, err := url.ParseRequestURI(path); err != nil || !strings.HasPrefix(path, "/") {
-			return errors.New("a path starts with / and is spelled as in a URL, such as /healthz")
+			return errors.New("the path must start with / and be URL-encoded, such as /healthz")
 		}
 		return nil
 	}

@@ -99,8 +99,8 @@ func (r *baseClaimResource) Read(ctx context.Context, req resource.ReadRequest, 
 	var warnings problem.Warnings
 	status, err := r.fleet.ObserveClaim(ctx, prior, readTimeout(ctx, model.shared().Timeouts), &warnings)
 	if errors.Is(err, problem.ErrGone) {
-		resp.Diagnostics.AddWarning("The claim has been released", "Claim "+prior.Ref.Name+" is in this workspace's state, but the store "+
-			"has released it, and its servers may have other holders now. If it stays in the configuration, the next apply claims and boots afresh. "+
+		resp.Diagnostics.AddWarning("The claim has been released", "Claim "+prior.Ref.Name+" is in this workspace's state, but the store shows that it was released, "+
+			"and other claims may hold its servers now. If it stays in the configuration, the next apply claims and boots servers again. "+
 			"`baremetalctl events SERVER` shows who released it.")
 		resp.State.RemoveResource(ctx)
 		// Terraform passes the private state on to the next plan, which would take it for a replacement.

@@ -164,7 +164,7 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	warnOfUnknownRevision(update.planned, name, &resp.Diagnostics)
 	if !update.planned.known("rollout") && settings.Boot != nil {
 		resp.Diagnostics.AddWarning("This change may reinstall servers ("+name+")", "The `rollout.partition` of "+name+" is not known until apply. "+
-			"Each member from there up that has another revision is powered off and "+plan.BootDetail(settings.Boot))
+			"Each member at or above that index that has a different revision is powered off and "+plan.BootDetail(settings.Boot))
 	}
 	if !update.planned.known("power") {
 		warnOfUnknownPower(name, &resp.Diagnostics)
@@ -217,7 +217,7 @@ func (u plannedUpdate) planConditions() {
 
 func warnOfUnknownPower(name string, diags *diag.Diagnostics) {
 	diags.AddWarning("This change may power off servers ("+name+")", "The `power` of "+name+" is not known until apply, "+
-		"so the plan cannot say whether this change powers its servers off, or on for a boot that is due.")
+		"so the plan cannot say whether this change powers its servers off, or powers them on for a pending boot.")
 }
 
 func warnOfUnknownRevision(planned object, name string, diags *diag.Diagnostics) {

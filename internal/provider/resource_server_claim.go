@@ -47,8 +47,8 @@ func (r *serverClaimResource) ModifyPlan(ctx context.Context, req resource.Modif
 		r.baseClaimResource.ModifyPlan(ctx, req, resp)
 	case !config.known("server_name"):
 		resp.Diagnostics.AddAttributeError(path.Root("server_name"), "The server is not known yet",
-			"`server_name` is unknown until apply, so the plan cannot tell whether this claim keeps its server or gives it up. "+
-				"Use a value that is known, or apply what it depends on first, with -target.")
+			"`server_name` is unknown until apply, so the plan cannot tell whether this claim keeps its server or releases it. Use a value that is known, "+
+				"or apply what it depends on first, with -target.")
 	default:
 		resp.RequiresReplace.Append(path.Root("server_name"))
 		r.planRelease(ctx, req, resp)

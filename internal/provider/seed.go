@@ -109,13 +109,13 @@ func validateSeed(config object, diags *diag.Diagnostics) {
 	switch {
 	case err != nil:
 	case config.has("user_data") && config.has("user_data_wo"):
-		diags.AddError(heading, "`user_data` and `user_data_wo` are the same file. Keep one.")
+		diags.AddError(heading, "`user_data` and `user_data_wo` cannot both be set. Remove one of them.")
 	case !config.mayHave("boot", "install") && (config.has("user_data") || config.has("user_data_wo") || config.has("seed") || config.has("phone_home")):
 		diags.AddError(invalidCombination, "`user_data`, `seed` and `phone_home` apply to a one-time boot, so they need `boot` or `install`.")
 	case config.known("user_data", "user_data_wo", "seed", "phone_home") && config.fields["boot"].IsKnown() && boot.known("image"):
 		err = seed.Check(s, boot.text("image"), config.has("phone_home"))
 		if line := seed.BadYAML(s); line != "" {
-			diags.AddWarning("The user data is not valid YAML", "It has a mistake at or near "+line+". cloud-init would ignore all of it, and still phone home.")
+			diags.AddWarning("The user data is not valid YAML", "It has a syntax error at or near "+line+". cloud-init would ignore all of it, and still phone home.")
 		}
 	default:
 		err = seed.CheckKnown(s)

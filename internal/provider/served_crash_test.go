@@ -95,10 +95,10 @@ func TestServedReinstallThatMayBeWorkingIsLeftAlone(t *testing.T) {
 			stop(apply)
 			hold.Release()
 
-			r.Apply().OK().Warns("may be working")
+			r.Apply().OK().Warns("may be in use, so it is not booted again")
 			r.wantNothingLeft(b)
 			r.wantState(dbClaim, map[string]any{"ready": false, "progress": "unconfirmed"})
-			r.Plan().Empty().Warns("may be working")
+			r.Plan().Empty().Warns("may be in use, so it is not booted again")
 			wantBoots(t, b, "Cd")
 			r.wantPower(b, bmcsim.On)
 

@@ -21,9 +21,9 @@ func TestServedInstallerThatStaysOnIsNotAcceptedByItsCheck(t *testing.T) {
 	r.configureServed(bootFile("2", `wait_for_power_off = true, timeout = "3s"`), r.readyCheck("1m")).Apply().Fails("still on after 3s")
 	r.waitFor("the installer answers", b.OSUp)
 
-	r.Apply().OK().Warns("may be what answers")
+	r.Apply().OK().Warns("may be answering it")
 	r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed"})
-	r.Plan().Empty().Warns("may be what answers")
+	r.Plan().Empty().Warns("may be answering it")
 	wantBoots(t, b, "Cd")
 
 	// The installer turns out to be one that restarts.
@@ -54,7 +54,7 @@ func TestServedBootThatMissedAFileIsNotAcceptedByItsCheck(t *testing.T) {
 			r.configureServed(bootRevision("1"), userData, r.readyCheck("1m")).Apply().Quiet()
 			fail(r, b)
 			r.waitFor("a system is up", b.OSUp)
-			r.Apply().OK().Warns("may be working")
+			r.Apply().OK().Warns("may be in use, so it is not booted again")
 			r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed"})
 			r.Plan().Empty()
 			wantBoots(t, b, "Pxe")
@@ -76,7 +76,7 @@ func TestServedPowerStateWarnsOfTheBootThatItFindsUnconfirmed(t *testing.T) {
 	defer hold.Release()
 	apply.Signal(syscall.SIGINT)
 	apply.Wait()
-	r.Apply().OK().Warns("may be working")
+	r.Apply().OK().Warns("may be in use, so it is not booted again")
 	wantBoots(t, bmcs[0], "Cd")
 }
 
@@ -107,7 +107,7 @@ func TestServedImageThatChangedWhileItWasReadIsNotAcceptedByItsCheck(t *testing.
 	apply.Wait().Fails("changed during the apply")
 	hold.Release()
 	r.waitFor("a system is up", b.OSUp)
-	r.Apply().OK().Warns("may be working")
+	r.Apply().OK().Warns("may be in use, so it is not booted again")
 	r.wantState(dbClaim, map[string]any{"provisioned": false, "progress": "unconfirmed"})
 	wantBoots(t, b, "Cd")
 }
@@ -131,5 +131,5 @@ func TestServedBootStaysUnconfirmedWhenItsSuccessorIsCancelled(t *testing.T) {
 	wantBoots(t, b, bmcsim.Disk)
 	r.wantNothingLeft(b)
 	r.wantState(dbClaim, map[string]any{"provisioned": false, "ready": false, "progress": "unconfirmed", "boot_revision": "2"})
-	r.Plan().Empty().Warns("may be working")
+	r.Plan().Empty().Warns("may be in use, so it is not booted again")
 }

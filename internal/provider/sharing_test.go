@@ -66,7 +66,7 @@ func TestSharing_LiveApplyIsNotTakenOverByItsNamesake(t *testing.T) {
 	second.Apply().Fails("still running", "workspace first")
 	gate.Open()
 	first.Wait().Quiet()
-	second.Apply().Fails("already exists", "workspace first", "take it from that workspace", "import {")
+	second.Apply().Fails("already exists", "workspace first", "take the claim over from that workspace", "import {")
 	r.Copy("main.tf").Apply().Fails("That is this workspace", "missing from the state", "import {")
 
 	r.wantHolders(map[string]string{"n1": "db"})

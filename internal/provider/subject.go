@@ -81,7 +81,7 @@ func (oneSubject) ValidateString(ctx context.Context, req validator.StringReques
 	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("bmc"), &direct)...)
 	if !req.ConfigValue.IsUnknown() && !direct.IsUnknown() && req.ConfigValue.IsNull() == direct.IsNull() {
 		resp.Diagnostics.AddAttributeError(req.Path, "Invalid attribute combination",
-			"Give `server_name` or `bmc`, but not both: the first names a registered server, and the second reaches a BMC with no store.")
+			"Set either `server_name` or `bmc`, but not both. `server_name` names a registered server, and `bmc` connects to a BMC without using the store.")
 	}
 }
 

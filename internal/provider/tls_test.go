@@ -47,8 +47,8 @@ func TestTLS_ErrorsNameTheSettingAndSendNothing(t *testing.T) {
 	lab := acctest.NewLab(t, bmcsim.Options{})
 	old, direct := lab.Add("old", bmcsim.Machine{Faults: bmcsim.Faults{RSAKeyExchangeOnly: true}}), lab.Add("direct", bmcsim.Machine{})
 	pinning, w := providerWithTLS(lab, "trust_on_first_use = true"), acctest.NewWorkspace(t)
-	w.Config(pinning, acctest.Server(old), powerStateOf("on", bmcAt(direct.Address()))).Apply().Fails("RSA key exchange", "legacy_tls", "no record to pin", "`server_name`")
-	result := w.Config(pinning, dataSource("health", "it", bmcAt(direct.Address())), dataSource("inventory", "it", bmcAt(direct.Address()))).Plan().Fails("no record to pin")
+	w.Config(pinning, acctest.Server(old), powerStateOf("on", bmcAt(direct.Address()))).Apply().Fails("RSA key exchange", "legacy_tls", "needs a registered server to pin", "`server_name`")
+	result := w.Config(pinning, dataSource("health", "it", bmcAt(direct.Address())), dataSource("inventory", "it", bmcAt(direct.Address()))).Plan().Fails("needs a registered server to pin")
 	if requests := old.RequestCount() + direct.RequestCount(); requests != 0 || len(result.Errors) != 2 {
 		t.Errorf("%d requests got through, with:\n%s", requests, result)
 	}

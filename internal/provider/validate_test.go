@@ -25,7 +25,7 @@ func TestValidate_FailsAtTheAttribute(t *testing.T) {
 		{server, name, `bmc = { address = "redfish://::1" } #! brackets`},
 		{server, name, `bmc = { address = "127.0.0.1:70000" } #! 65535`},
 		{server, name, `bmc = { address = "https://127.0.0.1/login.html" } #! does not name a system`},
-		{server, name, `bmc = { address = "redfish://root:` + secret + `@127.0.0.1" } #! In bmc.address: The address holds a user name or password`},
+		{server, name, `bmc = { address = "redfish://root:` + secret + `@127.0.0.1" } #! In bmc.address: The address contains a user name or password`},
 		{server, name, `bmc = { address = "127.0.0.1", credentials = "" } #! bmc.credentials`},
 		{server, bmc, `name = "Rack_1" #! lower-case`, `host = "127.0.0.1:22" #! port`, `labels = { "a b" = "c" } #! cannot be a key`},
 		{server, bmc, `name = "" #! DNS-style`, `labels = { note = "two words" } #! metadata`, `taints = [{ key = "-" }] #! taints[0].key`},
@@ -46,7 +46,7 @@ func TestValidate_FailsAtTheAttribute(t *testing.T) {
 		{claim, name, `ready_check = { port = 0 } #! 65535`, `selector = { match_labels = { a = "b c" } } #! selector.match_labels["a"]`},
 		{claim, name, `ready_check = { port = 80, path = "/healthz" } #! scheme`},
 		{claim, name, `ready_check = { port = 80, timeout = "20" } #! ready_check.timeout`},
-		{claim, name, `ready_check = { port = 80, scheme = "http", path = "healthz" } #! starts with /`},
+		{claim, name, `ready_check = { port = 80, scheme = "http", path = "healthz" } #! must start with /`},
 
 		{power, n1, `power = "ignore" #! "off"`, `on_destroy = "off" #! "power_off"`},
 		{power, on, bmc, n1 + " #! not both"},

@@ -94,7 +94,7 @@ func notEmpty() []validator.String {
 func durationOfAtLeast(least time.Duration) []validator.String {
 	return stringValidators("Invalid duration", func(text string) error {
 		if d, err := time.ParseDuration(text); err == nil && d < least {
-			return fmt.Errorf("%q is too short: the least is %s", text, least)
+			return fmt.Errorf("%q is too short: the minimum is %s", text, least)
 		}
 		return nil
 	})

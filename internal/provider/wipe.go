@@ -35,7 +35,8 @@ func wipeAttribute() schema.Attribute {
 
 func validateWipe(config object, diags *diag.Diagnostics) {
 	if config.has("wipe") && config.known("on_release") && config.text("on_release") != string(store.ReleaseWipe) {
-		diags.AddAttributeWarning(path.Root("wipe"), "The wipe settings have no effect", "`wipe` only says how to wipe. Add `on_release = \"wipe\"`.")
+		diags.AddAttributeWarning(path.Root("wipe"), "The wipe settings have no effect", "`wipe` only sets how disks are wiped. To wipe them on release, "+
+			"add `on_release = \"wipe\"`.")
 	}
 }
 

@@ -62,7 +62,7 @@ func checkFiles(seed *store.Seed) error {
 	case seed.UserData != nil && hasUserData:
 		return errors.New("the user data is given twice: once as an attribute, and once as the seed's file user-data. Keep one")
 	case len(seed.Files) > maxFiles:
-		return fmt.Errorf("the seed has %d files, and the most is %d. Put them in an archive", len(seed.Files), maxFiles)
+		return fmt.Errorf("the seed has %d files, and the limit is %d. Put them in an archive", len(seed.Files), maxFiles)
 	}
 	size := 0
 	if seed.UserData != nil {
@@ -76,7 +76,7 @@ func checkFiles(seed *store.Seed) error {
 		size += len(seed.Files[name])
 	}
 	if size > MaxBytes {
-		return fmt.Errorf("the seed's files have %d bytes together, and the most is 4 MiB. Have the server download the large ones", size)
+		return fmt.Errorf("the seed's files total %d bytes, and the limit is 4 MiB. Have the server download the large ones", size)
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (t *Template) checkPhoneHome(phoneHome bool) error {
 	case !phoneHome || t.placesPhoneHome():
 		return nil
 	case !t.generates(vendorData):
-		return errors.New("nothing would call `phone_home`'s URL, since only the vendor-data that is generated for `user_data` does so by itself. " + advice)
+		return errors.New("nothing would call the `phone_home` URL, because the call is only generated automatically with `user_data`. " + advice)
 	}
 	switch config := documentOf(t.files[userData]); {
 	case config.turnsVendorDataOff():

@@ -77,7 +77,8 @@ func placeholdersIn(text string, counts map[string]int) map[string]int {
 func CheckPlaceholders(text string) error {
 	for _, match := range placeholder.FindAllString(text, -1) {
 		if _, _, known := (Values{Server: &store.Server{}}).lookup(nameOf(match)); !known {
-			return fmt.Errorf("there is no placeholder %.64q. There are {{baremetal.name}}, .index, .host, .serial_number, .labels.KEY, .metadata.KEY and .phone_home_url", nameOf(match))
+			return fmt.Errorf("there is no placeholder %.64q. The placeholders are {{baremetal.name}}, .index, .host, .serial_number, .labels.KEY, "+
+				".metadata.KEY and .phone_home_url", nameOf(match))
 		}
 	}
 	return nil
@@ -103,7 +104,7 @@ func (v Values) check(name string) *Unfit {
 	switch value, what, _ := v.lookup(name); {
 	case name == phoneHomeURL:
 	case value == "" && !v.declaresEmpty(name):
-		return &Unfit{Has: "no " + what + " for {{" + name + "}}", Advice: "Give the server that value, or take the placeholder out."}
+		return &Unfit{Has: "no " + what + " for {{" + name + "}}", Advice: "Give the server that value, or remove the placeholder."}
 	case strings.ContainsFunc(value, isControl):
 		return &Unfit{Has: "a line break or another control character in its " + what, Advice: "A placeholder's value must be one line of text."}
 	}

@@ -167,7 +167,7 @@ func TestCheck_NamesTheMistakeAndNotTheContents(t *testing.T) {
 	}{
 		{withUserData("secret {{Baremetal.name}}"), false, `no placeholder "Baremetal.name"`},
 		{withUserData("users: [secret]"), false, "first line is not #cloud-config"},
-		{withUserData(strings.Repeat("secret", 1<<20)), false, "the most is 4 MiB"},
+		{withUserData(strings.Repeat("secret", 1<<20)), false, "the limit is 4 MiB"},
 		{withUserData("secret {{baremetal.phone_home_url}}"), false, "needs `phone_home"},
 		{withUserData("#cloud-config\nphone_home: secret"), true, "a phone_home of its own"},
 		{withUserData("#cloud-config\nautoinstall: secret"), true, "before it has installed"},

@@ -101,7 +101,7 @@ func (e *WrongStoreError) Error() string {
 		found = "is store " + e.Found
 	}
 	return fmt.Sprintf("this resource is recorded in store %s, but %s %s. Point the provider's `store` or BAREMETAL_STORE at the right one. "+
-		"If that store is lost for good, run `terraform state rm` on the resource", e.Wanted, e.Where, found)
+		"If that store is permanently lost, run `terraform state rm` on the resource", e.Wanted, e.Where, found)
 }
 
 // Expect fails unless this is the store with that identity, so that a wrong or empty
@@ -139,5 +139,5 @@ type EmptyError struct {
 }
 
 func (e *EmptyError) Error() string {
-	return fmt.Sprintf("there is no fleet in %s: the store is empty or does not exist. Name the one that the provider's `store` does", e.Where)
+	return fmt.Sprintf("there is no fleet in %s: the store is empty or does not exist. Use the same store as the provider's `store`", e.Where)
 }

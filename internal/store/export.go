@@ -78,7 +78,7 @@ func (db *DB) Export(ctx context.Context) (*Export, Contents, error) {
 			return nil, Contents{}, err
 		}
 	}
-	return nil, Contents{}, fmt.Errorf("%s changed during each of %d readings. Export it when fewer applies are running", db, exportAttempts)
+	return nil, Contents{}, fmt.Errorf("%s changed during each of %d attempts to read it. Export it when fewer applies are running", db, exportAttempts)
 }
 
 // ReadExport reads a file of at most limit bytes, in UTF-8 or, with a byte-order mark, UTF-16.

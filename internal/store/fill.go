@@ -70,7 +70,7 @@ func (db *DB) fill(ctx context.Context, incoming metaRecord, records snapshot) e
 		return err
 	}
 	if !same {
-		return fmt.Errorf("the records read back from %s are not those that were written, so it stays closed. Run this again", db)
+		return fmt.Errorf("the records read back from %s differ from those that were written, so the store is not usable yet. Run this again", db)
 	}
 	_, err = db.writeMeta(ctx, incoming, incoming, fields{"incoming": nil})
 	return err

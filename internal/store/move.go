@@ -26,8 +26,8 @@ func (db *DB) MoveTo(ctx context.Context, to *DB) (Contents, error) {
 			return Contents{}, err
 		}
 	case destination.ID != source.ID || destination.MovedTo != "" || !slices.Equal(destination.Moves, source.Moves):
-		return Contents{}, fmt.Errorf("%s was sealed by a move to %s, and %s does not hold that move, so nothing was changed. "+
-			"Copy from where the fleet is now. If that store is lost for good, export the sealed one and import the file into an empty store",
+		return Contents{}, fmt.Errorf("%s was sealed by a move to %s, and %s is not the result of that move, so nothing was changed. "+
+			"Copy from the store that has the fleet now. If that store is permanently lost, export the sealed one and import the file into an empty store",
 			db, source.MovedTo, to)
 	case destination.Incoming == "":
 		records, err := to.snapshot(ctx)

@@ -195,7 +195,7 @@ func TestMove_RefusesBeforeChangingAnything(t *testing.T) {
 			must(t, os.Symlink(strings.TrimPrefix(place.URL, "sqlite:"), link))
 			return from, openPlace(t, teststores.Place{URL: "sqlite:" + link})
 		},
-		"does not hold that move": func(t *testing.T) (_, _ store.Store) {
+		"is not the result of that move": func(t *testing.T) (_, _ store.Store) {
 			_, sealed := movedAndChanged(t)
 			return sealed, newStore(t)
 		},
@@ -240,7 +240,7 @@ func (f lossyStore) Create(ctx context.Context, record store.Record) (string, er
 
 func halfMoved(t *testing.T) (from, to store.Store) {
 	from, to = stock(t, newStore(t)), newStore(t)
-	fails(t, move(t, from, lossyStore{to}), "not those that were written")
+	fails(t, move(t, from, lossyStore{to}), "differ from those that were written")
 	return from, to
 }
 

@@ -110,7 +110,7 @@ type OutageError struct {
 }
 
 func (e *OutageError) Error() string {
-	return fmt.Sprintf("%s did not answer for %s (%v). Check that it runs and can be reached, then apply again: unfinished work is resumed",
+	return fmt.Sprintf("%s did not answer for %s (%v). Check that it is running and reachable, then apply again to resume the unfinished work",
 		e.Where, e.Waited, e.Last)
 }
 

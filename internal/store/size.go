@@ -20,8 +20,8 @@ func (db *DB) CheckSize(server *Server) error {
 	}
 	registered, err := json.Marshal([]any{server.Declared, server.Facts, server.index().Labels})
 	if limit := db.maxRecordBytes - reservedBytes; err == nil && len(registered) > limit {
-		return fmt.Errorf("server %s takes %d KiB as JSON, and %s has room for %d KiB a server, so it was not written. "+
-			"Shorten its `metadata` and `labels`, or use the PostgreSQL store", server.Name, len(registered)>>10, db, limit>>10)
+		return fmt.Errorf("server %s takes %d KiB as JSON, and %s has room for %d KiB per server, so it was not written. Shorten its `metadata` and `labels`, "+
+			"or use the PostgreSQL store", server.Name, len(registered)>>10, db, limit>>10)
 	}
 	return err
 }

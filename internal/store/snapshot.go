@@ -150,7 +150,7 @@ func (db *DB) put(ctx context.Context, record Record, version string) (string, e
 
 func (db *DB) explainConflict(err error) error {
 	if errors.Is(err, ErrConflict) || errors.Is(err, ErrExists) {
-		return fmt.Errorf("another program wrote to %s meanwhile, perhaps another copy or import. Let it end, then run this again: %w", db, err)
+		return fmt.Errorf("another program wrote to %s at the same time, perhaps another copy or import. Wait for it to finish, then run this again: %w", db, err)
 	}
 	return err
 }

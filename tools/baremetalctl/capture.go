@@ -58,7 +58,7 @@ func (b *bmcFlags) capture(ctx context.Context, c *console, args []string) error
 	for _, gap := range capture.Gaps {
 		c.note("The capture is incomplete. %s", gap)
 	}
-	c.note("Read the capture before you share it: secrets and identifiers were taken out by rule, and a BMC may put them where no rule looks.")
+	c.note("Read the capture before you share it: secrets and identifiers were removed by pattern matching, which can miss some.")
 	if !toFile {
 		return nil
 	}

@@ -168,7 +168,7 @@ func (v checkView) rows() [][]string {
 	}
 	claim := "would take it"
 	if !v.Claimable {
-		claim = "would pass it over: it " + v.Objection
+		claim = "would skip it: it " + v.Objection
 	}
 	rows := [][]string{
 		{"address", v.Address}, {"system", v.System}, {"login", v.Login}, {"certificate", v.Certificate}, {"certificate SHA-256", v.CertificateSHA256},

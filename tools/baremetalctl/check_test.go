@@ -88,7 +88,7 @@ func TestCheck_ReportsQuirks(t *testing.T) {
 			"login basic", "$expand $expand=.", "serial number AB12[2J", "memory (GiB) 128", "can never match min_gpus power on On graceful off GracefulShutdown forced off ForceOff",
 			"boot pxe Pxe boot http UefiHttp boot cd Cd from " + bmcsim.ManagerPath + "/VirtualMedia/", "a default claim would take it",
 		}},
-		"running":    {bmcsim.Machine{Power: bmcsim.On}, []string{"would pass it over: it is running"}},
+		"running":    {bmcsim.Machine{Power: bmcsim.On}, []string{"would skip it: it is running"}},
 		"critical":   {bmcsim.Machine{Health: bmcsim.Critical}, []string{"problem Fan", "it is in critical health"}},
 		"bare":       {bmcsim.Machine{Drives: []bmcsim.Drive{}, NoMedia: true, NoHTTPBootURI: true}, []string{"min_drive_gib, min_drives", "from DHCP only boot cd not offered seed slot not offered"}},
 		"no agent":   {bmcsim.Machine{NoMedia: true}, []string{"boots the agent no:", "erases drives no: it offers no erase for 2 of 2 drives"}},

@@ -41,7 +41,7 @@ func clearServer(ctx context.Context, c *console, name string, assumeWiped bool)
 	case needed && assumeWiped:
 		c.note("Server %s no longer needs a wipe.", name)
 	case needed && before.Binding == nil:
-		c.note("Server %s still needs a wipe, so no claim gets it. Run `baremetalctl wipe %[1]s`, or add --assume-wiped.", name)
+		c.note("Server %s still needs a wipe, so it cannot be claimed. Run `baremetalctl wipe %[1]s`, or add --assume-wiped.", name)
 	}
 	if lifted == nil && (!needed || !assumeWiped) {
 		text += " Nothing was changed."

@@ -38,7 +38,7 @@ func recoverStore(ctx context.Context, c *console, name string, force bool) erro
 	c.warn(f.UpgradeWarning())
 	done, err := f.Recover(ctx, resources, force)
 	if done.Elsewhere != nil {
-		c.note("Left out, since they are recorded in another store: %s.", printable(strings.Join(done.Elsewhere, ", ")))
+		c.note("Skipped, because they are recorded in another store: %s.", printable(strings.Join(done.Elsewhere, ", ")))
 	}
 	if problem.Of(err) == problem.RecoveryConflict {
 		err = fmt.Errorf("%s:\n%w", problem.RecoveryConflict, err)

@@ -326,7 +326,7 @@ var recoverCases = map[string]func(*restoreRig){
 		r.inv.register("n1", r.bmcs[0])
 		r.want(nil)
 	},
-	"the state is the older of the two": func(r *restoreRig) {
+	"the state is out of date": func(r *restoreRig) {
 		r.a.pool("web", "A", "n1")
 		r.a.pool("db", "A", "n2")
 		r.inv.refresh()

@@ -56,7 +56,7 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	if err := showRelease(c, holder); err != nil {
 		return err
 	}
-	c.note("No hook is run: the store does not have a claim's hooks.")
+	c.note("No hook is run, because hooks are not kept in the store.")
 	c.warn(c.fleet().UpgradeWarning())
 	var needed []string
 	for _, server := range holder.Servers {
@@ -79,8 +79,8 @@ func (r *release) run(ctx context.Context, c *console, args []string) error {
 	err = f.Evict(ctx, holder, &warnings)
 	c.warn(warnings.List())
 	if fault := bmc.FaultOf(err); fault == bmc.LoginRefused || fault == bmc.Untrusted {
-		return fmt.Errorf("%w\nThe release is not finished. Here, logins come from the environment and trust from --ca-file, --pinned, --insecure, --legacy-tls, --require-tls and --allowed-addresses: "+
-			"see `baremetalctl release --help`, then run it again", err)
+		return fmt.Errorf("%w\nThe release is not finished. baremetalctl takes logins from the environment, and TLS settings from --ca-file, --pinned, --insecure, "+
+			"--legacy-tls, --require-tls and --allowed-addresses: see `baremetalctl release --help`, then run it again", err)
 	}
 	if err != nil {
 		return err
@@ -102,9 +102,9 @@ func (r *release) find(ctx context.Context, f *fleet.Fleet, name string) (pool.H
 	case len(holders) > 1:
 		return pool.Holder{}, fmt.Errorf("%d claims have had the name %s and are not yet released. Choose one from `baremetalctl claims` with --id", len(holders), name)
 	case r.id != "":
-		return pool.Holder{}, fmt.Errorf("there is no claim %q with ID %q. `baremetalctl claims` lists those that there are", name, r.id)
+		return pool.Holder{}, fmt.Errorf("there is no claim %q with ID %q. `baremetalctl claims` lists all claims", name, r.id)
 	}
-	return pool.Holder{}, fmt.Errorf("there is no claim %q. `baremetalctl claims` lists those that there are", name)
+	return pool.Holder{}, fmt.Errorf("there is no claim %q. `baremetalctl claims` lists all claims", name)
 }
 
 func showRelease(c *console, holder pool.Holder) error {
@@ -113,7 +113,7 @@ func showRelease(c *console, holder pool.Holder) error {
 	} else {
 		c.note("%s", printable(fmt.Sprintf("Claim %s (ID %s) is %s, and belongs to workspace %s.", view.Name, view.ID, view.State, view.Workspace)))
 		if view.BusySince != nil {
-			c.note("An apply began on it at %s. It is released only if that apply shows no sign of life for 10 s.", timestamp(view.BusySince))
+			c.note("An apply began on it at %s. It is released only if that apply sends no heartbeat for 10 s.", timestamp(view.BusySince))
 		}
 	}
 	if len(holder.Servers) == 0 {
@@ -142,7 +142,7 @@ func describeRelease(outcome lifecycle.Outcome) string {
 }
 
 func confirm(ctx context.Context, c *console, verb, noun string) error {
-	fmt.Fprint(c.stderr, verb+` it? Only "yes" will do: `)
+	fmt.Fprint(c.stderr, verb+" it? Only \"yes\" is accepted: ")
 	answer := make(chan string, 1)
 	go func() {
 		lines := bufio.NewScanner(c.stdin)

@@ -80,14 +80,14 @@ func TestRelease_SparesAClaimThatChangedWhileItAsked(t *testing.T) {
 		must(t, r.fleet.ReleaseClaim(t.Context(), held, &problem.Warnings{}))
 		held = r.claim("db", "n1", store.ReleaseKeepRunning)
 		return "yes"
-	}, "release", "db", "--insecure").ends(1, "has been released meanwhile")
+	}, "release", "db", "--insecure").ends(1, "has been released in the meantime")
 	r.untouched(map[string]string{"n1": "db"})
 
 	r.answering(func() string {
 		_, err := r.fleet.UpdateClaim(t.Context(), held, settings("n1", store.ReleasePowerOff), &problem.Warnings{})
 		must(t, err)
 		return "yes"
-	}, "release", "db", "--insecure").ends(1, "has just done so")
+	}, "release", "db", "--insecure").ends(1, "has only just finished")
 	r.untouched(map[string]string{"n1": "db"})
 }
 

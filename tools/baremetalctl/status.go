@@ -185,7 +185,7 @@ func (s *status) run(ctx context.Context, c *console, args []string) error {
 	case err != nil:
 		return err
 	case len(views) == 0 && s.claim != "":
-		return fmt.Errorf("there is no claim %q. `baremetalctl claims` lists those that there are", s.claim)
+		return fmt.Errorf("there is no claim %q. `baremetalctl claims` lists all claims", s.claim)
 	case c.json:
 		return writeJSON(c.stdout, s.filtered(views))
 	}

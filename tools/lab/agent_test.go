@@ -219,7 +219,7 @@ func TestAgent_WorksOnlyForItsOwnMachineAndRunUnderLegacyBIOS(t *testing.T) {
 	destroy = w.Start("destroy", "-auto-approve", "-json")
 	m.keepISO(filepath.Join(folder, "second.iso"))
 	m.bootCD(shelf.URL + "/first.iso")
-	m.waitForText("the certificate is not that of the provider that served this ISO")
+	m.waitForText("the certificate does not belong to the provider that served this ISO")
 	m.wantAsPlanted()
 
 	// Only that run's own ISO gets the job.

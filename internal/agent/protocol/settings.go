@@ -40,7 +40,7 @@ type Network struct {
 }
 
 // ErrNoSettings is for an ISO that no provider has served.
-var ErrNoSettings = errors.New("the ISO has no settings, so no provider has served it")
+var ErrNoSettings = errors.New("the ISO has no settings, so it was not served by a provider")
 
 func slotHeader() []byte { return fmt.Appendf(nil, "%s%d\n", SlotMarker, Version) }
 

@@ -124,7 +124,7 @@ func (d *driver) resetBootSettings(ctx context.Context) error {
 	for _, property := range plainBoot {
 		// AMT may insist on secure boot, which does no harm.
 		if property.value == "false" && kept.fields[property.name] == "true" && property.name != "EnforceSecureBoot" {
-			return d.fail(bmc.Refused, opSetBoot, "it keeps the boot option "+property.name+" on", adviseRefused)
+			return d.fail(bmc.Refused, opSetBoot, "it did not turn the boot option "+property.name+" off", adviseRefused)
 		}
 	}
 	return nil

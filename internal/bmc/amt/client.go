@@ -80,7 +80,7 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 		}
 		answered := c.challenge
 		if req.mutates && answered != nil && answered.realm != c.realm {
-			return reply{}, c.fail(bmc.Refused, req.op, "another machine has begun to answer there", bmc.AdviseAddress)
+			return reply{}, c.fail(bmc.Refused, req.op, "a different machine now answers at that address", bmc.AdviseAddress)
 		}
 		got, err := c.post(ctx, req)
 		if err != nil {
@@ -98,7 +98,7 @@ func (c *client) sendWithLogin(ctx context.Context, req *request) (reply, error)
 			c.transport.Account.RecordFailure("HTTP 401 Unauthorized", "")
 		}
 	}
-	return reply{}, c.fail(bmc.BadReply, req.op, "it calls every login stale", adviseAMT)
+	return reply{}, c.fail(bmc.BadReply, req.op, "it rejects every login as stale", adviseAMT)
 }
 
 // post makes one try, and reads the whole reply before it gives up its slot.

@@ -250,7 +250,7 @@ func TestWrites_StopWhenAnotherMachineAnswers(t *testing.T) {
 		_, err := conn.Status(t.Context())
 		ok(t, err)
 		err = write(conn)
-		if bmc.FaultOf(err) != bmc.Refused || !strings.Contains(err.Error(), "another machine") || len(m.State().Writes) > 0 {
+		if bmc.FaultOf(err) != bmc.Refused || !strings.Contains(err.Error(), "a different machine") || len(m.State().Writes) > 0 {
 			t.Errorf("%s: got %v, and the writes %q", name, err, m.State().Writes)
 		}
 	}

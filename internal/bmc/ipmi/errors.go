@@ -92,7 +92,7 @@ func (d *driver) toError(ctx context.Context, req request, err error) error {
 	case errors.Is(err, errOnlyV15), errors.Is(err, errWeakSuite):
 		return d.fail(bmc.Unsupported, req.op, err.Error(), "Enable IPMI 2.0 with cipher suite 17 or 3 on the BMC.")
 	case statusOf(err) != 0:
-		return d.failForNow(bmc.Unreachable, req.op, "it answered: "+statusOf(err).String(), "The BMC has few sessions: try again in a minute.")
+		return d.failForNow(bmc.Unreachable, req.op, "it answered: "+statusOf(err).String(), "The BMC allows only a few sessions at once. Try again in a minute.")
 	case errors.Is(err, errNoReply) && !errors.Is(err, errMalformed):
 		return d.fail(bmc.Unreachable, req.op, fmt.Sprintf("no answer within %s", d.transport.RequestTimeout),
 			adviseNetwork+" If it is only slow, raise request_timeout.")
@@ -107,7 +107,7 @@ func (d *driver) codeError(req request, err error) error {
 	message := fmt.Sprintf("completion code %#02x (%s)", code, types.StrCC(req.command, code))
 	switch {
 	case isBusy(req, err):
-		return d.failForNow(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this goes on.")
+		return d.failForNow(bmc.Unreachable, req.op, message, "The BMC is busy: try again later, and restart it if this continues.")
 	case slices.Contains([]byte{codeOutOfSpace, codeUpdatingSensors, codeUpdatingFirmware, codeNoDestination, codeNotInThisState}, code), isInconclusive(code):
 		return d.failForNow(bmc.Refused, req.op, message, bmc.AdviseWait)
 	case code == codeNoPrivilege:

@@ -35,7 +35,7 @@ func (d *driver) logIn(ctx context.Context, timeout time.Duration) (err error) {
 	req := request{op: "log in"}
 	if len(login.Username) > maxUsernameBytes || len(login.Password) > maxPasswordBytes {
 		return d.fail(bmc.LoginRefused, req.op, "IPMI takes user names of at most 16 bytes and passwords of at most 20",
-			"Give the BMC's user shorter ones, or use its redfish:// address.")
+			"Give the BMC's user a shorter name and password, or use the BMC's redfish:// address.")
 	}
 	if err := account.BeginLogin(ctx); err != nil {
 		return err
@@ -68,8 +68,7 @@ func (d *driver) logIn(ctx context.Context, timeout time.Duration) (err error) {
 		}
 	}
 	return d.fail(bmc.LoginRefused, "log in as "+login.User(), account.State().Refusal,
-		"Check the user name and password in the provider's credentials, and that the user may use IPMI over LAN. "+
-			"No more logins were tried, so as not to lock the account.")
+		"Check the user name and password in the provider's credentials, and that the user may use IPMI over LAN. No more logins were tried, to avoid locking the account.")
 }
 
 // open starts again when there is no reply, as a late reply to one step would be mistaken for the reply to its retry.

@@ -44,7 +44,7 @@ func (d *driver) PowerSet(ctx context.Context, action string) (bool, error) {
 			case power == wanted.to && action != string(bmc.CutPower):
 				return errAlreadyInState
 			case wanted.to == hardware.PowerOn && d.flagsMayHaveExpired():
-				return d.failForNow(bmc.Refused, wanted.op, "the one-time boot may have timed out while the power-on was held up", "Try again.")
+				return d.failForNow(bmc.Refused, wanted.op, "the one-time boot may have timed out while the power-on was delayed", "Try again.")
 			}
 			return nil
 		},

@@ -107,7 +107,7 @@ func (d *driver) write(ctx context.Context, c change) error {
 			}
 		}
 		if d.seen.Contradicts(status.Identity) {
-			return d.fail(bmc.Refused, c.op, "another machine has begun to answer there", bmc.AdviseAddress)
+			return d.fail(bmc.Refused, c.op, "a different machine now answers at that address", bmc.AdviseAddress)
 		}
 		if c.noRetry {
 			wait = d.transport.RequestTimeout

@@ -115,7 +115,7 @@ func TestSession_ReopenedOnAnotherMachineWritesNothing(t *testing.T) {
 	must(t, err)
 	must(t, server.BMC.Sessions.Close(r.driver.session.id))
 	server.With(func(s *state) { s.GUID[15]++ })
-	wantFault(t, r.SetPower(t.Context(), bmc.TurnOn), bmc.Refused, "another machine")
+	wantFault(t, r.SetPower(t.Context(), bmc.TurnOn), bmc.Refused, "a different machine")
 	wantBoots(t, server)
 	after, err := r.Status(t.Context())
 	must(t, err)

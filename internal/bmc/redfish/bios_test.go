@@ -88,7 +88,7 @@ func TestBIOS_ExplainsWhatACaptureCannotTake(t *testing.T) {
 		{"cray-ex425", "Continue On Error", "Enabled", "objects or lists as values"},
 		{"supermicro-sys-821ge", "Hyper_Threading_ALL__F27F", "1", `it takes "Enable", "Disable"`},
 		{"supermicro-sys-821ge", "Hyper_Threading", "Disable", `Did you mean "Hyper_Threading_ALL__F27F"`},
-		{"dell-r750-idrac9", "ProcCStates", "Enabled", `read-only with the present value of "SysProfile"`},
+		{"dell-r750-idrac9", "ProcCStates", "Enabled", `read-only with the current value of "SysProfile"`},
 		{"dell-r750-idrac9", "SystemServiceTag", "X", "it is read-only. Remove it"},
 		{"dell-r750-idrac9", "SHA256SetupPassword", "X", "holds a password"},
 		{"nvidia-dgx-h100-ami", "AdminPassword", "X", "holds a password"},
@@ -204,7 +204,7 @@ func TestWithdrawBIOS_TakesBackOnlyOurs(t *testing.T) {
 			sim.ResetRecord()
 			err, want := conn.WithdrawBIOS(t.Context(), sriovOn), map[string]any{"QuietBoot": false}
 			if faults.DellJobs {
-				wantFault(t, err, bmc.Refused, "somebody else's")
+				wantFault(t, err, bmc.Refused, "someone else's")
 				wantWrites(t, sim)
 				want["SriovGlobalEnable"] = "Enabled"
 			} else {

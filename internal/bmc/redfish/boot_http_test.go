@@ -40,8 +40,8 @@ func TestSetBoot_SaysWhyThereIsNoHTTPBoot(t *testing.T) {
 		"refused":         {bmcsim.Machine{Faults: faults{RefusesImages: true}}, signedImage, bmc.ImageRefused, "os.iso"},
 		"by a task":       {bmcsim.Machine{Faults: faults{RefusesImages: true, Tasks: true}}, signedImage, bmc.ImageRefused, "os.iso"},
 		"in the settings": {bmcsim.Machine{Faults: faults{RefusesImages: true, BootOnSettingsOnly: true}}, signedImage, bmc.ImageRefused, "os.iso"},
-		"not replaced":    {bmcsim.Machine{Faults: faults{DropsImages: true}}, signedImage, bmc.Refused, "kept another"},
-		"not cleared":     {bmcsim.Machine{Faults: faults{DropsImages: true}}, "", bmc.Refused, "kept another"},
+		"not replaced":    {bmcsim.Machine{Faults: faults{DropsImages: true}}, signedImage, bmc.Refused, "stored a different"},
+		"not cleared":     {bmcsim.Machine{Faults: faults{DropsImages: true}}, "", bmc.Refused, "stored a different"},
 		"failing":         {bmcsim.Machine{Faults: faults{FailsWrites: true}}, signedImage, bmc.ReplyLost, "500"},
 		"running":         {bmcsim.Machine{Power: bmcsim.On}, signedImage, bmc.Refused, "not off"},
 	} {

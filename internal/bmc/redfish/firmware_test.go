@@ -171,7 +171,7 @@ func TestUpdateFirmware_RefusesWhatCannotWork(t *testing.T) {
 		"unreadable":     {update: bmc.FirmwareUpdate{File: io.NewSectionReader(zeros{1 << 20}, 0, 2<<20)}, fault: bmc.ImageRefused, want: "bad sector"},
 		"other protocol": {update: bmc.FirmwareUpdate{URL: "ftp://127.0.0.1:1/fw.bin"}, fault: bmc.ImageRefused, want: "only by HTTP, HTTPS"},
 		"not there":      {update: bmc.FirmwareUpdate{URL: "http://127.0.0.1:1/secret-token/fw.bin"}, fault: bmc.ImageRefused},
-		"no push":        {bmcsim.SettingsFaults{NoPush: true}, pushOf("bios", "3.0"), bmc.Unsupported, "no multipart"},
+		"no push":        {bmcsim.SettingsFaults{NoPush: true}, pushOf("bios", "3.0"), bmc.Unsupported, "not accept multipart"},
 		"no pull":        {bmcsim.SettingsFaults{NoSimpleUpdate: true}, pullOf(t, "bios", "3.0"), bmc.Unsupported, "no SimpleUpdate"},
 	} {
 		t.Run(name, func(t *testing.T) {

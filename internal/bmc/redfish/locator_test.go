@@ -26,7 +26,7 @@ func TestLocator_SwitchesOnAndOffOnTheCaptures(t *testing.T) {
 			conn := open(target)
 			if want == nil {
 				_, err := conn.SetLocator(t.Context(), true)
-				wantFault(t, err, bmc.Unsupported, "neither the system nor a chassis")
+				wantFault(t, err, bmc.Unsupported, "neither the system nor its chassis")
 				wantWrites(t, sim)
 				return
 			}

@@ -81,7 +81,7 @@ func (c *client) checkReply(req *request, status int, body []byte) error {
 		return c.unclearReply(req, "it answered for another machine, "+c.sanitize(reply.Host))
 	// A 404 that does not name the machine may be a gateway's, and says nothing of the method.
 	case failure.Code == methodNotFound, (status == http.StatusNotFound || status == http.StatusNotImplemented) && reply != nil && reply.Host == machine:
-		return c.fail(bmc.Unsupported, req.op, message, "The webhook does not do that for this machine: add it there, or leave it out of the configuration.")
+		return c.fail(bmc.Unsupported, req.op, message, "The webhook does not support that for this machine. Add it to the webhook, or remove it from the configuration.")
 	case status == http.StatusTooManyRequests, status/100 == 5 && !req.mutates:
 		return c.fail(bmc.Unreachable, req.op, message, "The webhook is busy or failing: try again later.")
 	case status == http.StatusNotFound && c.registered():

@@ -117,8 +117,8 @@ func (s *sessions) noteLogin(req request, got reply) bool {
 
 func (g *gateway) loginRefused() error {
 	return g.fail(bmc.LoginRefused, "log in as "+g.target.Credentials.User()+" for a screenshot", g.transport.Account.State().Refusal,
-		"The password works over Redfish, so check that this user may use the BMC's web interface, and that a session is free. "+
-			"No more logins were tried, so as not to lock the account.")
+		"The password works over Redfish, so check that this user may use the BMC's web interface, and that a session is free. No more logins were tried, "+
+			"to avoid locking the account.")
 }
 
 // close ends every session, even after an interruption, and lets nothing through afterwards.

@@ -104,7 +104,7 @@ func (p planner) checkWritable(attribute bmc.BIOSAttribute) error {
 	case len(attribute.LockedBy) == 0:
 		return errors.New("it is read-only. Remove it")
 	}
-	return fmt.Errorf("it is read-only with the present value of %s. Set that too", list(attribute.LockedBy, " or "))
+	return fmt.Errorf("it is read-only with the current value of %s. Set that attribute too", list(attribute.LockedBy, " or "))
 }
 
 func (p planner) awaitsUnlock(name string) bool {

@@ -63,7 +63,7 @@ func TestPlan_SaysWhyAValueCannotBeSet(t *testing.T) {
 		{"Tag", "four", "at most 3 characters"},
 		{"Quiet", "Enabled", `"true" or "false"`},
 		{"Serial", "S2", "it is read-only. Remove it"},
-		{"CStates", "On", `present value of "Profile"`},
+		{"CStates", "On", `current value of "Profile"`},
 		{"Unreadable", "x", "could not be verified"},
 		{"Nested", "x", "objects or lists"},
 		{"Unlock", "hunter3", "holds a password"},

@@ -47,7 +47,7 @@ func (r Request) NeedsOnlyDisk() bool {
 
 // Ambiguous is the error for a request that NeedsOnlyDisk, on a server with this many.
 func Ambiguous(count int) error {
-	return problem.Errorf(problem.NoDisk, "it is in use and has %d disks, and nothing records which of them holds its system, so none was written to. %s", count, adviseName)
+	return problem.Errorf(problem.NoDisk, "it is in use and has %d disks, and there is no record of which one holds its operating system, so nothing was written. %s", count, adviseName)
 }
 
 // Image is what an image needs of a disk.
@@ -66,7 +66,7 @@ func (r Request) Choose(disks []protocol.Disk, image Image) (protocol.Disk, stor
 	}
 	usable := filter(fitting, func(d protocol.Disk) bool { return d.SectorBytes == image.SectorBytes })
 	if len(usable) == 0 {
-		return protocol.Disk{}, store.InstallDisk{}, problem.Errorf(problem.NoDisk, "the image is made for sectors of %d bytes, and those of %s have another size, "+
+		return protocol.Disk{}, store.InstallDisk{}, problem.Errorf(problem.NoDisk, "the image is made for sectors of %d bytes, and the sector size of %s is different, "+
 			"so nothing was written. Use another image or another disk.", image.SectorBytes, list(fitting))
 	}
 	chosen := slices.MinFunc(usable, func(a, b protocol.Disk) int {
@@ -77,7 +77,7 @@ func (r Request) Choose(disks []protocol.Disk, image Image) (protocol.Disk, stor
 
 func (r Request) candidates(disks []protocol.Disk) ([]protocol.Disk, error) {
 	if len(disks) == 0 {
-		return nil, problem.Errorf(problem.NoDisk, "the agent found no local disk. If its drives are behind a RAID controller, make a volume of them first.")
+		return nil, problem.Errorf(problem.NoDisk, "the agent found no local disk. If its drives are behind a RAID controller, create a volume first.")
 	}
 	if r.last.Serial != "" {
 		if same, decided, err := r.lastDisk(disks); decided {
@@ -94,7 +94,7 @@ func (r Request) candidates(disks []protocol.Disk) ([]protocol.Disk, error) {
 		}
 		return nil, problem.Errorf(problem.NoDisk, "no disk matches %s, so nothing was written. It has %s.", source, list(disks))
 	case len(matching) > 1 && r.reinstall:
-		return nil, problem.Errorf(problem.NoDisk, "it is in use, and nothing shows which of %s to reinstall, so none was written to. %s", list(matching), adviseName)
+		return nil, problem.Errorf(problem.NoDisk, "it is in use, and it is not clear which of %s to reinstall, so nothing was written. %s", list(matching), adviseName)
 	}
 	return matching, nil
 }
@@ -122,7 +122,7 @@ func (r Request) lastDisk(disks []protocol.Disk) (same []protocol.Disk, decided 
 			return named, true, nil
 		}
 	}
-	return nil, true, problem.Errorf(problem.NoDisk, "it was installed to the disk with serial number %q, and now has %d such disks, so none was written to. It has %s. "+
+	return nil, true, problem.Errorf(problem.NoDisk, "it was installed to the disk with serial number %q, and now has %d such disks, so nothing was written. It has %s. "+
 		"Name the new disk in `install.disk`, by `serial_number` or a new `path`, or in the server's metadata `disk`, which also takes a path under /dev/disk/by-id.",
 		r.last.Serial, len(same), list(disks))
 }

@@ -112,7 +112,7 @@ func Oldest(installed bmc.Firmware, component, version string, hasTargets bool) 
 		}
 	}
 	if newer != "" && !hasTargets && !preflight.MeetsFirmware(oldest.Version, version) {
-		return "", fmt.Errorf("the firmware component %q is newer than %s, and the image for %q would downgrade it. Name the older one by its ID, and set `targets`", newer, version, oldest.ID)
+		return "", fmt.Errorf("the firmware component %q is newer than %s, and the image for %q would downgrade it. Name the older component by its ID, and set `targets`", newer, version, oldest.ID)
 	}
 	return oldest.Version, nil
 }

@@ -57,8 +57,8 @@ func (r *runner) awaitContact(ctx context.Context) (agentState, error) {
 		return state, err
 	}
 	if state.stranger != "" {
-		return state, r.named(problem.Errorf(problem.AgentSilent, "its agent's URL was called only by another machine, with %s, which got no job. "+
-			"The server is registered as %s. Check that its BMC serves the right machine, or change the server's `revision` if its board was replaced.",
+		return state, r.named(problem.Errorf(problem.AgentSilent, "its agent's URL was called only by a different machine, with %s, which was given no job. "+
+			"The server is registered as %s. Check that its BMC address belongs to the right machine, or change the server's `revision` if its mainboard was replaced.",
 			state.stranger, phrase.Identity(r.server.Facts.Identity)))
 	}
 	return state, r.named(problem.Errorf(problem.AgentSilent, "the agent did not call %s within %s, so no disk was touched. Something else may have booted. "+
@@ -75,13 +75,13 @@ func (r *runner) awaitJob(ctx context.Context, step protocol.Step, deadline time
 		})
 		switch {
 		case err == nil && state.Step != step && state.restarted:
-			return state, r.named(problem.Errorf(kind, "it restarted while the agent was at work (%s). Look in the BMC's log for the cause.", state.progress()))
+			return state, r.named(problem.Errorf(kind, "it restarted while the agent was working (%s). Look in the BMC's log for the cause.", state.progress()))
 		case !errors.Is(err, bmc.ErrWaitOver):
 			return state, err
 		case !time.Now().Before(deadline):
-			return state, r.named(problem.Errorf(kind, "the agent had not finished (%s) when `%s` ran out. Raise that.", state.progress(), setting))
+			return state, r.named(problem.Errorf(kind, "the agent had not finished (%s) when `%s` expired. Raise that timeout.", state.progress(), setting))
 		case time.Since(state.heardAt) >= r.env.agentTimeout():
-			return state, r.named(problem.Errorf(kind, "the agent has been silent for %s. Its last report was: %s. Look at the server's network and power.",
+			return state, r.named(problem.Errorf(kind, "the agent has been silent for %s. Its last report was: %s. Check the server's network and power.",
 				r.env.agentTimeout(), state.progress()))
 		}
 	}

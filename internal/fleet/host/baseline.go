@@ -146,7 +146,8 @@ func (h *Host) compareSettings(ctx context.Context, wanted baseline.Wanted, d *d
 			return err
 		}
 		if *want && !state.Enforces() {
-			return h.badSetting(fmt.Errorf("its firmware is in %s, in which secure boot enforces nothing. Restore the default keys, or enrol a platform key, in its set-up", bmc.CleanText(state.Mode)))
+			return h.badSetting(fmt.Errorf("its firmware is in %s, where secure boot is not enforced. Restore the default keys, or enrol a platform key, "+
+				"in the firmware's set-up", bmc.CleanText(state.Mode)))
 		}
 		d.secureBoot, d.setsSecureBoot = !secureBootIs(state, *want), state.Enabled != *want
 	}

@@ -45,7 +45,7 @@ func (h *Host) ReadDrift(ctx context.Context, settings store.Settings, warnings 
 	defer h.withoutRetries()()
 	drift, err := h.readDrift(ctx, baseline.For(settings, h.server.Facts.Hardware))
 	if problem.IsMachineFault(err) {
-		warnings.Add("Firmware and settings could not be read ("+h.Name()+")", "%v\n\nAny drift is not seen, and is left as it is.", err)
+		warnings.Add("Firmware and settings could not be read ("+h.Name()+")", "%v\n\nDrift cannot be detected, so none is corrected.", err)
 		return nil
 	}
 	h.drift = drift

@@ -36,7 +36,7 @@ func (e *Env) CheckAgentImage() error {
 
 func (e *Env) agentISO() (iso *agentISO, err error) {
 	if e.AgentImage == "" {
-		return nil, problem.Errorf(problem.NoAgentImage, "the agent's ISO is needed, and none is set. %s", adviseAgentImage)
+		return nil, problem.Errorf(problem.NoAgentImage, "the agent's ISO is needed, but none is configured. %s", adviseAgentImage)
 	}
 	e.images.mu.Lock()
 	defer e.images.mu.Unlock()

@@ -13,5 +13,5 @@ func (h *Host) checkMaintenance(server *store.Server) error {
 	}
 	// No write follows that would bring the host's copy up to date.
 	h.server.Declared.Maintenance = reason
-	return problem.Errorf(problem.InMaintenance, "it is in maintenance (%q), so it was left as it is. To end that, remove the server's `maintenance`.", reason)
+	return problem.Errorf(problem.InMaintenance, "it is in maintenance (%q), so it was left as it is. To end the maintenance, remove the server's `maintenance`.", reason)
 }

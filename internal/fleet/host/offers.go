@@ -68,17 +68,17 @@ func howFar(offer *fileserver.Offer, file string) string {
 	case p.Bytes > 0:
 		return fmt.Sprintf("%s read %s of %s.", who, byteCount(p.Bytes), file)
 	case p.Requests > 0:
-		return fmt.Sprintf("%s found %s at %s, and read none of it.", who, file, offer.Origin())
+		return fmt.Sprintf("%s found %s at %s, but did not read it.", who, file, offer.Origin())
 	case p.Refusal != nil:
-		return fmt.Sprintf("%s connected to %s for %s, but refused the certificate (from %s: %v). "+
-			"Set `file_server.cert_pem` and `key_pem` to one that it trusts, turn off its check of certificates, or set `file_server.scheme = \"http\"`.",
+		return fmt.Sprintf("%s connected to %s for %s, but refused the certificate (from %s: %v). Set `file_server.cert_pem` and `key_pem` to one that it trusts, "+
+			"turn off its certificate verification, or set `file_server.scheme = \"http\"`.",
 			who, offer.Origin(), file, p.Refusal.From, p.Refusal.Err)
 	}
 	return fmt.Sprintf("%s never connected to %s for %s. %s", who, offer.Origin(), file, adviseAddress(offer))
 }
 
 func adviseAddress(offer *fileserver.Offer) string {
-	return fmt.Sprintf("If that is not how it reaches this machine, set `%s`. If a firewall is in the way, choose an open port with `file_server.listen`.", offer.Client.Setting())
+	return fmt.Sprintf("If it cannot reach this machine at that address, set `%s`. If a firewall blocks the port, choose an open one with `file_server.listen`.", offer.Client.Setting())
 }
 
 func byteCount(n int64) string {

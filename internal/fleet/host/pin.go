@@ -18,10 +18,10 @@ func (h *Host) requirePin(address bmc.Address, credentials bmc.Credentials) erro
 	failure := &bmc.Error{
 		Fault: bmc.Untrusted, Address: address.String(), Op: "check the certificate",
 		Message: "the credentials have trust_on_first_use, and the server's record has no pinned certificate",
-		Advice:  "Change the server's `revision` to pin the one that it has now.",
+		Advice:  "Change the server's `revision` to pin the BMC's current certificate.",
 	}
 	if h.server.Name == "" {
-		failure.Message = "the credentials have trust_on_first_use, and a BMC that is given by its address has no record to pin a certificate in"
+		failure.Message = "the credentials have trust_on_first_use, which needs a registered server to pin the certificate in, but this BMC is given only by its address"
 		failure.Advice = "Register it as a baremetal_server and use `server_name`, or use credentials with ca_cert_pem."
 	}
 	return failure

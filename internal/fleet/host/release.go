@@ -38,7 +38,7 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	}
 	inDoubt, err := h.Resume(ctx)
 	if inDoubt && err == nil {
-		r.releaseFailure = h.named(problem.Errorf(problem.PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may yet start.", h.server.Declared.Address))
+		r.releaseFailure = h.named(problem.Errorf(problem.PowerTimedOut, "a power-on was sent to %s, which still reports off, so it may still start.", h.server.Declared.Address))
 	}
 	if err == nil && !release.Rollback {
 		err = h.recordFoundRunning(ctx)

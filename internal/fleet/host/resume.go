@@ -87,7 +87,7 @@ func (h *Host) recordFailed(ctx context.Context, why string) error {
 // recordUnprovenStart ends the power-on, and leaves the boot still to be done.
 func (h *Host) recordUnprovenStart(ctx context.Context) error {
 	h.writer.Warnings.Add("A server's one-time boot may have timed out", "Server %s was started after an earlier apply had set its boot override. "+
-		"With keep_boot_timeout that lasts only a minute, so the server does not count as booted with revision %q.", h.Name(), h.server.Binding.Boot.Revision)
+		"With keep_boot_timeout the override lasts only a minute, so the server does not count as booted with revision %q.", h.Name(), h.server.Binding.Boot.Revision)
 	if !lifecycle.PowerOnSent(h.server) {
 		return nil
 	}

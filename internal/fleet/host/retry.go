@@ -59,7 +59,7 @@ func (h *Host) retry(ctx context.Context, again func(error) bool, call func() er
 		h.mayHaveRestarted = h.mayHaveRestarted || bmc.FaultOf(last) != bmc.Refused
 		h.env.Logf(ctx, "%s: trying again: %v", h.Name(), last)
 		if !retrying {
-			retrying, detail = true, h.progress.setDetail("waiting for the BMC, which is busy or silent")
+			retrying, detail = true, h.progress.setDetail("waiting for the BMC, which is busy or not answering")
 		}
 		return false, nil
 	})
@@ -70,7 +70,8 @@ func (h *Host) retry(ctx context.Context, again func(error) bool, call func() er
 		return err
 	}
 	h.env.outlasted.Store(address, true)
-	return fmt.Errorf("%w It was tried for %s: raise `power_timeout` if this BMC needs longer.", last, limit.Round(time.Millisecond)) //nolint:revive,staticcheck // It ends a text of sentences.
+	return fmt.Errorf("%w It was tried for %s. Raise `power_timeout` if this BMC needs longer.",
+		last, limit.Round(time.Millisecond)) //nolint:revive,staticcheck // It ends a text of sentences.
 }
 
 // callBMC is WithBMC with retries, for a read or for a write that is safe to repeat.

@@ -37,8 +37,7 @@ func (r *runner) checkHost(ctx context.Context) error {
 	}
 	onlyCheck := r.goal.PhoneHome == nil && !r.goal.WaitsForPowerOff()
 	if onlyCheck && (r.server.Declared.Options.EmulateOneTimeBoot || r.goal.Serves()) {
-		return r.named(problem.Errorf(problem.CannotBoot, "its ready check %s, and nothing could confirm the boot, as %s needs. "+
-			"Correct the server's `host`.", why, need))
+		return r.named(problem.Errorf(problem.CannotBoot, "its ready check %s, so it cannot confirm the boot, which %s requires. Correct the server's `host`.", why, need))
 	}
 	r.warnOfUnreliableCheck(why)
 	return nil
@@ -55,8 +54,8 @@ func (r *runner) recheckHost(ctx context.Context) error {
 }
 
 func (r *runner) warnOfUnreliableCheck(why string) {
-	r.writer.Warnings.Add("A ready check is answered by another machine", "The ready check of server %s %s. "+
-		"It cannot show that this server is up, and any image is left in the drive. Correct the server's `host`.", r.Name(), why)
+	r.writer.Warnings.Add("A ready check is answered by another machine", "The ready check of server %s %s. The check cannot show that this server is up, "+
+		"so any image is left in the drive. Correct the server's `host`.", r.Name(), why)
 }
 
 // sharedCheck says which other server this run checks at the same host and port, or returns "".
@@ -64,7 +63,7 @@ func (r *runner) warnOfUnreliableCheck(why string) {
 func (r *runner) sharedCheck() string {
 	target := net.JoinHostPort(strings.ToLower(r.server.Declared.Host), strconv.Itoa(r.goal.ReadyCheck.Port))
 	if other := r.env.checkTargets.add(target, r.Name()); other != "" && r.server.Declared.Host != "" {
-		return fmt.Sprintf("goes to %s, as that of server %s does", target, other)
+		return fmt.Sprintf("connects to %s, the same as that of server %s", target, other)
 	}
 	return ""
 }

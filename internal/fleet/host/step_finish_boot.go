@@ -23,7 +23,7 @@ func (r *runner) ejectInstaller(ctx context.Context) error {
 	if !problem.IsMachineFault(err) {
 		return err
 	}
-	r.writer.Warnings.Add("An image was not ejected", "%v\n\nThe server's image is still in the drive, where a restart may find it. Apply again.", err)
+	r.writer.Warnings.Add("An image was not ejected", "%v\n\nThe server's image is still in the drive, and a restart may boot it. Apply again.", err)
 	if lifecycle.Unconfirmed(r.server) {
 		return cmp.Or(r.recordConfirmed(ctx), errStop)
 	}

@@ -115,11 +115,11 @@ func (r *runner) runHook(ctx context.Context, command []string, reason store.Hoo
 }
 
 func (r *runner) hookFailed(err error, output string) error {
-	next := "The server was left running. The next apply runs the hook again. If it can never succeed for this server, have the hook skip it."
+	next := "The server was left running. The next apply runs the hook again. If it can never succeed for this server, make the hook skip this server."
 	if r.current == lifecycle.AfterReady {
 		next = "The server counts as unavailable until the hook succeeds. The next apply runs the hook again."
 	} else if r.releaseReason == store.ReasonDestroy {
-		next = "The server was left running. A destroy runs the command that was last applied, so to run another or none, first apply a change to `hooks`."
+		next = "The server was left running. A destroy runs the hook that was last applied. To change or remove it, first apply a change to `hooks`."
 	}
 	if output != "" {
 		next = "Its last lines were:\n\n" + output + "\n\n" + next

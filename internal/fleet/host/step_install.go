@@ -104,8 +104,9 @@ func (r *runner) startInstall(ctx context.Context, state agentState) (err error)
 		return err
 	}
 	if last != "" && last != record.Serial && slices.ContainsFunc(state.Disks, func(d protocol.Disk) bool { return disks.ID(d) == last }) {
-		r.writer.Warnings.Add("A server's old system stays on another disk ("+r.Name()+")", "The image for server %s goes to %s. The disk with serial number %q is left as the "+
-			"last install made it. Linux and cloud-init find partitions by their IDs and labels, so they may use the old system or the old seed. Erase that disk.",
+		r.writer.Warnings.Add("A server's old system stays on another disk ("+r.Name()+")", "The image for server %s goes to %s. "+
+			"The disk with serial number %q still has the previous install. Linux and cloud-init find partitions by their IDs and labels, "+
+			"so they may use the old system or the old seed. Erase that disk.",
 			r.Name(), disks.Describe(disk), last)
 	}
 	r.env.Logf(ctx, "%s: installing to %s", r.Name(), disks.Describe(disk))

@@ -67,7 +67,7 @@ func (r *runner) bootToSetupOrAgent(ctx context.Context) error {
 	r.endTurn()
 	if err := r.offerAgent(ctx); err != nil {
 		return r.named(problem.Errorf(kindOr(err, problem.CannotServe), "its BMC cannot boot it into the firmware's set-up, and its disk must not boot. "+
-			"The idle agent can stand in, but %s.", unpunctuated(err)))
+			"The agent's ISO could be booted instead, but %s.", unpunctuated(err)))
 	}
 	return r.startServiceBoot(ctx, hardware.BootCD)
 }

@@ -50,7 +50,7 @@ func (r *runner) notRestored(err error) error {
 		return err
 	}
 	r.writer.Warnings.Add("A boot override was not restored", "%v\n\nThe server had an override that made it always boot from its disk, and now follows its boot order. "+
-		"That is tried again when the provider next powers it on or releases it.", err)
+		"The provider tries to restore the override when it next powers the server on or releases it.", err)
 	return nil
 }
 

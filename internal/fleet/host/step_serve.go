@@ -116,7 +116,7 @@ func (r *runner) offerError() error {
 	if err := r.offers.image.Err(); problem.Of(err) != "" {
 		return err
 	}
-	return r.named(problem.Errorf(problem.CannotServe, "its image could not be served to the end: %v.", r.offers.image.Err()))
+	return r.named(problem.Errorf(problem.CannotServe, "its image could not be served completely: %v.", r.offers.image.Err()))
 }
 
 // checkServed is for a boot that looks finished. It fails if the server cannot have got what the configuration asks for.

@@ -134,7 +134,7 @@ func (r *runner) endRound(ctx context.Context) (done bool, err error) {
 	if r.settingsFailure != "" {
 		why = "The BMC says: " + r.settingsFailure
 	}
-	return false, r.named(problem.Errorf(problem.SettingsIgnored, "it was restarted, and these still have another value: %s. %s", phrase.All(ignored), why))
+	return false, r.named(problem.Errorf(problem.SettingsIgnored, "it was restarted, and these settings still differ: %s. %s", phrase.All(ignored), why))
 }
 
 // withdrawUnwanted takes back an earlier attempt's pending values, unless all are still wanted.

@@ -26,14 +26,15 @@ func (r *runner) free(ctx context.Context) error {
 	if r.server.BootLeft || r.server.HasMedia() {
 		left = "It may also have a boot override set or an image inserted, so starting it by hand may run an installer. The next claim clears both. "
 	}
-	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so no claim gets it. %s"+
-		"Once you have looked at it, change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, left, r.Name())
+	r.writer.Warnings.Add("A server was quarantined", "%v\n\nIt may still be running, so it cannot be claimed. %sOnce you have checked it, "+
+		"change the `revision` of its baremetal_server, or run `baremetalctl clear %s`.", r.releaseFailure, left, r.Name())
 	return nil
 }
 
 func (h *Host) warnOfWipeNeed(why string) {
-	h.writer.Warnings.Add("A server needs a wipe ("+h.Name()+")", "Server %s is quarantined: %s\n\nIts disks may still have data, so no claim gets it until it has had a %s wipe. "+
-		"Run `baremetalctl wipe %[1]s`, or the baremetal_wipe action. If its disks are known to be clean, run `baremetalctl clear %[1]s --assume-wiped`.",
+	h.writer.Warnings.Add("A server needs a wipe ("+h.Name()+")", "Server %s is quarantined: %s\n\nIts disks may still have data, "+
+		"so it cannot be claimed until it has had a %s wipe. Run `baremetalctl wipe %[1]s`, or the baremetal_wipe action. If its disks are known to be clean, "+
+		"run `baremetalctl clear %[1]s --assume-wiped`.",
 		h.Name(), why, h.server.NeedsWipe)
 }
 

@@ -59,13 +59,13 @@ func (r *runner) awaitFirmwareToRelease(ctx context.Context) error {
 	defer cancel()
 	err := r.awaitFirmware(short)
 	if err != nil && short.Err() != nil && ctx.Err() == nil {
-		return r.firmwareBusy("an update or a change of settings had not ended when the apply did")
+		return r.firmwareBusy("a firmware update or a settings change was still running when the apply ended")
 	}
 	return err
 }
 
 func (r *runner) firmwareBusy(why string) error {
-	return r.named(problem.Errorf(problem.FirmwareBusy, "%s, so its power was left as it is. Do not cut it until the BMC shows that the work is over.", why))
+	return r.named(problem.Errorf(problem.FirmwareBusy, "%s, so its power was left as it is. Do not power it off until the BMC shows that the job has finished.", why))
 }
 
 // follow polls until look is done, and reports whether it was within the limit. A BMC that restarts meanwhile is waited for.
@@ -131,7 +131,7 @@ func (r *runner) followFlash(ctx context.Context, flash store.Flash) error {
 	case err != nil:
 		return err
 	case next == flash.Stage && (task.State == bmc.TaskRunning || flash.Stage == store.FlashWriting):
-		return r.firmwareBusy("the update of its " + flash.Component + " had not ended when `prepare_timeout` ran out")
+		return r.firmwareBusy("the update of its " + flash.Component + " had not finished when `prepare_timeout` expired")
 	case next == flash.Stage:
 		next = store.FlashFailed
 	}
@@ -140,7 +140,7 @@ func (r *runner) followFlash(ctx context.Context, flash store.Flash) error {
 		if failure = "the version did not change"; task.State == bmc.TaskFailed {
 			failure = explainTask(task)
 		} else if flash.Task == "" {
-			failure += ", and no task is on record, so the image may not have arrived"
+			failure += ", and no BMC task was recorded, so the BMC may not have received the image"
 		}
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error {
@@ -183,7 +183,7 @@ func (r *runner) followSettings(ctx context.Context) error {
 		return !pending && (applied || time.Since(lastPending) >= r.writer.Waits.PowerTimeout), nil
 	})
 	if err == nil && !done && state.Job != nil && state.Job.State == bmc.TaskRunning {
-		err = r.firmwareBusy("the job for its BIOS settings was still running when `prepare_timeout` ran out")
+		err = r.firmwareBusy("the job for its BIOS settings was still running when `prepare_timeout` expired")
 	}
 	if err != nil {
 		return err

@@ -75,7 +75,7 @@ func (r *runner) noPowerOff(ctx context.Context, limit time.Duration) error {
 		return r.pollErr
 	}
 	err := r.named(problem.Errorf(problem.NoPowerOff, "it is still on after %s. It may have booted its disk, or its installer may have stopped or restarted it: "+
-		"look at its console. The installer must be told to power off when it is done. If it is only slow, raise `boot.timeout`.%s", limit, r.offers.progress()))
+		"look at its console. The installer must be configured to power off when it is done. If it is only slow, raise `boot.timeout`.%s", limit, r.offers.progress()))
 	if lifecycle.OverrideLasts(r.server) {
 		return errors.Join(err, r.clearOverride(ctx))
 	}

@@ -113,10 +113,10 @@ func (h *Host) EndTrials(failure error) {
 		case flash == nil:
 			delete(t.byImage, image)
 		case failure != nil:
-			trial.err = problem.Errorf(problem.FlashFailed, "%v\n\nIt was the first to get its firmware, so no other server was given that.", failure)
+			trial.err = problem.Errorf(problem.FlashFailed, "%v\n\nThis server was the first to get the firmware image, so the image was not sent to any other server.", failure)
 		case flash.Stage != store.FlashDone:
-			trial.err = problem.Errorf(problem.FlashFailed, "server %s was the first to get the image for its %s, and has not been seen to run it, so no other server was given it. "+
-				"Repair that server and apply again, or swap it with `exclude`.", h.Name(), flash.Component)
+			trial.err = problem.Errorf(problem.FlashFailed, "server %s was the first to get the image for its %s, and does not report the new version yet, "+
+				"so the image was not sent to any other server. Repair that server and apply again, or replace it by adding it to `exclude`.", h.Name(), flash.Component)
 		}
 		trial.over = true
 		close(trial.ended)

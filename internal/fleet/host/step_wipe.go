@@ -56,7 +56,7 @@ func (h *Host) CheckWipeRequest(ctx context.Context, wipe store.Wipe) error {
 	case plan.impossible != nil:
 		return h.named(problem.Errorf(problem.WipeFailed, "it %s, so it was left as it is. %s", plan.impossible.One, plan.impossible.Advice()))
 	case plan.method == store.WipeByAgent && !wipe.Mode.Covers(h.server.NeedsWipe):
-		return h.named(problem.Errorf(problem.WipeFailed, "it needs a full wipe, so a quick one was not begun. Leave the mode out."))
+		return h.named(problem.Errorf(problem.WipeFailed, "it needs a full wipe, so the quick wipe was not started. Use the mode \"full\", which is the default."))
 	}
 	return h.checkAgent(ctx)
 }
@@ -76,7 +76,7 @@ func (h *Host) checkAgent(ctx context.Context) error {
 	r := &runner{Host: h}
 	defer r.offers.close()
 	if err := r.offerAgent(ctx); err != nil {
-		return h.named(problem.Errorf(kindOr(err, problem.CannotServe), "it is to be wiped by the agent, but %s. It was left as it is.", unpunctuated(err)))
+		return h.named(problem.Errorf(kindOr(err, problem.CannotServe), "it must be wiped by the agent, but %s. It was left as it is.", unpunctuated(err)))
 	}
 	return nil
 }
@@ -175,8 +175,8 @@ func (r *runner) checkAccounted(missing []hardware.StorageDrive) error {
 	for _, drive := range missing {
 		names = append(names, disks.DescribeDrive(drive))
 	}
-	return r.wipeFailed("the wipe did not reach %s. A drive behind a RAID controller must be in a volume, or passed through. "+
-		"If it has been taken out, change the server's `revision`, so that its hardware is read again.", phrase.All(names))
+	return r.wipeFailed("the wipe did not cover %s. A drive behind a RAID controller must be in a volume, or passed through. If the drive has been removed, "+
+		"change the server's `revision`, so that its hardware is read again.", phrase.All(names))
 }
 
 // stopWipe tries once to leave a server off and with nothing armed, even after an interruption.

@@ -151,7 +151,7 @@ func (e *eraser) follow(ctx context.Context, deadline time.Time, send func(conte
 		case !running && !waits && !more:
 			return nil
 		case !time.Now().Before(deadline):
-			return e.wipeFailed("its BMC had not finished erasing the drives when `wipe.timeout` ran out, and may still do so. Wipe it again, with a longer one.")
+			return e.wipeFailed("its BMC had not finished erasing the drives when `wipe.timeout` expired, and may still be erasing them. Wipe it again with a longer timeout.")
 		case waits && !running && !e.restarted:
 			e.restarted = true
 			if err := e.bootToSetup(ctx); err != nil {
@@ -277,5 +277,5 @@ func explainTask(task bmc.Task) string {
 	if task.State == bmc.TaskFailed {
 		return cmp.Or(message, "its task failed")
 	}
-	return strings.TrimSuffix(fmt.Sprintf("nothing shows how its erase ended. %s", message), ". ")
+	return strings.TrimSuffix(fmt.Sprintf("the result of its erase is unknown. %s", message), ". ")
 }

@@ -12,7 +12,7 @@ import (
 // so that a record which this operation has written is closed to older ones.
 func (l *Lease) Authorize(_ context.Context, server *store.Server) error {
 	if server.Binding == nil || server.Binding.ClaimID != l.Claim.ID {
-		return problem.Errorf(problem.NotHolder, "claim %s no longer holds it, so it was left alone. Run `terraform plan` to see where things stand.", l.Claim.Name)
+		return problem.Errorf(problem.NotHolder, "claim %s no longer holds it, so it was left alone. Run `terraform plan` to see the current state.", l.Claim.Name)
 	}
 	if server.Binding.Epoch > l.Claim.Epoch {
 		return l.Fenced()
@@ -23,8 +23,8 @@ func (l *Lease) Authorize(_ context.Context, server *store.Server) error {
 
 // Fenced returns the error of an operation that has been taken over.
 func (l *Lease) Fenced() error {
-	return problem.Errorf(problem.Fenced, "this apply's lease on claim %s expired, and another apply took over. "+
-		"This one has stopped and rolled nothing back. Run `terraform plan` to see where things stand.", l.Claim.Name)
+	return problem.Errorf(problem.Fenced, "this apply's lease on claim %s expired, and another apply took over. This one has stopped and rolled nothing back. "+
+		"Run `terraform plan` to see the current state.", l.Claim.Name)
 }
 
 // Orphaned reports whether a server is bound to a claim that has no record, and so can have no lease. A process that

@@ -12,7 +12,7 @@ import (
 // Bind gives an available server to a claim.
 func Bind(server *store.Server, binding store.Binding, actor Actor, reason string) error {
 	if server.NeedsWipe != "" {
-		return errors.New("it needs a wipe, so no claim may have it")
+		return errors.New("it needs a wipe, so it cannot be claimed")
 	}
 	return transition(server, triggerBind, actor, reason, func() { bind(server, binding) })
 }

@@ -75,7 +75,7 @@ func PrepareBoot(server *store.Server, boot store.PendingBoot, actor Actor) erro
 }
 
 // A claim and its baremetal_power_state share no lease, so each makes sure that the other has not overtaken it.
-var errBootChanged = problem.Errorf(problem.StalePlan, "another apply is working on its one-time boot. Let it end, then run `terraform plan` again.")
+var errBootChanged = problem.Errorf(problem.StalePlan, "another apply is working on its one-time boot. Wait for it to finish, then run `terraform plan` again.")
 
 // Disarm records that the override of a boot that has not started is being cleared, or was refused.
 func Disarm(server *store.Server) error {

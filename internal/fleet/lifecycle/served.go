@@ -66,9 +66,9 @@ func ExplainUnconfirmed(goal Goal) string {
 		accept = "To accept the boot, add a `ready_check` that passes."
 	}
 	if goal.WaitsForPowerOff() && !goal.Boot.Installs() {
-		accept += " No check counts until the installer has powered off, since it may be what answers. " +
-			"If its console shows the installed system, remove `boot.wait_for_power_off`, or power it off and apply."
+		accept += " The ready check does not count until the installer has powered off, because the installer itself may be answering it. " +
+			"If the console shows the installed system, remove `boot.wait_for_power_off`, or power the server off and apply."
 	}
-	return "The apply that booted it ended before the boot was confirmed. It may be working, so it is not booted again, and it does not count as ready. " +
-		accept + " To reinstall it, change `" + goal.Boot.Attribute() + ".revision`. In a pool, `exclude` swaps it for another."
+	return "The apply that booted it ended before the boot was confirmed. The server may be in use, so it is not booted again, but it does not count as ready. " + accept +
+		" To reinstall it, change `" + goal.Boot.Attribute() + ".revision`. In a pool, add it to `exclude` to replace it."
 }

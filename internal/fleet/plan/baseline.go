@@ -60,18 +60,19 @@ func (n *notices) addBaseline(member Member, before, settings store.Settings, wo
 	case work.Need == lifecycle.NeedsRestart && work.Boots():
 		say("This change applies firmware or BIOS settings", detail+"They are applied before the one-time boot.")
 	case work.Need == lifecycle.NeedsRestart && off && work.Runs(lifecycle.PowerOn):
-		say(restarts, detail+"Each is off, and is started from its disk in any case. Nothing is reinstalled.")
+		say(restarts, detail+"Each is off, and this change would start it from its disk anyway. Nothing is reinstalled.")
 	case work.Need == lifecycle.NeedsRestart && off:
-		say(restarts, detail+"Each is off, and is started into its firmware's set-up and powered off again. One that is running by then is restarted from its disk.")
+		say(restarts, detail+"Each is off, so it is started into its firmware's set-up and then powered off again. "+
+			"A server that is running at apply time is restarted from its disk instead.")
 	case work.Need == lifecycle.NeedsRestart:
 		say(restarts, detail+
-			fmt.Sprintf("Each that is running is powered off and started from its disk, %d at a time. Nothing is reinstalled.", settings.MaxUnavailable))
+			fmt.Sprintf("Each running server is powered off and started from its disk, %d at a time. Nothing is reinstalled.", settings.MaxUnavailable))
 	case work.Runs(lifecycle.WithdrawSettings) && member.Preparing.Begun:
-		say("This change ends unfinished work on firmware or BIOS settings", "Settings that an earlier apply left pending are withdrawn. "+
-			"Firmware that it has sent cannot be, and neither can settings that a boot has applied.")
+		say("This change ends unfinished work on firmware or BIOS settings", "Settings that an earlier apply left pending are withdrawn. Firmware that was already sent, "+
+			"and settings that a boot has already applied, cannot be withdrawn.")
 	}
 	if work.Runs(lifecycle.LeaveSetup) && member.Power != hardware.PowerOff {
-		say(powersOff, "An earlier apply started each into its firmware's set-up. It is powered off once the firmware has finished.")
+		say(powersOff, "An earlier apply started each server into its firmware's set-up. It is powered off once the firmware has finished.")
 	}
 }
 

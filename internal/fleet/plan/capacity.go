@@ -73,8 +73,8 @@ func (p Plan) WarnOfShortage(settings store.Settings, stock Stock, warnings *pro
 	if held != nil {
 		others = "These claims hold servers that would fit: " + phrase.All(held) + "."
 	}
-	warnings.Add("Too few free servers fit ("+name+")", "Claim %s needs %s, and the store had %d free that fit when the plan was made. %s "+
-		"Unless more become free within `wait_for_capacity`, the apply fails and lists why each server was rejected.", name, phrase.Count(wanted, "server"), found, others)
+	warnings.Add("Too few free servers fit ("+name+")", "Claim %s needs %s, but only %d that fit were free when the plan was made. "+
+		"%s Unless more become free within `wait_for_capacity`, the apply fails and lists why each server was rejected.", name, phrase.Count(wanted, "server"), found, others)
 }
 
 // afterRelease takes it that the server's holder wipes it, if it needs that.

@@ -124,7 +124,7 @@ func (r *results) checkRunning(own preflight.Version, k *store.Kubernetes, clust
 	}
 	explain := func(failures []preflight.Failure) []preflight.Failure {
 		for i := range failures {
-			failures[i].Message += fmt.Sprintf(" That is what cluster %s runs, whatever control_plane_versions says. "+
+			failures[i].Message += fmt.Sprintf(" That is the version that cluster %s runs, regardless of control_plane_versions. "+
 				"If this configuration upgrades the control plane, give the workers `depends_on` for it.", k.Cluster)
 		}
 		return failures

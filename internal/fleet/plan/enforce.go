@@ -15,14 +15,15 @@ func Preflight(prior ClaimStatus, settings store.Settings, cluster *Cluster, war
 	r := checkChange(prior, settings, *cmp.Or(cluster, &Cluster{}))
 	name, moves := prior.Ref.Name, movesVersion(prior, settings)
 	if r.unguarded && cluster != nil && moves {
-		warnings.Add("The version of "+name+" cannot be checked", "No control plane is known for it. Set `kubernetes.control_plane_versions`, "+
-			"or a `cluster` that an applied claim or pool with role = \"control_plane\" has too.")
+		warnings.Add("The version of "+name+" cannot be checked", "No control plane version is known for it. Set `kubernetes.control_plane_versions`, "+
+			"or set `kubernetes.cluster` to the cluster of an applied claim or pool that has role = \"control_plane\".")
 	}
 	if len(r.members) > 0 {
 		warnings.Add("Members of "+name+" have old versions", "%s", joinFailures(r.members, "\n\n"))
 	}
 	if len(r.lagging) > 0 {
-		warnings.Add("The control plane of "+name+" is behind", "%s\n\nUntil it has caught up, no server of %s is added or booted, and its version does not move.",
+		warnings.Add("The control plane of "+name+" is behind", "%s\n\nUntil the control plane has caught up, no server of %s is added or booted, "+
+			"and its version cannot change.",
 			joinFailures(r.lagging, "\n\n"), name)
 	}
 	if before, boot := prior.Settings.Boot, settings.Boot; moves && prior.Ref.ID != "" && boot != nil && (before == nil || boot.Revision == "" || boot.Revision == before.Revision) {
@@ -31,7 +32,8 @@ func Preflight(prior ClaimStatus, settings store.Settings, cluster *Cluster, war
 	}
 	if moves && prior.Ref.ID != "" && settings.Boot == nil && settings.Power == store.PowerIgnore {
 		warnings.Add("The version of "+name+" changes before any reinstall", "It has no `boot`, so the version checks assume from now on that its servers run %s. "+
-			"They do not see a reinstall by a baremetal_power_state that is put off or fails. Make sure that it has finished before you upgrade the rest of the cluster.",
+			"They cannot tell whether a reinstall by a baremetal_power_state was postponed or failed. "+
+			"Make sure that the reinstall has finished before you upgrade the rest of the cluster.",
 			settings.Kubernetes.Version)
 	}
 	return enforce(prior, settings, r.skew, warnings)
@@ -55,13 +57,12 @@ func enforce(prior ClaimStatus, settings store.Settings, skew []preflight.Failur
 	}
 	name, failures := prior.Ref.Name, joinFailures(skew, "\n\n")
 	if settings.Kubernetes.Mode == store.ModeWarn {
-		warnings.Add(string(problem.VersionSkew)+" for "+name, "%s\n\nIts `mode` is \"warn\", so nothing is held back.", failures)
+		warnings.Add(string(problem.VersionSkew)+" for "+name, "%s\n\nIts `mode` is \"warn\", so nothing is blocked.", failures)
 		return nil
 	}
 	if movesVersion(prior, settings) || Update(prior, settings).Installs() {
-		return problem.Errorf(problem.VersionSkew, "claim %s was stopped before any BMC was written to.\n\n%s\n\n"+
-			"To go on regardless, name the check in `kubernetes.skip_checks`, or set `mode = \"warn\"`. "+
-			"If this is a destroy, run it with -refresh=false.", name, failures)
+		return problem.Errorf(problem.VersionSkew, "claim %s was stopped before any BMC was written to.\n\n%s\n\nTo continue anyway, add the check to `kubernetes.skip_checks`, "+
+			"or set `mode = \"warn\"`. If this is a destroy, run it with -refresh=false.", name, failures)
 	}
 	warnings.Add(string(problem.VersionSkew)+" for "+name, "%s\n\nIts members are left as they are. It can shrink and be destroyed, "+
 		"but no server is added, replaced or reinstalled until this passes.", failures)

@@ -145,8 +145,8 @@ func mayReplaceUnhealthy(prior ClaimStatus, warnings *problem.Warnings) bool {
 	if 2*len(critical) <= len(prior.Members) {
 		return true
 	}
-	warnings.Add("Unhealthy members are not being replaced ("+prior.Ref.Name+")", "%d of the %d members of %s are in critical health (%s). With over half, "+
-		"replace_unhealthy does nothing. Look for a shared cause, or name the ones to swap in `exclude`.",
+	warnings.Add("Unhealthy members are not being replaced ("+prior.Ref.Name+")", "%d of the %d members of %s are in critical health (%s). "+
+		"When more than half are unhealthy, replace_unhealthy does nothing. Look for a shared cause, or add the members that you want replaced to `exclude`.",
 		len(critical), len(prior.Members), prior.Ref.Name, phrase.Some(critical))
 	return false
 }

@@ -41,7 +41,7 @@ func AnyReleaseDetail(prior ClaimStatus, settings store.Settings) string {
 		members = append(members, member.Name)
 	}
 	if members == nil {
-		return "It has none yet."
+		return "It has no members yet."
 	}
 	return "It may release any of " + phrase.All(members) + ". For those, " + releaseDetail(settings)
 }
@@ -49,7 +49,7 @@ func AnyReleaseDetail(prior ClaimStatus, settings store.Settings) string {
 // addRelease warns of a member that is released by these settings.
 func (n *notices) addRelease(prior ClaimStatus, member Member, settings store.Settings, heading, detail string) {
 	if member.Maintenance {
-		n.add(member.Name, "This change quarantines servers in maintenance", "Each is released with nothing sent to its BMC, so it is neither powered off nor wiped.")
+		n.add(member.Name, "This change quarantines servers in maintenance", "Each is released without any request to its BMC, so it is neither powered off nor wiped.")
 		return
 	}
 	n.add(member.Name, heading, detail)
@@ -65,8 +65,8 @@ func (n *notices) addWipeNeed(prior ClaimStatus, server string, settings store.S
 		}
 	}
 	if !lifecycle.ReleaseBy(settings, "").Wipe.Mode.Covers(n.wipeNeeds[server]) {
-		n.add(server, "This change quarantines servers", "Each has require_wipe, and is released without a full wipe. "+
-			"No claim gets it until someone wipes it. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
+		n.add(server, "This change quarantines servers", "Each has require_wipe, and is released without a full wipe. It cannot be claimed until it is wiped. "+
+			"To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
 	}
 }
 
@@ -75,8 +75,8 @@ func (n *notices) addUnappliedWipe(prior ClaimStatus) {
 	applied := lifecycle.ReleaseBy(prior.Settings, "").Wipe.Mode
 	for _, held := range prior.Ref.Checkpoint.Held {
 		if applied.Covers(held.NeedsWipe) && !applied.Covers(lifecycle.NeedsWipe(&store.Server{Binding: &held.Binding})) && held.Binding.Release == nil {
-			n.add(held.Name, "This change quarantines servers", "An apply that did not finish asked for a wipe that this release does not do. "+
-				"No claim gets them until someone wipes them. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
+			n.add(held.Name, "This change quarantines servers", "An unfinished apply marked them as needing a wipe, which this release does not do. "+
+				"They cannot be claimed until they are wiped. To avoid that, first apply on_release = \"wipe\", with the mode \"full\".")
 		}
 	}
 }

@@ -56,10 +56,12 @@ func (p Plan) describeScaleDown(settings store.Settings, warnings *problem.Warni
 		delete(named, change.Server)
 	}
 	if moves != nil {
-		warnings.Add("This change moves members to other indexes ("+name+")", "In %s: %s. The move does not touch them. What refers to `members` by index changes.", name, phrase.All(moves))
+		warnings.Add("This change moves members to other indexes ("+name+")", "In %s: %s. The servers themselves are not touched, "+
+			"but anything that refers to `members` by index will change.", name, phrase.All(moves))
 	}
 	if strangers := slices.DeleteFunc(slices.Clone(settings.ScaleDownFirst), func(server string) bool { return !named[server] }); unnamed != nil && len(strangers) > 0 {
-		warnings.Add("scale_down_first names servers that are not members ("+name+")", "Pool %s does not hold %s, so the highest indexes go instead: %s.",
+		warnings.Add("scale_down_first names servers that are not members ("+name+")", "Pool %s does not hold %s, "+
+			"so the members with the highest indexes are released instead: %s.",
 			name, phrase.Some(strangers), phrase.Some(unnamed))
 	}
 }

@@ -67,9 +67,11 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 		}
 		switch change := p.Changes[i]; {
 		case change.Action == Add && slices.Contains(prior.Ref.Checkpoint.Leaving, member.Name):
-			n.add(member.Name, "This change replaces wiped members", "An earlier destroy began to wipe them, which cannot be undone. Free servers take their indexes, perhaps these again.")
+			n.add(member.Name, "This change replaces wiped members", "An earlier destroy began to wipe them, which cannot be undone. Free servers will replace them, "+
+				"and the same servers may be chosen again.")
 		case change.Action == Add:
-			n.add(member.Name, "This change replaces missing members", "The store no longer gives them to this claim. Nothing is done to release them; free servers take their indexes.")
+			n.add(member.Name, "This change replaces missing members", "The store shows that this claim no longer holds them. They are not touched, "+
+				"and free servers will replace them.")
 		case member.Lost():
 		case change.Unhealthy:
 			n.add(member.Name, "This change swaps unhealthy servers", "Each is powered off and quarantined "+successor(settings)+".")
@@ -84,13 +86,14 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 				n.addIdleAgent(member, change.Work)
 			}
 			if change.Work.Runs(lifecycle.ClearLeftovers) {
-				n.add(member.Name, "A leftover boot will be cleared", "An earlier run left a boot override or an image, as a wipe does that is stopped early. The override is cleared and the image is ejected.")
+				n.add(member.Name, "A leftover boot will be cleared", "An earlier run left a boot override or an image, for example because a wipe was interrupted. "+
+					"The override is cleared and the image is ejected.")
 			}
 			if member.BootLeft && prior.Settings.OnRelease == store.ReleaseWipe && member.Power != hardware.PowerOff {
 				n.add(member.Name, "A server may have been started for a wipe", "No disk was touched. If its console shows the agent or the firmware's set-up, restart it with baremetal_power_cycle.")
 			}
 			if why := selector.Mismatch(member.Labels, member.Hardware); selectorErr == nil && why != nil {
-				n.add(member.Name+" "+why.One, NoLongerFits, "Held servers stay: a selector governs only the choice of new servers.")
+				n.add(member.Name+" "+why.One, NoLongerFits, "Held servers stay in the claim, because a selector only applies when new servers are chosen.")
 			}
 		}
 	}
@@ -99,7 +102,7 @@ func (p Plan) describe(prior ClaimStatus, settings store.Settings, warnings *pro
 	below := p.Changes[:min(settings.Partition, settings.Replicas)]
 	if settings.Boot != nil && len(prior.Members) > 0 && slices.ContainsFunc(below, func(c Change) bool { return c.Action.NewServer() }) {
 		warnings.Add("A new server below the partition gets the new revision ("+prior.Ref.Name+")", "The configuration has only revision %q, "+
-			"so a server that joins %s gets that at any index.", settings.Boot.Revision, prior.Ref.Name)
+			"so a server that joins %s gets that revision, whatever its index.", settings.Boot.Revision, prior.Ref.Name)
 	}
 	if slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() }) {
 		warnOfTakingRunning(prior.Ref.Name, settings, warnings)
@@ -139,8 +142,8 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 		say("This change cancels an unfinished release", "An earlier apply began to release them. They stay in the claim.")
 	}
 	if work.Undoes() {
-		say("This change cancels an unfinished boot", "An earlier apply set up a one-time boot that is not wanted now. Its override is cleared and its image is ejected. "+
-			"If a server was powered on and off again by hand since then, it may have run that boot.")
+		say("This change cancels an unfinished boot", "An earlier apply set up a one-time boot that the configuration no longer asks for. "+
+			"Its override is cleared and its image is ejected. If a server was powered on and off again by hand since then, it may have run that boot.")
 	}
 	n.addAdoption(member, goal, work)
 	unlessAdopted := ""
@@ -149,18 +152,18 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Withheld:
-		say("Servers in maintenance are left alone", "They are not as the configuration asks. Once a server's `maintenance` is removed, the next plan has its change.")
+		say("Servers in maintenance are left alone", "They differ from the configuration. After you remove a server's `maintenance`, the next plan shows its change.")
 		return
 	case work.Blocked:
 		say(string(problem.StartedRunning), "A server that is running is not booted, so the apply fails. Power it off, or set `if_running`.")
 	case work.Reinstall:
 		say("This change reinstalls servers", fmt.Sprintf("%s is now %q. Each is powered off and %s%s", revision, goal.Boot.Revision, bootDetail, pace))
 		if member.Progress.Started() && member.BootRevision != nil {
-			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may no longer hold what they did. "+
-				"To leave it as it is, set %s to that.", *member.BootRevision, revision))
+			say("An unfinished boot can no longer be cancelled", fmt.Sprintf("Each has started its boot with revision %q, so its disks may already be overwritten. "+
+				"To leave it as it is, set %s to that revision.", *member.BootRevision, revision))
 		}
 	case work.Boots() && member.Progress == lifecycle.ProgressFailed:
-		say(provisions, "An earlier apply powered each on for a boot that did not work. Each is powered off and "+bootDetail)
+		say(provisions, "An earlier apply powered each on for a boot that failed. Each is powered off and "+bootDetail)
 	case work.Boots() && work.Has(lifecycle.Disrupts):
 		say(provisions, "Each is powered off if it is running and `if_running` allows that, and "+bootDetail+unlessAdopted)
 	case work.Boots():
@@ -175,14 +178,14 @@ func (n *notices) addWork(member Member, goal lifecycle.Goal, work lifecycle.Wor
 	}
 	switch {
 	case work.Runs(lifecycle.ConfirmBoot) && !member.Ready && goal.Boot != nil:
-		say("The files of an unfinished boot are no longer served", "The apply that served them has ended, so they are ejected. The boot is accepted if `ready_check` can confirm it. "+
-			"Otherwise each is left as it is, and is not ready. To reinstall, change "+revision+".")
+		say("The files of an unfinished boot are no longer served", "The apply that served the files has ended, so they are ejected. "+
+			"The boot is accepted if `ready_check` can confirm it. Otherwise each server is left as it is, and is not ready. To reinstall, change "+revision+".")
 	case member.Progress == lifecycle.ProgressUnconfirmed && !work.Runs(lifecycle.Finish):
 		say(string(problem.BootUnconfirmed), lifecycle.ExplainUnconfirmed(goal))
 	case work.Runs(lifecycle.Finish) && !work.Boots():
 		say("This change finishes an unfinished boot", "The boot has started, so it is not repeated. To reinstall, change "+revision+".")
 	case work.Deferred && member.Power == hardware.PowerUnknown:
-		say("A boot is postponed", "The BMC was not reachable at the last refresh. The first plan whose refresh reaches it plans the boot.")
+		say("A boot is postponed", "The BMC was not reachable at the last refresh. The boot will be planned as soon as a refresh reaches the BMC.")
 	case member.Progress == lifecycle.ProgressArmed && !work.Undoes() && !work.Boots():
 		say("An unfinished boot cannot be cancelled yet", "The BMC was not reachable at the last refresh, and may still have a one-time boot set. "+
 			"Do not power the server on until an apply has cleared it.")
@@ -216,11 +219,12 @@ func rolloutPace(settings store.Settings, reinstalls int) string {
 	case reinstalls <= settings.MaxUnavailable:
 		return ""
 	case settings.ReadyCheck == nil && settings.PhoneHome == nil && lifecycle.GoalOf(settings).WaitsForPowerOff():
-		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last is installed and has power again.", settings.MaxUnavailable)
+		return fmt.Sprintf(" They are reinstalled %d at a time. With no ready_check, the next starts as soon as the previous one is installed and powered on again.",
+			settings.MaxUnavailable)
 	case settings.ReadyCheck == nil && settings.PhoneHome == nil:
-		return fmt.Sprintf(" They go %d at a time. With no ready_check, the next starts as soon as the last has power.", settings.MaxUnavailable)
+		return fmt.Sprintf(" They are reinstalled %d at a time. With no ready_check, the next starts as soon as the previous one is powered on.", settings.MaxUnavailable)
 	}
-	return fmt.Sprintf(" They go %d at a time.", settings.MaxUnavailable)
+	return fmt.Sprintf(" They are reinstalled %d at a time.", settings.MaxUnavailable)
 }
 
 // successor says how far a new member gets before the old one is released, by the steps that are due for a free server.
@@ -229,11 +233,11 @@ func successor(settings store.Settings) string {
 	goal.Joining = true
 	switch work := lifecycle.Due(goal, hardware.PowerOff, lifecycle.Provisioning{}); {
 	case work.Runs(lifecycle.WaitReady), work.Runs(lifecycle.WaitCall):
-		return "once another is ready at its index"
+		return "once its replacement is ready"
 	case work.Runs(lifecycle.PowerOn):
-		return "as soon as another has power at its index, whether or not its system is up"
+		return "as soon as its replacement is powered on, even if that server's operating system is not up yet"
 	}
-	return fmt.Sprintf("as soon as another is claimed at its index, which power = %q does not start", settings.Power)
+	return fmt.Sprintf("as soon as its replacement is claimed, because power = %q does not start the replacement", settings.Power)
 }
 
 // warnOfTakingRunning is for servers that are chosen at apply, so it can name one only if the configuration does.
@@ -265,7 +269,7 @@ func Destroy(prior ClaimStatus, next *store.Settings) []problem.Warning {
 		return nil
 	}
 	n := notices{claim: prior.Ref.Name}
-	detail := releaseDetail(prior.Settings) + " That is the setting that was last applied: to use another, apply it first."
+	detail := releaseDetail(prior.Settings) + " A destroy uses the setting that was last applied. To use another, apply it first."
 	if next != nil && next.Boot != nil {
 		detail += " The claim is being replaced. The new one boots the servers that it takes, and may take the same machines, even under new names, and reinstall them."
 	}
@@ -295,8 +299,8 @@ func Server(member Member, goal lifecycle.Goal, work lifecycle.Work) []problem.W
 // addLeftovers names the servers that an interrupted operation left bound. They are not members, so no Change does.
 func (n *notices) addLeftovers(prior ClaimStatus) {
 	for _, name := range prior.Ref.Checkpoint.Leaving {
-		n.add(name, "This change finishes an unfinished release", "An earlier apply took them out of the claim. "+
-			"This one releases them, as on_release said then, which may wipe them, even if the configuration has been changed back.")
+		n.add(name, "This change finishes an unfinished release", "An earlier apply removed them from the claim. "+
+			"This apply releases them with the on_release of that apply, which may wipe them, even if the configuration has been changed back.")
 	}
 	for _, name := range prior.Ref.Checkpoint.Pending {
 		n.add(name, pendingHeading, pendingDetail)
@@ -305,8 +309,8 @@ func (n *notices) addLeftovers(prior ClaimStatus) {
 
 const (
 	pendingHeading = "An earlier apply was adding servers"
-	pendingDetail  = "This apply goes on with those that it still wants, unless the settings for choosing, booting or releasing a server have changed. " +
-		"It hands the others back, and powers off those that were powered on for this claim."
+	pendingDetail  = "This apply continues with those that it still needs, unless the settings for choosing, booting or releasing a server have changed. " +
+		"It rolls back the others, and powers off any that were powered on for this claim."
 )
 
 // WarnOfUnfinished names the servers that a claim's first apply put in service before it failed. Terraform's state has none of them.

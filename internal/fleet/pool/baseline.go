@@ -58,8 +58,8 @@ func (op *operation) warnOfBaseline(members []plan.Member) {
 		}
 	}
 	if behind != nil {
-		op.warnings.Add("Servers do not have their firmware and settings yet ("+name+")", "In %s: %s. One that was adopted, is in maintenance or is still installing "+
-			"is not restarted by this apply. `drift` has what differs. Plan again.", name, phrase.All(behind))
+		op.warnings.Add("Servers do not have their firmware and settings yet ("+name+")", "In %s: %s. This apply does not restart a server that was adopted, "+
+			"is in maintenance or is still installing. `drift` lists the differences. Plan again.", name, phrase.All(behind))
 	}
 	unmatched := func(list string, entries int, matches func(plan.Member) bool) {
 		if entries > 0 && !slices.ContainsFunc(members, matches) {

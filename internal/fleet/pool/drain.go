@@ -33,8 +33,8 @@ func (op *operation) takeDown(hosts, staying []*host.Host, work func(*host.Host)
 	return parallel.Throttle(others, func(busy map[*host.Host]bool) (bool, error) {
 		waiting, _ := split(staying, func(h *host.Host) bool { return !busy[h] && drained(h) })
 		if len(busy) == 0 && len(waiting) >= limit {
-			return false, problem.Errorf(problem.RolloutBlocked, "claim %s cannot drain another member: max_unavailable is %d, and these are drained and not back in service: %s. "+
-				"Repair them, swap them for free servers with `exclude`, or raise `max_unavailable`.", op.claim().Name, limit, phrase.Some(names(waiting)))
+			return false, problem.Errorf(problem.RolloutBlocked, "claim %s cannot drain another member: max_unavailable is %d, and these are drained and not back in service: "+
+				"%s. Repair them, replace them by adding them to `exclude`, or raise `max_unavailable`.", op.claim().Name, limit, phrase.Some(names(waiting)))
 		}
 		return len(waiting)+len(busy) < limit, nil
 	}, work)

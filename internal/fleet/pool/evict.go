@@ -83,13 +83,13 @@ func (m Manager) Evict(ctx context.Context, shown Holder, warnings *problem.Warn
 			return store.ErrNotFound
 		}
 		if c.Epoch != shown.Record.Epoch || lease.Moved(shown.Record.Operation, c.Operation) {
-			return problem.Errorf(problem.ClaimBusy, "an apply in workspace %s is working on claim %s, or has just done so. Nothing was changed. "+
+			return problem.Errorf(problem.ClaimBusy, "an apply in workspace %s is working on claim %s, or has only just finished. Nothing was changed. "+
 				"Release the claim with `terraform destroy` there.", c.Workspace, c.Name)
 		}
 		return nil
 	})
 	if errors.Is(err, store.ErrNotFound) {
-		return problem.Errorf(problem.NoSuchClaim, "claim %s with ID %s has been released meanwhile. Nothing was changed.", shown.Name, shown.ID)
+		return problem.Errorf(problem.NoSuchClaim, "claim %s with ID %s has been released in the meantime. Nothing was changed.", shown.Name, shown.ID)
 	}
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (op *operation) holdsOnly(held membership, shown []*store.Server) error {
 	}
 	for _, name := range names(held.all()) {
 		if !known[name] {
-			return problem.Errorf(problem.ClaimBusy, "claim %s has just gained server %s, so nothing was released. Look at it again.", op.claim().Name, name)
+			return problem.Errorf(problem.ClaimBusy, "claim %s has just gained server %s, so nothing was released. Check the claim, and run the command again.", op.claim().Name, name)
 		}
 	}
 	return nil

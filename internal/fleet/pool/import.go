@@ -32,8 +32,8 @@ func (m Manager) FindImportable(ctx context.Context, name string, pool bool) (Im
 		err = problem.Errorf(problem.NoSuchClaim, "there is no claim %q in %s. An import takes the claim's `name`; `baremetalctl claims` lists them.", name, m.DB)
 	case err != nil:
 	case !claim.Finished:
-		err = problem.Errorf(problem.NotImportable, "the creation of claim %s has not finished, in workspace %s. "+
-			"If that apply was killed, apply the resource with no import: it takes the claim over.", name, claim.Workspace)
+		err = problem.Errorf(problem.NotImportable, "the creation of claim %s has not finished, in workspace %s. If that apply was killed, "+
+			"apply the resource without importing it, which takes the claim over.", name, claim.Workspace)
 	case claim.Pool != pool:
 		err = problem.Errorf(problem.NotImportable, "claim %s is a %s. Import it as one.", name, resourceType(claim))
 	default:

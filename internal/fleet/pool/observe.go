@@ -69,7 +69,7 @@ func (m Manager) status(ctx context.Context, prior plan.ClaimStatus, warnings *p
 	}
 	for _, h := range held.present() {
 		if why := scheduler.Withheld(h.Server(), settings.Tolerations); why != nil {
-			warnings.Add(plan.NoLongerFits, "Server %s %s. It stays in claim %s: cordons and taints govern only the choice of new servers.", h.Name(), why.One, claim.Name)
+			warnings.Add(plan.NoLongerFits, "Server %s %s. It stays in claim %s, because cordons and taints only apply when new servers are chosen.", h.Name(), why.One, claim.Name)
 		}
 	}
 	return status, nil

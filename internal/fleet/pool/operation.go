@@ -141,10 +141,10 @@ func (op *operation) rollBack(ctx context.Context) error {
 }
 
 func notRolledBack(claim *store.Claim, pending []*host.Host) error {
-	giveUp := "To give them up, change the configuration back and apply."
+	giveUp := "To release them, change the configuration back and apply."
 	if !claim.Finished {
-		giveUp = "Terraform's state does not have the claim yet, so to give them up, run `baremetalctl release " + claim.Name + "`."
+		giveUp = "Terraform's state does not have the claim yet, so to release them, run `baremetalctl release " + claim.Name + "`."
 	}
 	return problem.Errorf(problem.NotRolledBack, "the new servers of claim %s stay held and running, since after_ready may have given them work: %s. "+
-		"The next apply goes on with them, and boots none again that has come up. %s", claim.Name, phrase.Some(names(pending)), giveUp)
+		"The next apply continues with them, and does not repeat the boot of any that came up. %s", claim.Name, phrase.Some(names(pending)), giveUp)
 }

@@ -20,7 +20,7 @@ func (m Manager) releaseOrphans(ctx context.Context, servers []*store.Server, el
 		authorize := func(ctx context.Context, now *store.Server) error {
 			orphaned, err := lease.Orphaned(ctx, m.DB, now)
 			if err == nil && (!orphaned || now.Binding.ClaimID != server.Binding.ClaimID || !eligible(now)) {
-				return problem.Errorf(problem.NotHolder, "it has another holder by now, so it was left alone.")
+				return problem.Errorf(problem.NotHolder, "another claim holds it now, so it was left alone.")
 			}
 			return err
 		}

@@ -113,20 +113,21 @@ func (m Manager) leaseOwn(ctx context.Context, ref plan.ClaimRef) (*lease.Lease,
 }
 
 func nameTaken(c *store.Claim, here string) error {
-	advice := "Choose another `name`. Or, to take it from that workspace"
+	advice := "Choose another `name`. Or, to take the claim over from that workspace"
 	if c.Workspace == here {
-		advice = "That is this workspace. If another resource here has it, choose another `name` (create_before_destroy needs a new one too). " +
-			"If it is missing from the state, as after a killed apply, take it back. To do so"
+		advice = "That is this workspace. If another resource here manages the claim, choose another `name` (create_before_destroy also needs a new name). " +
+			"If the claim is missing from the state, for example after a killed apply, import it. To do so"
 	}
-	return problem.Errorf(problem.NameTaken, "claim %s already exists; workspace %s has it. %s without touching its servers, add this block with your resource's address:\n\n"+
-		"  import {\n    to = %s.this\n    id = %q\n  }", c.Name, c.Workspace, advice, resourceType(c), c.Name)
+	return problem.Errorf(problem.NameTaken, "claim %s already exists, and belongs to workspace %s. %s without touching its servers, "+
+		"add this block with your resource's address:\n\n  import {\n    to = %s.this\n    id = %q\n  }", c.Name, c.Workspace, advice, resourceType(c), c.Name)
 }
 
 func (m Manager) supersededDetail(c *store.Claim) string {
 	if c.Workspace == m.Env.Workspace {
 		return "claim " + c.Name + " has since been imported in this workspace, by another resource or by an apply whose state was not saved, " +
-			"so this resource can no longer change it or power its servers. Remove the resource: destroying it only forgets it. To keep the claim, then import it again."
+			"so this resource can no longer change it or power its servers. Remove the resource, which only removes it from the state. If you want to keep the claim, " +
+			"import it again afterwards."
 	}
 	return "claim " + c.Name + " was imported into workspace " + c.Workspace + ", so this workspace can no longer change it or power its servers. " +
-		"Remove the resource from this configuration: destroying it here only forgets it."
+		"Remove the resource from this configuration. Destroying it here only removes it from the state."
 }

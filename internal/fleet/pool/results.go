@@ -166,8 +166,9 @@ func (op *operation) tolerate(ctx context.Context, open []failure, ready int) er
 		details += fmt.Sprintf("\n\n%v", f.err)
 	}
 	name := op.claim().Name
-	op.warnings.Add("Some members did not come up ("+name+")", "Pool %s has %d of %d members ready, which meets min_ready_replicas. The others stay held, with ready = false. "+
-		"One that has booted is left as it is until it passes its ready check, and the next apply tries the rest again. To swap one for a free server, name it in `exclude`.%s",
+	op.warnings.Add("Some members did not come up ("+name+")", "Pool %s has %d of %d members ready, which meets min_ready_replicas. The others stay held, "+
+		"with ready = false. A member that has booted is left as it is until it passes its ready check. The next apply retries the rest. "+
+		"To replace a member with a free server, add it to `exclude`.%s",
 		name, ready, op.settings.Replicas, details)
 	return parallel.Each(open, func(_ int, f failure) error { return f.host.StopWaiting(ctx) })
 }
@@ -187,19 +188,20 @@ func (op *operation) explainFailures(open []failure, unproven bool, ready int) e
 		}
 	}
 	slices.Sort(all)
-	text := fmt.Sprintf("in pool %s, %s failed: %s. Later claims take them last.", op.claim().Name, phrase.Count(len(all), "server"), phrase.All(all))
+	text := fmt.Sprintf("in pool %s, %s failed: %s. Later claims choose these servers last.", op.claim().Name, phrase.Count(len(all), "server"), phrase.All(all))
 	if quarantined != nil {
 		text += fmt.Sprintf(" Others came up, so these were quarantined: %s.", phrase.All(quarantined))
 	}
 	switch {
 	case unproven:
-		text += " No member has come up with this revision, so the configuration is the likely cause. `min_ready_replicas` excuses a failure only once one has."
+		text += " No member has come up with this revision, so the configuration is the likely cause. " +
+			"`min_ready_replicas` only applies after at least one member has come up."
 	case ready >= 0:
 		text += fmt.Sprintf(" Only %d of %d members are ready, and `min_ready_replicas` is %d.", ready, op.settings.Replicas, op.minReady())
 	case op.minReady() == op.settings.Replicas:
 		text += " Free or register spare servers. Or set `min_ready_replicas`, to keep the members that come up even if some do not."
 	default:
-		text += " `min_ready_replicas` does not allow for that many, for a server that was to replace a member, or for other kinds of error."
+		text += " `min_ready_replicas` does not cover this many failures, a failed replacement for a member, or other kinds of error."
 	}
 	return problem.Errorf(problem.TooFewReady, "%s", text)
 }

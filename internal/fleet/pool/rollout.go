@@ -51,8 +51,8 @@ func (op *operation) rollOut(ctx context.Context, p plan.Plan, held membership, 
 	if err := op.judge(ctx, b.members, nil); err != nil || int(started.Load()) == len(due) {
 		return err
 	}
-	return errors.Join(err, problem.Errorf(problem.RolloutStopped, "the rollout of %s stopped at that failure, with %s still to be changed. "+
-		"The next apply goes on, as far as `max_unavailable` allows. To swap the member that failed, name it in `exclude`.",
+	return errors.Join(err, problem.Errorf(problem.RolloutStopped, "the rollout of %s stopped at that failure, with %s still to be changed. The next apply continues, "+
+		"as far as `max_unavailable` allows. To replace the member that failed, add it to `exclude`.",
 		op.claim().Name, phrase.Count(len(due)-int(started.Load()), "member")))
 }
 
@@ -112,9 +112,9 @@ func (b *budget) hasRoom(ctx context.Context, busy map[*host.Host]bool) (bool, e
 		return !stuck(), context.Cause(ctx)
 	})
 	if errors.Is(err, bmc.ErrWaitOver) {
-		return false, problem.Errorf(problem.RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and already down: %s. "+
-			"A member in maintenance, or one whose after_ready hook has not succeeded, counts too. "+
-			"Repair them, swap them for free servers with `exclude`, or raise `max_unavailable`. The next apply goes on from here.",
+		return false, problem.Errorf(problem.RolloutBlocked, "the rollout of %s cannot take a member down: max_unavailable is %d, and these are already down: %s. "+
+			"A member in maintenance, or one whose after_ready hook has not succeeded, counts too. Repair them, replace them by adding them to `exclude`, "+
+			"or raise `max_unavailable`. The next apply continues from here.",
 			b.op.claim().Name, settings.MaxUnavailable, phrase.Some(b.down(busy)))
 	}
 	return room(), err

@@ -37,7 +37,7 @@ func (op *operation) checkSuccessors(p plan.Plan, added map[int]*host.Host) erro
 		if h := added[i]; change.Action == plan.Swap && h != nil && h.Provisioning().Unconfirmed {
 			op.lease.Abandon()
 			return problem.Errorf(problem.BootUnconfirmed, "server %s was to replace %s, and its boot is not confirmed, so both were left running. "+
-				"Apply again once it passes its `ready_check`. To hand it back and take another, add it to `exclude`.", h.Name(), change.Server)
+				"Apply again once it passes its `ready_check`. To roll it back and claim another server, add it to `exclude`.", h.Name(), change.Server)
 		}
 	}
 	return nil

@@ -70,7 +70,7 @@ func (op *operation) checkRelease(prior plan.ClaimStatus, held membership) error
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, applied)
 	}
 	if now := lifecycle.ReleaseBy(op.settings, "").Wipe.Mode; !lifecycle.ReleaseBy(prior.Settings, "").Wipe.Mode.Covers(now) {
-		return op.refuse("claim %s was last applied with on_release = \"wipe\" and the mode %q, and the plan did not show that its servers would be wiped like that. "+
+		return op.refuse("claim %s was last applied with on_release = \"wipe\" and the mode %q, and the plan did not show that its servers would be wiped in that mode. "+
 			"Nothing was done. Plan again, with a refresh.", op.claim().Name, now)
 	}
 	if err := op.checkStillInMaintenance(held.present()); err != nil {

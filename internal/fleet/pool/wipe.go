@@ -85,7 +85,7 @@ func (op *operation) bindForWipe(ctx context.Context, request WipeRequest) (*hos
 		case s.Binding != nil:
 			return heldError(s)
 		case s.ID != server.ID || s.LastHolder != server.LastHolder:
-			return problem.Errorf(problem.ServerHeld, "server %s has just been used or registered again, so it was not wiped. Look at it first.", s.Name)
+			return problem.Errorf(problem.ServerHeld, "server %s has just been used or registered again, so it was not wiped. Check it before you try again.", s.Name)
 		}
 		return lifecycle.BindForWipe(s, binding, request.Wipe, op.Env.Actor())
 	})
@@ -146,7 +146,7 @@ func (op *operation) wipe(ctx context.Context, h *host.Host, warnings *problem.W
 		warnings.Add(warning.Summary, "%s", warning.Detail)
 	}
 	if before != nil {
-		warnings.Add("A quarantine was lifted ("+server.Name+")", "Server %s was wiped, so any claim may take it. It was quarantined because: %s", server.Name, before.Reason)
+		warnings.Add("A quarantine was lifted ("+server.Name+")", "Server %s was wiped, so it can be claimed again. It was quarantined because: %s", server.Name, before.Reason)
 	}
 	return lifecycle.LastWipe(server), nil
 }

@@ -106,7 +106,7 @@ func (c Controller) authorize(ctx context.Context, a Access, server *store.Serve
 	binding := server.Binding
 	switch {
 	case binding == nil && a.ClaimID != "":
-		return nil, problem.Errorf(problem.NotHolder, "server %s is not held by the claim that `claim_id` names; no claim holds it.", server.Name)
+		return nil, problem.Errorf(problem.NotHolder, "server %s is not held by any claim, but `claim_id` is set. Remove `claim_id`, or claim the server first.", server.Name)
 	case binding == nil && a.Grant.LastHolder != nil && server.LastHolder != "" && server.LastHolder != *a.Grant.LastHolder:
 		return nil, lostToClaim(server.Name)
 	case binding == nil:
@@ -116,7 +116,7 @@ func (c Controller) authorize(ctx context.Context, a Access, server *store.Serve
 			"For baremetal_power_state, also give the claim `power = \"ignore\"`.", server.Name, binding.ClaimName)
 	case store.ClaimID(a.ClaimID) != binding.ClaimID:
 		return nil, problem.Errorf(problem.NotHolder, "server %s is held by claim %s, which is not the claim that `claim_id` names. "+
-			"A claim that is released and made again has a new `id`, even under the same name.", server.Name, binding.ClaimName)
+			"A claim that is released and created again has a new `id`, even under the same name.", server.Name, binding.ClaimName)
 	}
 	claim, err := c.DB.Claims.Get(ctx, binding.ClaimName)
 	switch {
@@ -129,7 +129,7 @@ func (c Controller) authorize(ctx context.Context, a Access, server *store.Serve
 		return nil, problem.Errorf(problem.NotHolder, "server %s is held by claim %s, whose import has not been applied yet. Apply that first.", server.Name, claim.Name)
 	case !c.actsForOwner(a, claim):
 		return nil, problem.Errorf(problem.Superseded, "server %s is held by claim %s, which has since been imported into workspace %s. "+
-			"Only the `id` that it has there can power it now.", server.Name, claim.Name, claim.Workspace)
+			"Set `claim_id` to the `id` that the claim has in that workspace.", server.Name, claim.Name, claim.Workspace)
 	case a.allowed != nil:
 		if err := a.allowed(server, claim); err != nil {
 			return nil, err
@@ -151,7 +151,8 @@ func (c Controller) actsForOwner(a Access, claim *store.Claim) bool {
 }
 
 func lostToClaim(name string) error {
-	return problem.Errorf(problem.NotHolder, "server %s has been used by a claim since this resource was created. To hold its power again, replace this resource with -replace.", name)
+	return problem.Errorf(problem.NotHolder, "server %s has been used by a claim since this resource was created. To manage its power again, "+
+		"replace this resource with -replace.", name)
 }
 
 // forbidden reports whether err is a right that is lacking.

@@ -40,7 +40,7 @@ func (c Controller) Cycle(ctx context.Context, access Access, waits store.PowerW
 			} else {
 				progress.report(h, "powering off")
 			}
-			left = "It was not seen off. If a power-off reached it, it will go off and stay off."
+			left = "The BMC had not reported it off yet. If the power-off reached the BMC, the machine will go off and stay off."
 		case lifecycle.WaitTurn:
 			if left = "The machine is off. Invoke the action again to power it on."; !wasOff {
 				progress.report(h, "off; powering on")
@@ -56,7 +56,7 @@ func (c Controller) Cycle(ctx context.Context, access Access, waits store.PowerW
 		return nil
 	}
 	if lifecycle.PowerOnSent(h.Server()) {
-		left = "The machine was off, and may still be: a power-on was sent, but it was not seen on."
+		left = "The machine was off, and may still be. A power-on was sent, but the BMC had not reported it on yet."
 	}
 	if ctx.Err() != nil {
 		return problem.Errorf(problem.RestartInterrupted, "the restart of %s was stopped before it was done. %s", h.Name(), left)
@@ -68,8 +68,8 @@ func (c Controller) Cycle(ctx context.Context, access Access, waits store.PowerW
 func restartable(server *store.Server, claim *store.Claim) error {
 	switch {
 	case claim.Operation != nil:
-		return problem.Errorf(problem.ClaimBusy, "server %s is held by claim %s, on which an apply is working, in workspace %s. "+
-			"Wait for it to end. If it was killed, apply there again first.", server.Name, claim.Name, claim.Workspace)
+		return problem.Errorf(problem.ClaimBusy, "server %s is held by claim %s, and an apply is working on that claim in workspace %s. Wait for it to end. "+
+			"If it was killed, apply there again first.", server.Name, claim.Name, claim.Workspace)
 	case server.State == store.StateDeprovisioning:
 		return problem.Errorf(problem.NotHolder, "server %s is being released by claim %s. Destroy the claim again, or apply it to keep it.", server.Name, claim.Name)
 	case claim.Settings.Power == store.PowerOff:
@@ -79,10 +79,10 @@ func restartable(server *store.Server, claim *store.Claim) error {
 		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a change of firmware or BIOS settings for claim %s. "+
 			"Apply that claim's configuration to finish it first.", server.Name, claim.Name)
 	case lifecycle.UnfinishedBoot(server) != nil && !server.Binding.Boot.Abandoned:
-		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could cut its installation short. "+
+		return problem.Errorf(problem.BootUnfinished, "server %s is in the middle of a one-time boot for claim %s, and a restart could interrupt its installation. "+
 			"Apply that claim's configuration to finish the boot first.", server.Name, claim.Name)
 	case lifecycle.GoalAt(claim.Settings, claim.IndexOf(server)).NeedsBoot(lifecycle.ProvisioningOf(server, lifecycle.Unobserved, nil)):
-		return problem.Errorf(problem.BootUnfinished, "server %s has yet to get the boot that claim %s asks for, and a restart would start whatever its disk holds. "+
+		return problem.Errorf(problem.BootUnfinished, "server %s has not yet had the boot that claim %s asks for, and a restart would start whatever is on its disk. "+
 			"Apply that claim's configuration first.", server.Name, claim.Name)
 	}
 	return nil

@@ -45,7 +45,8 @@ func (s Settings) access() *Access {
 	access := s.Access
 	access.allowed = func(server *store.Server, claim *store.Claim) error {
 		if claim.Settings.Power != store.PowerIgnore {
-			return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = %q. Give the claim `power = \"ignore\"`, so that the two do not fight.",
+			return problem.Errorf(problem.PowerNotIgnored, "server %s is held by claim %s with power = %q. Give the claim `power = \"ignore\"`, "+
+				"so that only one resource manages the power.",
 				server.Name, claim.Name, claim.Settings.Power)
 		}
 		return nil
@@ -59,7 +60,7 @@ func statusOf(h *host.Host, grant Grant) Status {
 }
 
 func (c Controller) revoked(ctx context.Context, grant Grant, why error, warnings *problem.Warnings) (_ Status, err error) {
-	warnings.Add("This resource no longer powers its server", "%v\n\nNothing is written to it from here. If that is as it should be, remove this resource.", why)
+	warnings.Add("This resource no longer powers its server", "%v\n\nThis resource no longer sends anything to the server's BMC. If that is intended, remove the resource.", why)
 	grant.Checkpoint, err = recovery.Revoke(ctx, c.DB, grant.Checkpoint)
 	return Status{Grant: grant, Observed: lifecycle.Unobserved, Provisioning: lifecycle.Provisioning{Progress: lifecycle.ProgressSettled}, Revoked: true}, err
 }
@@ -143,7 +144,7 @@ func (c Controller) Destroy(ctx context.Context, settings Settings, prior Status
 	}
 	_, err := c.apply(ctx, settings, warnings, func(h *host.Host, goal lifecycle.Goal) error {
 		if prior.Revoked {
-			return problem.Errorf(problem.NotHolder, "server %s was left alone: this resource had no right to it when the plan was made.", settings.ServerName)
+			return problem.Errorf(problem.NotHolder, "server %s was left alone, because this resource was not allowed to manage its power when the plan was made.", settings.ServerName)
 		}
 		return h.Converge(ctx, goal.After(lifecycle.Goal{}), nil)
 	})
@@ -164,7 +165,7 @@ func (c Controller) apply(ctx context.Context, settings Settings, warnings *prob
 	}
 	defer h.Close(ctx)
 	if goal.ReadyCheck != nil && h.Server().Declared.Host == "" {
-		return Status{}, problem.Errorf(problem.NotReady, "server %s has no `host`, so its ready_check cannot run. Give its baremetal_server one.", h.Name())
+		return Status{}, problem.Errorf(problem.NotReady, "server %s has no `host`, so its ready_check cannot run. Set `host` on its baremetal_server.", h.Name())
 	}
 	if claim != nil {
 		if err := checkClaimBoot(settings, claim, h.Provisioning().BootRevision); err != nil {

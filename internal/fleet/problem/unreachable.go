@@ -47,7 +47,7 @@ func unreachableWarning(machines []unreachable) Warning {
 		}
 	}
 	if len(machines) > maxReasons {
-		reasons = append(reasons, "`baremetalctl health --unhealthy` has the reasons of the others.")
+		reasons = append(reasons, "`baremetalctl health --unhealthy` shows the reasons for the other servers.")
 	}
 	return Warning{
 		Summary: fmt.Sprintf("%s (%s and %d more)", summary, names[0], len(names)-1),

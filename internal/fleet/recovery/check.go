@@ -31,8 +31,8 @@ func Checkpoint(claim *store.Claim, held []*store.Server) store.Checkpoint {
 }
 
 func behind(db *store.DB, format string, args ...any) error {
-	return problem.Errorf(problem.StoreBehind, "the store at %s %s, as after a restore from an older backup. Going by it could reinstall running servers, so nothing was done.\n\n"+
-		"If there is a newer copy of the store, use that. Otherwise bring this one up to date from the state, which contacts no BMC:\n\n"+
+	return problem.Errorf(problem.StoreBehind, "the store at %s %s, as after a restore from an older backup. Using it could reinstall running servers, "+
+		"so nothing was done.\n\nIf there is a newer copy of the store, use that. Otherwise bring this one up to date from the state, which contacts no BMC:\n\n"+
 		"  terraform state pull | baremetalctl recover -", db, fmt.Sprintf(format, args...))
 }
 

@@ -97,7 +97,7 @@ func (r Recovery) Held(ctx context.Context, checkpoint store.Checkpoint) (change
 
 func conflict(format string, args ...any) error {
 	return problem.Errorf(problem.RecoveryConflict, "%s. If that claim has changed in its own workspace since the backup, recover that workspace first. "+
-		"If it was released, run this again with --force. If it is in use as the store has it, the state is the older of the two: do not force it.", fmt.Sprintf(format, args...))
+		"If it was released, run this again with --force. If the store is right about that claim, the state is out of date, so do not use --force.", fmt.Sprintf(format, args...))
 }
 
 // checkMembers comes before any write, so that a claim is recovered whole or not at all.
@@ -105,7 +105,7 @@ func (r Recovery) checkMembers(ctx context.Context, checkpoint store.Checkpoint)
 	for _, held := range checkpoint.Held {
 		server, err := r.DB.Servers.Get(ctx, held.Name)
 		if errors.Is(err, store.ErrNotFound) || err == nil && server.Facts.Identity.Contradicts(held.Identity) {
-			return problem.Errorf(problem.RecoveryConflict, "claim %s holds server %s, which the store lacks or has as another machine. "+
+			return problem.Errorf(problem.RecoveryConflict, "claim %s holds server %s, which is missing from the store or is registered there as a different machine. "+
 				"Recover the workspace that registers it first.", held.Binding.ClaimName, held.Name)
 		}
 		if err := cmp.Or(err, r.mayTake(server, held)); err != nil {

@@ -24,7 +24,7 @@ func NewBootNeeds(goal lifecycle.Goal) BootNeeds {
 	return BootNeeds{goal: goal, Template: seed.NewTemplate(goal.Seed, goal.Boot.Image)}
 }
 
-const adviseReadAgain = "If its BMC has gained the ability since it was registered, change the server's `revision`."
+const adviseReadAgain = "If its BMC has gained this feature since the server was registered, change the server's `revision`."
 
 // Unmet returns why a server cannot be given the boot, or nil. A seed slot that has not been read counts as there.
 func (n BootNeeds) Unmet(server *store.Server) *Reason {
@@ -37,7 +37,7 @@ func (n BootNeeds) Unmet(server *store.Server) *Reason {
 	case !slices.Contains(facts.BootDevices, boot.Device):
 		return being("unable to boot from " + string(boot.Device)).withAdvice("Choose another `boot.device`. " + adviseReadAgain)
 	case boot.Device == hardware.BootHTTP && (boot.Image != "" || boot.File != "") && !facts.TakesHTTPImage:
-		return being("unable to take an image's URL for an http boot").withAdvice("Choose another `boot.device`. " + adviseReadAgain)
+		return being("unable to accept an image URL for an http boot").withAdvice("Choose another `boot.device`. " + adviseReadAgain)
 	case hasSeed && facts.SeedSlot == hardware.SeedSlotNone:
 		return having("no virtual media slot for a seed").withAdvice("User data and seeds need one. " + adviseReadAgain)
 	case hasSeed && facts.SeedSlot == hardware.SeedSlotAlone && boot.Device == hardware.BootCD:

@@ -48,10 +48,10 @@ func (c Criteria) Explain(s Shortfall) error {
 
 	reasons, usable := c.tally(s)
 	if c.ServerName != "" && usable == 0 {
-		return problem.Errorf(problem.NoCapacity, "%s, but it %s.\n\n%s", head, reasons.sorted()[0].One, reasons.advice("Change that, or name another in `server_name`."))
+		return problem.Errorf(problem.NoCapacity, "%s, but it %s.\n\n%s", head, reasons.sorted()[0].One, reasons.advice("Fix that, or set `server_name` to another server."))
 	}
 	return problem.Errorf(problem.NoCapacity, "%s. %s: %s.\n\n%s", head, phrase.Count(len(s.Servers), "server"), reasons,
-		reasons.advice("Free or register servers, loosen the claim, or raise `wait_for_capacity`."))
+		reasons.advice("Free or register servers, relax the claim's requirements, or raise `wait_for_capacity`."))
 }
 
 func (c Criteria) tally(s Shortfall) (t *tally, usable int) {

@@ -46,7 +46,7 @@ func agentUnmet(server *store.Server) *Reason {
 	case !slices.Contains(server.Facts.BootDevices, hardware.BootCD):
 		return having("no virtual CD to boot the agent from").withAdvice("The agent needs Redfish virtual media. " + adviseReadAgain)
 	case server.Facts.Identity == hardware.Identity{}:
-		return having("no UUID or serial number for the agent to prove").withAdvice("The agent gets a job only on the machine that was registered.")
+		return having("no UUID or serial number for the agent to identify it by").withAdvice("The agent gets a job only on the machine that was registered.")
 	case why != nil:
 		return having(why.Has).withAdvice(why.Advice)
 	}

@@ -89,7 +89,7 @@ func TestPgBouncer_TransientFailuresAreRetried(t *testing.T) {
 		must(t, store.NewDB(other).Servers.Create(t.Context(), &store.Server{Name: "n0"}))
 		held, err := other.pool.Acquire(t.Context())
 		must(t, err)
-		wantUnavailable(t, put(t.Context(), s, "n1"), "no connection to spare")
+		wantUnavailable(t, put(t.Context(), s, "n1"), "no free connections")
 		held.Release()
 		must(t, other.Close())
 		must(t, store.NewDB(s).Servers.Create(t.Context(), &store.Server{Name: "n1"}))
@@ -124,6 +124,6 @@ func TestPgBouncer_MessagesOfLaterReleases(t *testing.T) {
 	wantPermanentError(t, classify(fmt.Sprintf(cached, `database "fleet" does not exist`)), "CREATE DATABASE")
 	wantPermanentError(t, classify("unsupported startup parameter in options: search_path"), "ALTER ROLE")
 	wantUnavailable(t, classify(fmt.Sprintf(cached, "the database system is starting up")), "starting up")
-	wantUnavailable(t, classify("client connections exceeded (max_db_client_connections)"), "no connection to spare")
+	wantUnavailable(t, classify("client connections exceeded (max_db_client_connections)"), "no free connections")
 	wantUnavailable(t, classify("pooler is shutting down"), "shutting down")
 }

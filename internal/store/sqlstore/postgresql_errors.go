@@ -20,12 +20,13 @@ const readOnlySQLState = "25006"
 // adviceBySQLState gives the next step for each permanent error.
 var adviceBySQLState = map[string]string{
 	"28P01": "the user or password was refused; correct the URL, or PGUSER and PGPASSWORD",
-	"28000": "the server does not let this user in from here; check the user, sslmode and the server's pg_hba.conf",
+	"28000": "the server does not allow this user to connect from this host; check the user, sslmode and the server's pg_hba.conf",
 	"3D000": "the database does not exist; create it (CREATE DATABASE) or correct its name",
-	"42501": "the role lacks a right; it needs CONNECT on the database, SELECT on baremetal_format, " +
-		"SELECT, INSERT, UPDATE and DELETE on baremetal_records, and CREATE on the schema until those tables exist",
+	"42501": "the role lacks a privilege; it needs CONNECT on the database, SELECT on baremetal_format, SELECT, INSERT, UPDATE and DELETE on baremetal_records, " +
+		"and CREATE on the schema until those tables exist",
 	"42P01": "one of the store's tables is gone; restore the database from a backup",
-	"42P07": "the schema has a table of the store's name but is not a complete store; restore it from a backup, or choose another schema with search_path",
+	"42P07": "the schema has a table with the same name as one of the store's, but is not a complete store; restore it from a backup, " +
+		"or choose another schema with search_path",
 }
 
 // classifyPostgreSQLError adds the next step to a driver's error, and ErrUnavailable if it is transient.
@@ -81,7 +82,7 @@ func classifyServerError(pgErr *pgconn.PgError) error {
 }
 
 func tooManyConnections(pgErr *pgconn.PgError) error {
-	return fmt.Errorf("%w: it has no connection to spare; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, pgErr)
+	return fmt.Errorf("%w: it has no free connections; raise the limit, or run fewer workspaces at once (%w)", store.ErrUnavailable, pgErr)
 }
 
 // lastAttempt picks from a failure to connect, which has an error for each host and TLS mode that was tried.

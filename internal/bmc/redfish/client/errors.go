@@ -17,9 +17,10 @@ const (
 
 	// AdviseRedfish is the advice for an answer that is not Redfish.
 	AdviseRedfish  = "Check that the address is a BMC's, and that Redfish is enabled on it."
-	adviseBusy     = "The BMC is busy or failing: try again later, and restart it if this goes on."
-	advisePassword = "The password is right, but is the factory's or has expired. Set a new password in the BMC's web interface, and put it in the provider's credentials."
-	adviseNetwork  = "Check the address, and that the BMC is up and can be reached from here."
+	adviseBusy     = "The BMC is busy or failing: try again later, and restart it if this continues."
+	advisePassword = "The password is right, but is the factory default or has expired. Set a new password in the BMC's web interface, " +
+		"and put it in the provider's credentials."
+	adviseNetwork = "Check the address, and that the BMC is up and can be reached from here."
 )
 
 // NewError returns a *bmc.Error with this BMC's address.
@@ -38,7 +39,7 @@ func (c *Client) NotFoundError(op, message string) error {
 	if c.target.Profile.SystemPath == "" {
 		return c.NewError(bmc.BadAddress, op, message, AdviseRedfish)
 	}
-	return c.TemporaryError(bmc.Unreachable, op, message, "The BMC may be starting. If this goes on, check its address, and that Redfish is enabled on it.")
+	return c.TemporaryError(bmc.Unreachable, op, message, "The BMC may be starting. If this continues, check its address, and that Redfish is enabled on it.")
 }
 
 // restate returns a copy of a failure, as that of op at this BMC.

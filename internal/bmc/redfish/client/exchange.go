@@ -40,7 +40,7 @@ func (c *Client) exchange(ctx context.Context, req Request, login http.Header) (
 		}
 		at = next
 	}
-	return Reply{}, c.NewError(bmc.BadReply, req.Op, "its redirects do not end", AdviseRedfish)
+	return Reply{}, c.NewError(bmc.BadReply, req.Op, "it redirects too many times", AdviseRedfish)
 }
 
 // redirect returns where a reply points, if that is in this BMC's Redfish service.

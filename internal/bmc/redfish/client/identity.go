@@ -117,11 +117,11 @@ func (a *attempts) readIdentity(write *http.Request, slot *bmc.HTTPSlot, link st
 	}
 	switch {
 	case isServerFailure(got.Status):
-		return nil, errors.New("checking its identity first failed: " + c.Message(got))
+		return nil, errors.New("the identity check before the write failed: " + c.Message(got))
 	case got.NotFound():
 		a.aborted = c.NewError(bmc.BadAddress, op, "it no longer has a system at "+bmc.CleanText(link), bmc.AdviseAddress)
 	case c.checkDocument(Request{}, got) != nil:
-		a.aborted = c.NewError(bmc.BadReply, op, "checking its identity first gave no system, with "+c.Message(got), bmc.AdviseAddress)
+		a.aborted = c.NewError(bmc.BadReply, op, "the identity check before the write returned no system, with "+c.Message(got), bmc.AdviseAddress)
 	default:
 		c.RecordSystem(got)
 	}

@@ -56,7 +56,7 @@ func (c *Client) AcceptedTask(req Request, got Reply) (bmc.Task, error) {
 		}
 	}
 	if task.State == bmc.TaskRunning || task.State == bmc.TaskAwaitsRestart {
-		return bmc.Task{State: bmc.TaskLost, Message: "the BMC accepted the request, but named no task of its own to follow"}, nil
+		return bmc.Task{State: bmc.TaskLost, Message: "the BMC accepted the request, but returned no task to follow"}, nil
 	}
 	return task, nil
 }
@@ -89,7 +89,7 @@ func (c *Client) ReadTask(ctx context.Context, id string) (bmc.Task, error) {
 		return bmc.Task{}, err
 	case written != "" && target != "" && !strings.HasPrefix(target+"/", written+"/"):
 		// A BMC that restarts numbers its tasks anew.
-		task.Message = "the BMC has given the task's number to another"
+		task.Message = "the BMC has reused the task's ID for another task"
 	case got.NotFound():
 		task.Message = "the BMC no longer knows the task"
 	case isTask(got.Doc):

@@ -51,7 +51,7 @@ func (c *Controller) readOptional(ctx context.Context, op, link string) (client.
 	got, err := c.Read(ctx, op, link)
 	switch {
 	case err != nil && got.NeedsLicense():
-		return client.Reply{}, c.NewError(bmc.Unsupported, op, c.Message(got), "License it on this BMC.")
+		return client.Reply{}, c.NewError(bmc.Unsupported, op, c.Message(got), "Install a license for this feature on the BMC.")
 	case errors.Is(err, resource.ErrNotFound):
 		if _, err := c.ReadSystem(ctx); err != nil {
 			return client.Reply{}, err
@@ -186,7 +186,8 @@ func (c *Controller) SetBIOS(ctx context.Context, values bmc.BIOSValues) (bmc.Ta
 	case err != nil:
 		return bmc.Task{}, c.NewError(bmc.ReplyLost, opSetBIOS, "it named no job, and its queue could not be read", bmc.AdviseLost)
 	case e.Job == nil:
-		return bmc.Task{}, c.NewError(bmc.Refused, opSetBIOS, "it took the values, but made no job to apply them", "Clear the pending BIOS values in the BMC's web interface, then try again.")
+		return bmc.Task{}, c.NewError(bmc.Refused, opSetBIOS, "it accepted the values, but created no job to apply them",
+			"Clear the pending BIOS values in the BMC's web interface, then try again.")
 	}
 	return *e.Job, nil
 }
@@ -199,7 +200,7 @@ func (e *resourceEdit) writeSetting(ctx context.Context, op string, body resourc
 	case err != nil:
 		return bmc.Task{}, err
 	case got.NeedsLicense():
-		return bmc.Task{}, e.NewError(bmc.Unsupported, op, e.Message(got), "License it on this BMC.")
+		return bmc.Task{}, e.NewError(bmc.Unsupported, op, e.Message(got), "Install a license for this feature on the BMC.")
 	case got.Rejects("already committed"), got.Status == http.StatusConflict:
 		return bmc.Task{}, e.TemporaryError(bmc.Refused, op, e.Message(got), "Let the BMC's pending job run, or delete it, then try again.")
 	}

@@ -27,7 +27,7 @@ func (c *Controller) WithdrawBIOS(ctx context.Context, values bmc.BIOSValues) er
 	case e.Job != nil && e.Job.State == bmc.TaskRunning:
 		return e.jobInTheWay(opWithdrawBIOS)
 	case e.Job != nil && !alone:
-		return c.NewError(bmc.Refused, opWithdrawBIOS, "their job also has somebody else's changes", "Delete the job and the pending values in the BMC's web interface.")
+		return c.NewError(bmc.Refused, opWithdrawBIOS, "their job also contains someone else's changes", "Delete the job and the pending values in the BMC's web interface.")
 	case e.Job != nil:
 		if err := e.deleteJob(ctx); err != nil {
 			return err

@@ -182,7 +182,7 @@ func (e *bootEdit) undoArm(ctx context.Context, failure error) error {
 	err := undo.clear(ctx, e.mayInstall)
 	var stuck *bmc.Error
 	if errors.As(err, &stuck) {
-		return e.NewError(bmc.ReplyLost, e.op, "it set another override than was asked for, and clearing that failed: "+stuck.Message, "Check the boot override on the BMC.")
+		return e.NewError(bmc.ReplyLost, e.op, "it set a different override from the one requested, and clearing that failed: "+stuck.Message, "Check the boot override on the BMC.")
 	}
 	return cmp.Or(err, failure)
 }

@@ -60,7 +60,8 @@ func (c *Controller) unsupportedDevice(device hardware.BootDevice) error {
 		return c.NewError(bmc.Unsupported, opSetBoot, "the system does not list the boot target "+setupTarget, "Update the BMC's firmware, or wipe the server with the agent.")
 	}
 	if target := c.options.CDBootTarget; device == hardware.BootCD && target != "" {
-		return c.NewError(bmc.Unsupported, opSetBoot, message+" by the target "+bmc.CleanText(target), "Set cd_boot_target to one that it lists, or leave that out.")
+		return c.NewError(bmc.Unsupported, opSetBoot, message+" by the target "+bmc.CleanText(target), "Set cd_boot_target to a target that it lists, "+
+			"or remove cd_boot_target.")
 	}
 	return c.NewError(bmc.Unsupported, opSetBoot, message, "Use a server whose BMC offers it, or leave boot out.")
 }

@@ -14,7 +14,7 @@ import (
 func (e *bootEdit) armHTTP(ctx context.Context, armed func(resource.Object) bool, changes []resource.Object) error {
 	image := e.httpImage
 	if image != "" && !takesHTTPImage(e.current.Doc) {
-		return notAppliedError{e.NewError(bmc.Unsupported, e.op, "the system takes no "+httpURIKey, "Leave image out, and have DHCP name it.")}
+		return notAppliedError{e.NewError(bmc.Unsupported, e.op, "the system does not accept "+httpURIKey, "Remove image from boot, and let DHCP provide the URL.")}
 	}
 	hasImage := func(doc resource.Object) bool { return doc.Raw("Boot", httpURIKey) == image }
 	switch {
@@ -32,7 +32,7 @@ func (e *bootEdit) armHTTP(ctx context.Context, armed func(resource.Object) bool
 	case image != "" && bmc.FaultOf(e.classifyImageError(image, err)) == bmc.ImageRefused:
 		return notAppliedError{e.classifyImageError(image, err)}
 	case armed(e.current.Doc) && !hasImage(e.current.Doc):
-		return notAppliedError{e.NewError(bmc.Refused, e.op, "it kept another "+httpURIKey+" than was asked for", bmc.AdviseFirmware)}
+		return notAppliedError{e.NewError(bmc.Refused, e.op, "it stored a different "+httpURIKey+" from the one requested", bmc.AdviseFirmware)}
 	}
 	return err
 }

@@ -64,7 +64,7 @@ func (c *Controller) cdNeedsAttributes(ctx context.Context, system resource.Obje
 }
 
 func (c *Controller) noAttributes() error {
-	return c.NewError(bmc.Unsupported, opSetBoot, "this iDRAC means the physical drive by Cd, and does not offer "+firstBootKey,
+	return c.NewError(bmc.Unsupported, opSetBoot, "on this iDRAC, Cd means the physical drive, and it does not offer "+firstBootKey,
 		"Use another boot device, or update its firmware. If Cd does boot virtual media here, set cd_boot_target in the server's bmc.options.")
 }
 

@@ -38,7 +38,7 @@ func (c *Controller) EraseDrive(ctx context.Context, id string) (bmc.Task, error
 	case err != nil:
 		return bmc.Task{}, err
 	case got.NeedsLicense():
-		return bmc.Task{}, c.NewError(bmc.Unsupported, opErase, c.Message(got), "License it on this BMC, or wipe the server with the agent.")
+		return bmc.Task{}, c.NewError(bmc.Unsupported, opErase, c.Message(got), "Install a license for this feature on the BMC, or wipe the server with the agent.")
 	case got.Status == http.StatusConflict:
 		// Whatever its words, the conflict is with another job or with the machine's state.
 		return bmc.Task{}, c.TemporaryError(bmc.Refused, opErase, c.Message(got), bmc.AdviseWait)

@@ -87,7 +87,7 @@ func (c *Controller) SetLocator(ctx context.Context, on bool) (string, error) {
 			}
 		}
 	}
-	return "", cmp.Or(firstErr, c.NewError(bmc.Unsupported, opLocator, "neither the system nor a chassis of its own offers one",
+	return "", cmp.Or(firstErr, c.NewError(bmc.Unsupported, opLocator, "neither the system nor its chassis has a locator light",
 		"Find the machine by its serial number, or try the BMC's ipmi:// address."))
 }
 

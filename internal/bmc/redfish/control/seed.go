@@ -12,7 +12,7 @@ const (
 	opInsertSeed = "insert the seed"
 	opEjectSeed  = "eject the seed"
 
-	adviseSeed = "Check that the BMC can reach the provider's file server, and that it takes that server's scheme and certificate."
+	adviseSeed = "Check that the BMC can reach the provider's file server, and that it accepts that server's scheme and certificate."
 	adviseBoth = "Use a server whose BMC holds two images at once, or boot by pxe or http with no CD inserted."
 )
 
@@ -114,7 +114,7 @@ func (c *Controller) checkCDsStayed(ctx context.Context, links []string) error {
 			return err
 		}
 		if !holdsMedia(cd.current.Doc) {
-			return c.cannotHoldBoth("it ejected the CD when it took the seed")
+			return c.cannotHoldBoth("it ejected the CD when the seed was inserted")
 		}
 	}
 	return nil

@@ -98,7 +98,7 @@ func (c *Controller) UpdateFirmware(ctx context.Context, update bmc.FirmwareUpda
 	case err != nil:
 		return bmc.Task{}, err
 	case got.NeedsLicense():
-		return bmc.Task{}, c.NewError(bmc.Unsupported, opUpdate, c.Message(got), "License it on this BMC.")
+		return bmc.Task{}, c.NewError(bmc.Unsupported, opUpdate, c.Message(got), "Install a license for this feature on the BMC.")
 	case got.Status == http.StatusConflict:
 		return bmc.Task{}, c.TemporaryError(bmc.Refused, opUpdate, c.Message(got), bmc.AdviseWait)
 	case got.Status == http.StatusRequestEntityTooLarge:
@@ -119,11 +119,12 @@ func (c *Controller) updateParameters(s updateService, update bmc.FirmwareUpdate
 	if update.File != nil {
 		switch size := update.File.Size(); {
 		case !s.Push:
-			return nil, c.NewError(bmc.Unsupported, opUpdate, "it takes no multipart upload", adviseOtherMethod)
+			return nil, c.NewError(bmc.Unsupported, opUpdate, "it does not accept multipart uploads", adviseOtherMethod)
 		case size == 0:
 			return nil, c.NewError(bmc.ImageRefused, opUpdate, "the image is empty", "Check the file.")
 		case s.MaxBytes > 0 && size > s.MaxBytes:
-			return nil, c.NewError(bmc.ImageRefused, opUpdate, fmt.Sprintf("the image has %d bytes, and it takes at most %d", size, s.MaxBytes), "Check that the image is meant for this BMC.")
+			return nil, c.NewError(bmc.ImageRefused, opUpdate, fmt.Sprintf("the image has %d bytes, and the BMC accepts at most %d",
+				size, s.MaxBytes), "Check that the image is meant for this BMC.")
 		}
 		if own := s.doc.Texts(pushKey+applyTimeKey+"Support", "SupportedValues"); own != nil {
 			applyTimes = own

@@ -110,13 +110,13 @@ func (r *storageReader) addDrives(drives []resource.Object) {
 			r.driveIDs[key] = ""
 		case !isDisk(drive):
 			if r.driveIDs[key] = ""; !notDiskWords.MatchString(cmp.Or(drive.Text("Model"), drive.Text("Name"))) {
-				r.gaps = append(r.gaps, "the BMC lists a drive that it tells nothing of") // A failed one reads so.
+				r.gaps = append(r.gaps, "the BMC lists a drive but gives no details for it") // A failed one reads so.
 			}
 		case first != nil && serial != "" && slices.Contains([]string{"", eraseTarget(first)}, eraseTarget(drive)):
 			// A second path to one drive. Two that are erased apart stay two, as their serial number may be a placeholder.
 			r.driveIDs[key] = first.Link()
 		case key != "" && r.driveIDs[key] != "":
-			r.gaps = append(r.gaps, "the BMC gives two drives one link")
+			r.gaps = append(r.gaps, "the BMC lists two drives under the same link")
 		default:
 			id := cmp.Or(drive.Link(), fmt.Sprintf("drive %d", len(r.found.Drives)+1))
 			r.driveIDs[key], r.bySerial[identity] = id, drive

@@ -19,7 +19,7 @@ var (
 	// ErrPageLoop marks a collection that links to a page already read, before all its members have come.
 	ErrPageLoop = errors.New("the next page was read before")
 	// ErrLimitExceeded marks a reply that asking in another way would not make smaller.
-	ErrLimitExceeded = errors.New("this passes a limit")
+	ErrLimitExceeded = errors.New("a limit was exceeded")
 )
 
 // Mark returns an error that reads as err, and that errors.Is also matches with kind.
