@@ -50,6 +50,8 @@ var examples = map[string]example{
 	"guides/replacing":                   {registers: true, boots: map[string]int{"Pxe": 3}, after: replacesAndRepairs},
 	"guides/sharing/inventory":           {registers: true, before: mlHasItsOwnPassword, after: teamsClaim},
 	"demo-lab":                           {apart: true},
+	"guides/getting-started":             {apart: true},
+	"guides/webhook":                     {apart: true},
 	"guides/kubernetes-upgrade":          {apart: true},
 	"guides/lab":                         {apart: true},
 	"guides/sharing/team":                {apart: true},
