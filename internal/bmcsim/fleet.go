@@ -58,11 +58,10 @@ type Options struct {
 
 // Fleet is a set of BMCs that share one certificate. It is safe for concurrent use.
 type Fleet struct {
-	opts     Options
-	caPEM    string
-	tls      *authority
-	osPort   *reservedPort // With OSSharedPort only.
-	inFlight gauge
+	opts   Options
+	caPEM  string
+	tls    *authority
+	osPort *reservedPort // With OSSharedPort only.
 
 	mu     sync.Mutex
 	bmcs   []*BMC
@@ -143,12 +142,8 @@ func (f *Fleet) ReservePort() (int, error) {
 	return port.number, nil
 }
 
-// MaxInFlight returns the most requests that were ever open at once, over all BMCs.
-func (f *Fleet) MaxInFlight() int { return f.inFlight.max() }
-
 // ResetRecord forgets the record of every BMC.
 func (f *Fleet) ResetRecord() {
-	f.inFlight.reset()
 	for _, b := range f.BMCs() {
 		b.ResetRecord()
 	}

@@ -59,7 +59,6 @@ func (b *BMC) handle(w http.ResponseWriter, httpRequest *http.Request) *reply {
 // is sent, or a client's next request could be counted beside it.
 func (b *BMC) process(r *request) *reply {
 	defer b.inFlight.enter()()
-	defer b.fleet.inFlight.enter()()
 
 	b.mu.Lock()
 	latency := b.latency

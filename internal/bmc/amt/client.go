@@ -44,7 +44,6 @@ type request struct {
 type reply struct {
 	status int
 	header http.Header
-	body   []byte
 	fields map[string]string
 }
 
@@ -137,5 +136,5 @@ func (c *client) post(ctx context.Context, req *request) (reply, error) {
 	if err = errors.Join(err, response.Body.Close()); err != nil && response.StatusCode != http.StatusUnauthorized {
 		return reply{}, c.transportError(ctx, req, err, true)
 	}
-	return reply{status: response.StatusCode, header: response.Header, body: body, fields: fieldsOf(body)}, nil
+	return reply{status: response.StatusCode, header: response.Header, fields: fieldsOf(body)}, nil
 }
