@@ -41,7 +41,7 @@ func installAttribute() schema.Attribute {
 	return schema.SingleNestedAttribute{
 		MarkdownDescription: "[Installs a disk image](../guides/cloud-image.md) on the server, and boots it. " +
 			"The image is written by the provider's agent, so this requires `agent_image` in the provider configuration. Conflicts with `boot`. " +
-			"If you add `install` for a server that is already running, or switch to it from `boot`, the server is marked as provisioned and is not reinstalled. " +
+			"If the server is already running when you add `install` or switch to it from `boot`, it is marked as provisioned and is not reinstalled. " +
 			"Removing `install` does not reinstall the server.",
 		Optional:   true,
 		Validators: []validator.Object{objectvalidator.ConflictsWith(path.MatchRoot("boot")), objectRule(imageIsUsable)},
