@@ -22,8 +22,7 @@ func (r *runner) noteFailure(ctx context.Context, err error) error {
 	}
 	ofBaseline := []problem.Kind{problem.BadSetting, problem.BadFirmwareImage, problem.FlashFailed, problem.PendingSettings, problem.SettingsIgnored}
 	if slices.Contains(ofBaseline, kind) && r.off() && r.Provisioning().Preparing.WasOn {
-		return fmt.Errorf("%w\n\nServer %s was running. It stays off until you fix this error or revert the change.",
-			err, r.Name()) //nolint:revive,staticcheck // It ends a text of sentences.
+		return fmt.Errorf("%w\n\nServer %s was running. It stays off until you fix this error or revert the change.", err, r.Name()) //nolint:revive,staticcheck // It ends a text of sentences.
 	}
 	return err
 }

@@ -70,8 +70,7 @@ func (h *Host) retry(ctx context.Context, again func(error) bool, call func() er
 		return err
 	}
 	h.env.outlasted.Store(address, true)
-	return fmt.Errorf("%w It was tried for %s. Raise `power_timeout` if this BMC needs longer.",
-		last, limit.Round(time.Millisecond)) //nolint:revive,staticcheck // It ends a text of sentences.
+	return fmt.Errorf("%w It was tried for %s. Raise `power_timeout` if this BMC needs longer.", last, limit.Round(time.Millisecond)) //nolint:revive,staticcheck // It ends a text of sentences.
 }
 
 // callBMC is WithBMC with retries, for a read or for a write that is safe to repeat.
