@@ -80,7 +80,7 @@ type Fleet struct {
 	// plannedServers has the names of the servers that it registers or changes, and stock reads those in the store.
 	plannedServers sync.Map
 	stock          func() []*store.Server
-	// registered has the IDs of the registrations that this run made.
+	// registered has the names of the servers that this run registers.
 	registered sync.Map
 
 	// heartbeats is what Status has seen of other applies.

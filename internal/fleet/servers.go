@@ -18,11 +18,8 @@ func (f *Fleet) RegisterServer(ctx context.Context, name string, declared store.
 	if err != nil {
 		return inventory.Registration{}, err
 	}
-	registration, err := inventory.Inventory(s).Register(ctx, name, declared)
-	if err == nil {
-		f.registered.Store(registration.Ref.ID, true)
-	}
-	return registration, err
+	f.registered.Store(name, true)
+	return inventory.Inventory(s).Register(ctx, name, declared)
 }
 
 // ObserveServer refreshes a registration. It returns problem.ErrGone if the server was unregistered.
@@ -50,8 +47,8 @@ func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef, w
 	if err != nil {
 		return err
 	}
-	successor, err := inventory.Inventory(s).Unregister(ctx, ref)
-	if _, ours := f.registered.Load(successor); successor != "" && !ours {
+	takenOver, err := inventory.Inventory(s).Unregister(ctx, ref)
+	if _, ours := f.registered.Load(ref.Name); takenOver && !ours {
 		warnings.Add("The server stays registered ("+ref.Name+")", "Server %s was registered again after this resource was created, "+
 			"so its record has another `id` and was left in the store. Claims can still take it. If no other resource manages it, import it and destroy it again.", ref.Name)
 	}
@@ -93,10 +90,16 @@ func (f *Fleet) Servers(ctx context.Context, selector store.Selector, phase life
 // PlanUnregister returns the warnings for removing or renaming a server. A destroy plans a claim before
 // the servers that it depends on, and releases it first too, so those need no warning.
 func (f *Fleet) PlanUnregister(name, holder string, renamed bool) []problem.Warning {
-	if f != nil {
-		if _, released := f.released.Load(holder); released {
-			return nil
-		}
+	if f.releases(holder) {
+		return nil
 	}
 	return inventory.PlanRemoval(name, holder, renamed)
+}
+
+// releases reports whether this plan has come to the destroy of a claim.
+func (f *Fleet) releases(claim string) (released bool) {
+	if f != nil {
+		_, released = f.released.Load(claim)
+	}
+	return released
 }

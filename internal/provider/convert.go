@@ -46,6 +46,15 @@ func orZero[T any](value *T) (zero T) {
 	return *value
 }
 
+// orNil is the reverse of orZero.
+func orNil[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
 // orEmpty lets users index a computed map without first testing it for null.
 func orEmpty(m map[string]string) map[string]string {
 	if m == nil {

@@ -157,6 +157,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 func (p *Provider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		func() resource.Resource { return &serverResource{} },
+		func() resource.Resource { return &serverSetResource{} },
 		newServerClaimResource,
 		newServerPoolResource,
 		func() resource.Resource { return &powerStateResource{} },
@@ -201,4 +202,6 @@ func (p *Provider) Functions(context.Context) []func() function.Function {
 }
 
 // Server returns the provider as Terraform talks to it.
-func (p *Provider) Server() tfprotov6.ProviderServer { return protocol.NewServer[memberModel](p) }
+func (p *Provider) Server() tfprotov6.ProviderServer {
+	return protocol.NewServer[memberModel, setServerModel](p)
+}

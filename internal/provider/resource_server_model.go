@@ -74,54 +74,60 @@ func phaseOf(server *store.Server) phaseModel {
 	return m
 }
 
+// serverArguments is what users declare of a server, alone or in a set.
+func serverArguments() attributes {
+	return attributes{
+		"bmc": schema.SingleNestedAttribute{
+			MarkdownDescription: "Connection settings for the server's BMC. If you change the address, the new one must belong to the same physical machine.", Required: true, Attributes: bmcFields(true),
+		},
+		"host": schema.StringAttribute{
+			MarkdownDescription: "The host name or IP address of the server's operating system (not of its BMC). A claim or pool with a `ready_check` needs it.", Optional: true, Validators: validHost(),
+		},
+		"labels": schema.MapAttribute{
+			MarkdownDescription: "Labels that the `selector` of a claim or pool can match. Keys and values follow the syntax of Kubernetes labels. At most 256.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
+		},
+		"metadata": schema.MapAttribute{
+			MarkdownDescription: "Free-form values that are passed to the claim or pool that holds the server, such as its gateway, boot MAC address or install disk. " +
+				"At most 256 entries, with keys of up to 253 bytes and values of up to 2,048 bytes.",
+			Optional: true, ElementType: types.StringType, Validators: validMetadata(),
+		},
+		"cordoned": boolAttribute("Whether to stop new claims and pools from choosing the server. A claim or pool that already holds it keeps it."),
+		"taints": schema.ListNestedAttribute{
+			MarkdownDescription: "Taints that restrict who can claim the server. A claim or pool can choose it only if its `tolerations` list the key of every taint. " +
+				"The current holder is not affected. At most 256.",
+			Optional:   true,
+			Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(maxLabels)},
+			NestedObject: schema.NestedAttributeObject{Attributes: attributes{
+				"key":   schema.StringAttribute{MarkdownDescription: "The key that a claim or pool must list in `tolerations`. It follows the syntax of a Kubernetes label key.", Required: true, Validators: validLabelKey()},
+				"value": schema.StringAttribute{MarkdownDescription: "An optional comment, such as the reason for the taint. It is not used for matching.", Optional: true},
+			}},
+		},
+		"revision": schema.StringAttribute{
+			MarkdownDescription: "An arbitrary string to change after you repair the server. " +
+				"A new value reads the hardware inventory again, accepts a new serial number, UUID or BMC certificate, and lifts a quarantine. " +
+				"It does not reset `needs_wipe`.",
+			Optional: true,
+		},
+		// It has no default in the schema, which would show as a change in the plans of the first release's users.
+		"require_wipe": schema.BoolAttribute{
+			MarkdownDescription: "Whether the server needs a full disk wipe after a claim or pool has used it. If the server is released without one, it is quarantined. " +
+				"Defaults to `false`.", Optional: true,
+		},
+		"maintenance": schema.StringAttribute{
+			MarkdownDescription: "Puts the server in maintenance mode, with this text as the reason. " +
+				"No new claim or pool chooses the server, and its current holder does not correct its power state or reinstall it. " +
+				"It counts as unavailable during a rollout. If it is released, it is quarantined and no command is sent to its BMC.",
+			Optional: true, Validators: notEmpty(),
+		},
+	}
+}
+
 func serverSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Registers a physical server in the provider's store, so that claims and pools can use it. " +
 			"Registration reads the hardware inventory from the server's BMC, and never changes the server's power state.",
-		Attributes: mergeAttributes(observedAttributes(), phaseAttributes(), attributes{
-			"name": nameAttribute("The name of the server, which must be unique in the store."),
-			"bmc": schema.SingleNestedAttribute{
-				MarkdownDescription: "Connection settings for the server's BMC. If you change the address, the new one must belong to the same physical machine.", Required: true, Attributes: bmcFields(true),
-			},
-			"host": schema.StringAttribute{
-				MarkdownDescription: "The host name or IP address of the server's operating system (not of its BMC). A claim or pool with a `ready_check` needs it.", Optional: true, Validators: validHost(),
-			},
-			"labels": schema.MapAttribute{
-				MarkdownDescription: "Labels that the `selector` of a claim or pool can match. Keys and values follow the syntax of Kubernetes labels. At most 256.", Optional: true, ElementType: types.StringType, Validators: validLabels(),
-			},
-			"metadata": schema.MapAttribute{
-				MarkdownDescription: "Free-form values that are passed to the claim or pool that holds the server, such as its gateway, boot MAC address or install disk. " +
-					"At most 256 entries, with keys of up to 253 bytes and values of up to 2,048 bytes.",
-				Optional: true, ElementType: types.StringType, Validators: validMetadata(),
-			},
-			"cordoned": boolAttribute("Whether to stop new claims and pools from choosing the server. A claim or pool that already holds it keeps it."),
-			"taints": schema.ListNestedAttribute{
-				MarkdownDescription: "Taints that restrict who can claim the server. A claim or pool can choose it only if its `tolerations` list the key of every taint. " +
-					"The current holder is not affected. At most 256.",
-				Optional:   true,
-				Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.SizeAtMost(maxLabels)},
-				NestedObject: schema.NestedAttributeObject{Attributes: attributes{
-					"key":   schema.StringAttribute{MarkdownDescription: "The key that a claim or pool must list in `tolerations`. It follows the syntax of a Kubernetes label key.", Required: true, Validators: validLabelKey()},
-					"value": schema.StringAttribute{MarkdownDescription: "An optional comment, such as the reason for the taint. It is not used for matching.", Optional: true},
-				}},
-			},
-			"revision": schema.StringAttribute{
-				MarkdownDescription: "An arbitrary string to change after you repair the server. " +
-					"A new value reads the hardware inventory again, accepts a new serial number, UUID or BMC certificate, and lifts a quarantine. " +
-					"It does not reset `needs_wipe`.",
-				Optional: true,
-			},
-			// It has no default in the schema, which would show as a change in the plans of the first release's users.
-			"require_wipe": schema.BoolAttribute{
-				MarkdownDescription: "Whether the server needs a full disk wipe after a claim or pool has used it. If the server is released without one, it is quarantined. " +
-					"Defaults to `false`.", Optional: true,
-			},
-			"maintenance": schema.StringAttribute{
-				MarkdownDescription: "Puts the server in maintenance mode, with this text as the reason. " +
-					"No new claim or pool chooses the server, and its current holder does not correct its power state or reinstall it. " +
-					"It counts as unavailable during a rollout. If it is released, it is quarantined and no command is sent to its BMC.",
-				Optional: true, Validators: notEmpty(),
-			},
+		Attributes: mergeAttributes(serverArguments(), observedAttributes(), phaseAttributes(), attributes{
+			"name":     nameAttribute("The name of the server, which must be unique in the store."),
 			"timeouts": timeoutsAttribute(ctx),
 
 			"id":       computedString("The unique ID of this registration. It changes if the server is registered again."),

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
@@ -125,6 +128,15 @@ type Declared struct {
 	RequireWipe bool              `json:"require_wipe,omitempty"`
 	// Maintenance is why nothing may be sent to the server, if that is so.
 	Maintenance string `json:"maintenance,omitempty"`
+	// Set names the baremetal_server_set that declares it, if one does.
+	Set string `json:"set,omitempty"`
+}
+
+// Equal does not tell an empty map or list from none, as the store does not.
+func (d Declared) Equal(other Declared) bool {
+	same := maps.Equal(d.Labels, other.Labels) && maps.Equal(d.Metadata, other.Metadata) && slices.Equal(d.Taints, other.Taints)
+	d.Labels, d.Metadata, d.Taints = other.Labels, other.Metadata, other.Taints
+	return same && reflect.DeepEqual(d, other)
 }
 
 // Taint keeps away the claims that do not tolerate its key.
@@ -181,6 +193,10 @@ func AppendEvent(events []Event, event Event) []Event {
 
 func (s *Server) index() Record {
 	record := Record{Kind: KindServer, Name: s.Name, Labels: s.Declared.Labels}
+	if s.Declared.Set != "" {
+		record.Labels = map[string]string{setLabel: s.Declared.Set}
+		maps.Copy(record.Labels, s.Declared.Labels)
+	}
 	if s.Binding != nil {
 		record.Holder = s.Binding.ClaimID
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -74,12 +76,12 @@ func readState(file io.Reader) (resources []fleet.Saved, err error) {
 			if instance.Key != nil {
 				address += "[" + string(instance.Key) + "]"
 			}
-			saved, err := savedResource(address, instance.Attributes, instance.Private)
+			saved, err := savedResources(address, instance.Attributes, instance.Private)
 			if err != nil {
 				return nil, fmt.Errorf("the state of %s is damaged or is from a later release (%w). Nothing was changed. If the provider is newer, upgrade baremetalctl", address, err)
 			}
-			if saved != nil && instance.Deposed == "" {
-				resources = append(resources, *saved)
+			if instance.Deposed == "" {
+				resources = append(resources, saved...)
 			}
 		}
 	}
@@ -89,27 +91,30 @@ func readState(file io.Reader) (resources []fleet.Saved, err error) {
 	return resources, nil
 }
 
-// savedResource returns nil for a resource with no checkpoint.
-func savedResource(address string, attributes, private []byte) (*fleet.Saved, error) {
+// savedResources returns nothing for a resource with no checkpoint, and each server of a set by itself.
+func savedResources(address string, attributes, private []byte) ([]fleet.Saved, error) {
 	var keys map[string][]byte
 	if len(private) > 0 {
 		if err := json.Unmarshal(private, &keys); err != nil {
 			return nil, err
 		}
 	}
-	if keys[store.CheckpointKey] == nil {
+	if keys[store.CheckpointKey] == nil && keys[store.SetCheckpointKey] == nil {
 		return nil, nil
 	}
-	checkpoint, err := store.DecodeCheckpoint(keys[store.CheckpointKey])
-	saved := &fleet.Saved{Address: address, Checkpoint: checkpoint}
 	var common struct {
 		StoreID string `json:"store_id"`
 	}
-	if err := errors.Join(err, json.Unmarshal(attributes, &common)); err != nil {
+	if err := json.Unmarshal(attributes, &common); err != nil {
 		return nil, err
 	}
-	if saved.StoreID = common.StoreID; saved.Checkpoint.Registration == nil {
-		return saved, nil
+	if set := keys[store.SetCheckpointKey]; set != nil {
+		return savedSet(address, common.StoreID, set)
+	}
+	checkpoint, err := store.DecodeCheckpoint(keys[store.CheckpointKey])
+	saved := fleet.Saved{Address: address, StoreID: common.StoreID, Checkpoint: checkpoint}
+	if err != nil || checkpoint.Registration == nil {
+		return []fleet.Saved{saved}, err
 	}
 	var s serverAttributes
 	if err := json.Unmarshal(attributes, &s); err != nil {
@@ -124,5 +129,21 @@ func savedResource(address string, attributes, private []byte) (*fleet.Saved, er
 		Host: s.Host, Labels: s.Labels, Metadata: s.Metadata, Cordoned: s.Cordoned, Taints: s.Taints, Revision: s.Revision, RequireWipe: s.RequireWipe,
 		Maintenance: s.Maintenance,
 	}
-	return saved, nil
+	return []fleet.Saved{saved}, nil
+}
+
+func savedSet(address, storeID string, private []byte) (servers []fleet.Saved, err error) {
+	var packed []byte
+	if err := json.Unmarshal(private, &packed); err != nil {
+		return nil, err
+	}
+	set, err := store.UnpackSetCheckpoint(packed)
+	for _, name := range slices.Sorted(maps.Keys(set.Servers)) {
+		server := set.Servers[name]
+		servers = append(servers, fleet.Saved{
+			Address: fmt.Sprintf("%s.servers[%q]", address, name), StoreID: storeID, Checkpoint: store.Checkpoint{Registration: server.Registration},
+			Name: name, ID: server.ID, Declared: server.Declared, Hardware: server.Hardware,
+		})
+	}
+	return servers, err
 }

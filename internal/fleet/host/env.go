@@ -78,6 +78,7 @@ type Env struct {
 	// reachedInPlan has the names of the servers whose BMCs answered the plan's refresh.
 	reachedInPlan sync.Map
 	checkTargets  checkTargets
+	nameLocks     sync.Map
 }
 
 // NotePlanned takes note of how the plan found a server.

@@ -6,6 +6,7 @@ import (
 
 const freeItFirst = "To take the server out of a pool, add it to the pool's `exclude` and apply that first. The other members are not affected. To keep it running, " +
 	"keep its `name` (a `moved` block changes only its address in Terraform), or remove it from the state with a `removed` block. " +
+	"To move it to a `baremetal_server_set`, add it to the set, and use a `removed` block with `destroy = false` for this resource. " +
 	"If this configuration also destroys the claim, give the claim `depends_on` for the server, because a selector does not create a dependency."
 
 // PlanRemoval returns the warnings for unregistering a server, which a rename also does. holder is empty if it is free.

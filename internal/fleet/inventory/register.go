@@ -66,6 +66,11 @@ func (inv Inventory) registration(id string, server *store.Server, h *host.Host)
 // Register reads a machine's hardware and records it. It never changes power. A record of the same name and machine
 // is taken over, with its binding and quarantine, and gets a new ID: under create_before_destroy, the old resource's Delete comes next.
 func (inv Inventory) Register(ctx context.Context, name string, declared store.Declared) (Registration, error) {
+	unlock, err := inv.Env.LockName(ctx, name)
+	if err != nil {
+		return Registration{}, err
+	}
+	defer unlock()
 	fresh := &store.Server{Name: name, ID: rand.Text(), Declared: declared, State: store.StateAvailable}
 	revised := func(s *store.Server) bool { return s.Declared.Revision != declared.Revision }
 	h, err := inv.describe(ctx, fresh, revised)
@@ -177,14 +182,18 @@ func (inv Inventory) rewrite(ctx context.Context, fresh *store.Server, renews fu
 // Observe polls a registered server and changes nothing. It returns problem.ErrGone if the server was unregistered.
 func (inv Inventory) Observe(ctx context.Context, ref ServerRef, wait time.Duration, warnings *problem.Warnings) (Registration, error) {
 	server, err := inv.DB.Servers.Get(ctx, ref.Name)
-	if err == nil {
-		err = inv.check(ref, server)
-	}
 	if err != nil {
 		return Registration{}, inv.explainMissing(ctx, ref, err)
 	}
+	return inv.observe(ctx, ref, server, wait, warnings)
+}
+
+func (inv Inventory) observe(ctx context.Context, ref ServerRef, server *store.Server, wait time.Duration, warnings *problem.Warnings) (Registration, error) {
+	if err := inv.check(ref, server); err != nil {
+		return Registration{}, inv.explainMissing(ctx, ref, err)
+	}
 	h := inv.Env.Host(server)
-	err = h.Refresh(ctx, wait, warnings)
+	err := h.Refresh(ctx, wait, warnings)
 	return inv.registration(ref.ID, server, h), err
 }
 

@@ -12,44 +12,54 @@ import (
 )
 
 // Unregister removes a server's record and touches no BMC. It gives a held server a moment to be released.
-// If a later registration has taken the record over, the record stays, and successor is that one's ID.
-func (inv Inventory) Unregister(ctx context.Context, ref ServerRef) (successor string, err error) {
+// If a later registration has taken the record over, the record stays.
+func (inv Inventory) Unregister(ctx context.Context, ref ServerRef) (takenOver bool, err error) {
 	var last error
 	err = bmc.Poll(ctx, inv.Env.Timers.UnregisterTimeout, func() (bool, error) {
-		successor, last = inv.unregister(ctx, ref)
+		unlock, err := inv.Env.LockName(ctx, ref.Name)
+		if err != nil {
+			return false, err
+		}
+		defer unlock()
+		takenOver, last = inv.unregister(ctx, ref)
 		return problem.Of(last) != problem.ServerHeld, nil
 	})
 	if err != nil && !errors.Is(err, bmc.ErrWaitOver) {
-		return "", err
+		return false, err
 	}
-	return successor, last
+	return takenOver, last
 }
 
-func (inv Inventory) unregister(ctx context.Context, ref ServerRef) (successor string, err error) {
+func (inv Inventory) unregister(ctx context.Context, ref ServerRef) (takenOver bool, err error) {
 	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		if err := inv.check(ref, s); err != nil {
 			return err
 		}
-		if s.ID != ref.ID {
-			successor = s.ID
+		if takenOver = s.ID != ref.ID; takenOver {
 			return problem.ErrGone
 		}
-		orphaned, err := lease.Orphaned(ctx, inv.DB, s)
+		inUse, err := inv.inUse(ctx, s)
 		if err != nil {
 			return err
 		}
-		if s.Binding != nil && (!orphaned || !lease.Unused(s)) {
+		if inUse {
 			return problem.Errorf(problem.ServerHeld, "server %s is held by claim %s, so it stays registered. %s", s.Name, s.Binding.ClaimName, freeItFirst)
 		}
 		return inv.prepareDelete(ctx, s)
 	})
 	if err = inv.explainMissing(ctx, ref, err); errors.Is(err, problem.ErrGone) {
-		return successor, nil
+		return takenOver, nil
 	}
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	return "", inv.dropUnusedLocks(ctx, ref.Name, lockKeys(server))
+	return false, inv.dropUnusedLocks(ctx, ref.Name, lockKeys(server))
+}
+
+// inUse does not count a binding whose claim is gone and never used the server.
+func (inv Inventory) inUse(ctx context.Context, s *store.Server) (bool, error) {
+	orphaned, err := lease.Orphaned(ctx, inv.DB, s)
+	return s.Binding != nil && (!orphaned || !lease.Unused(s)), err
 }
 
 // prepareDelete keeps what must outlast a record, and returns store.ErrDeleteRecord.

@@ -32,14 +32,18 @@ func (inv Inventory) Update(ctx context.Context, ref ServerRef, before, after st
 	} else {
 		r, err = inv.redeclare(ctx, ref, after, warnings)
 	}
-	if err = inv.explainMissing(ctx, ref, err); errors.Is(err, problem.ErrGone) {
-		err = problem.Errorf(problem.NoSuchServer, "server %s has been removed from the store since the plan was made. Run `terraform plan` again.", ref.Name)
-	}
-	return r, err
+	return r, goneSincePlan(ref.Name, inv.explainMissing(ctx, ref, err))
 }
 
-func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared store.Declared, warnings *problem.Warnings) (Registration, error) {
-	server, err := inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
+func goneSincePlan(name string, err error) error {
+	if errors.Is(err, problem.ErrGone) {
+		return problem.Errorf(problem.NoSuchServer, "server %s has been removed from the store since the plan was made. Run `terraform plan` again.", name)
+	}
+	return err
+}
+
+func (inv Inventory) writeDeclared(ctx context.Context, ref ServerRef, declared store.Declared) (*store.Server, error) {
+	return inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		// A record that is already too large can still be cordoned or tainted.
 		resized := !maps.Equal(s.Declared.Metadata, declared.Metadata) || !maps.Equal(s.Declared.Labels, declared.Labels)
 		lifecycle.Redeclare(s, declared)
@@ -48,6 +52,10 @@ func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared stor
 		}
 		return inv.DB.CheckSize(s)
 	})
+}
+
+func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared store.Declared, warnings *problem.Warnings) (Registration, error) {
+	server, err := inv.writeDeclared(ctx, ref, declared)
 	if err != nil {
 		return Registration{}, err
 	}

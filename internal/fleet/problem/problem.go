@@ -18,6 +18,7 @@ const (
 	NoCredentials     Kind = "BMC credentials are missing"
 	NoSuchServer      Kind = "No such server"
 	NoSuchClaim       Kind = "No such claim"
+	NoSuchSet         Kind = "No such server set"
 	NotImportable     Kind = "The claim cannot be imported"
 	NameTaken         Kind = "The name is taken"
 	AlreadyRegistered Kind = "The machine is already registered"

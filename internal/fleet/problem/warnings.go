@@ -26,10 +26,14 @@ type Warnings struct {
 
 // Add adds a warning.
 func (w *Warnings) Add(summary, format string, args ...any) {
-	warning := Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)}
+	w.Append(Warning{Summary: summary, Detail: fmt.Sprintf(format, args...)})
+}
+
+// Append adds warnings that were worded elsewhere.
+func (w *Warnings) Append(warnings ...Warning) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.list = append(w.list, warning)
+	w.list = append(w.list, warnings...)
 }
 
 // PoweredOn warns if a server that is being powered on is quarantined.

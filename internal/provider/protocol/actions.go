@@ -21,7 +21,7 @@ func (s *actionServer) InvokeAction(ctx context.Context, req *tfprotov6.InvokeAc
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(checked.Diagnostics, func(d *tfprotov6.Diagnostic) bool { return d.Severity == tfprotov6.DiagnosticSeverityError }) {
+	if hasError(checked.Diagnostics) {
 		refused := tfprotov6.InvokeActionEvent{Type: tfprotov6.CompletedInvokeActionEventType{Diagnostics: checked.Diagnostics}}
 		return &tfprotov6.InvokeActionServerStream{Events: slices.Values([]tfprotov6.InvokeActionEvent{refused})}, nil
 	}

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
@@ -72,17 +71,4 @@ func (l *Members[M]) keepPlanned() error {
 	}
 	l.reply = encodeWire(members)
 	return nil
-}
-
-// membersFromJSON reads members from a state file. Attributes that it lacks become null.
-func membersFromJSON[M any](text json.RawMessage) (msgpack.RawMessage, error) {
-	var (
-		stored  any
-		members []M
-	)
-	if err := json.Unmarshal(text, &stored); err != nil {
-		return nil, err
-	}
-	err := decodeWire(encodeWire(stored), &members)
-	return encodeWire(members), err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/vmihailenco/msgpack/v5"
@@ -24,7 +23,7 @@ func (s poolServer[M]) UpgradeResourceState(ctx context.Context, req *tfprotov6.
 	if req.TypeName != PoolType || req.RawState == nil || json.Unmarshal(req.RawState.JSON, &state) != nil || state[membersAttribute] == nil {
 		return s.frameworkServer.UpgradeResourceState(ctx, req)
 	}
-	members, err := membersFromJSON[M](state[membersAttribute])
+	members, err := wireFromJSON[[]M](state[membersAttribute])
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +78,7 @@ func (s poolServer[M]) ApplyResourceChange(ctx context.Context, req *tfprotov6.A
 		return nil, err
 	}
 	resp, err := s.frameworkServer.ApplyResourceChange(ctx, req)
-	if err == nil && !slices.ContainsFunc(resp.Diagnostics, func(d *tfprotov6.Diagnostic) bool { return d.Severity == tfprotov6.DiagnosticSeverityError }) {
+	if err == nil && !hasError(resp.Diagnostics) {
 		err = list.keepPlanned()
 	}
 	if err == nil {
@@ -128,15 +127,6 @@ func takeMembers[M any](ctx context.Context, prior, planned *tfprotov6.DynamicVa
 
 // swapMembers gives a pool other members and returns those that it had. A null pool stays null.
 func swapMembers(pool *tfprotov6.DynamicValue, members msgpack.RawMessage) (msgpack.RawMessage, error) {
-	if pool == nil {
-		return nil, nil
-	}
-	var fields wireObject
-	if err := decodeWire(pool.MsgPack, &fields); fields == nil || err != nil {
-		return nil, err
-	}
-	had := fields[membersAttribute]
-	fields[membersAttribute] = members
-	pool.MsgPack = fields.encode()
-	return had, nil
+	had, err := swap(pool, wireObject{membersAttribute: members})
+	return had[membersAttribute], err
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 )
 
-// NewServer returns a provider as Terraform talks to it. M is the model of one member of a pool.
-func NewServer[M any](p provider.Provider) tfprotov6.ProviderServer {
+// NewServer returns a provider as Terraform talks to it. M is the model of one member of a pool, and S of one server of a set.
+func NewServer[M, S any](p provider.Provider) tfprotov6.ProviderServer {
 	framework := providerserver.NewProtocol6(p)().(frameworkServer)
-	return &actionServer{frameworkServer: validationServer{poolServer[M]{framework}}}
+	return &actionServer{frameworkServer: validationServer{setServer[S]{poolServer[M]{framework}}}}
 }
 
 // frameworkServer lists the optional parts of the protocol too, which embedding would otherwise hide.

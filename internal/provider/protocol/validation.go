@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -51,6 +52,10 @@ func (s validationServer) ValidateActionConfig(ctx context.Context, req *tfproto
 		locate(resp.Diagnostics)
 	}
 	return resp, err
+}
+
+func hasError(diagnostics []*tfprotov6.Diagnostic) bool {
+	return slices.ContainsFunc(diagnostics, func(d *tfprotov6.Diagnostic) bool { return d.Severity == tfprotov6.DiagnosticSeverityError })
 }
 
 // locate points each diagnostic at its top-level attribute, and names the whole path in its text.

@@ -87,6 +87,16 @@ func (l *Lab) DependsOnServers() string {
 	return "depends_on = [" + strings.Join(addresses, ", ") + "]"
 }
 
+// Set returns a baremetal_server_set whose name is its resource's.
+func Set(name string, entries ...string) string {
+	return Resource("server_set", name, fmt.Sprintf("name = %q", name), "servers = {", strings.Join(entries, "\n"), "}")
+}
+
+// SetEntry returns a machine as an entry of a set, with any further arguments.
+func SetEntry(b *bmcsim.BMC, arguments ...string) string {
+	return fmt.Sprintf("%s = { %s }", b.Name(), strings.Join(append([]string{fmt.Sprintf("bmc = { address = %q }", b.Address())}, arguments...), ", "))
+}
+
 // Claim returns a baremetal_server_claim whose name is its resource's.
 func Claim(name string, lines ...string) string {
 	return Resource("server_claim", name, append([]string{fmt.Sprintf("name = %q", name)}, lines...)...)

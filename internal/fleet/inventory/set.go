@@ -1,0 +1,164 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
+)
+
+// MaxSetServers is the most servers that one set can have.
+const MaxSetServers = 20000
+
+// setWorkers is how many servers of a set are worked on at once. Each holds up to four connections to its BMC.
+const setWorkers = 512
+
+// Set is the servers that one baremetal_server_set registers. Each has an ordinary record, which names the set.
+type Set struct {
+	StoreID, Name string
+	store.SetCheckpoint
+	// Power has the servers that were polled, and Unreachable those of them that gave no usable answer.
+	Power       map[string]hardware.PowerState
+	Unreachable map[string]bool
+}
+
+// Ref returns how the set knows one of its servers.
+func (s Set) Ref(name string) ServerRef {
+	server := s.Servers[name]
+	return ServerRef{StoreID: s.StoreID, Name: name, ID: server.ID, Checkpoint: store.Checkpoint{Registration: server.Registration}}
+}
+
+// Problems returns a sentence for each server that needs attention.
+func (s Set) Problems() map[string]string {
+	problems := map[string]string{}
+	for name, server := range s.Servers {
+		if server.HardwareChanged {
+			problems[name] = "its BMC reports another BIOS version, CPU count or memory total. The next apply reads its hardware again."
+		} else if s.Unreachable[name] {
+			problems[name] = "its BMC could not be read. Run `baremetalctl health --unhealthy` for the reason."
+		}
+	}
+	maps.Copy(problems, s.Failures)
+	return problems
+}
+
+// Failed returns those of the servers that the last apply failed for.
+func (s Set) Failed(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.Failures[name] == "" })
+}
+
+// setResults collects a Set from work that runs in parallel.
+type setResults struct {
+	mu  sync.Mutex
+	set Set
+}
+
+func newSetResults(from Set) *setResults {
+	set := Set{StoreID: from.StoreID, Name: from.Name, Power: map[string]hardware.PowerState{}, Unreachable: map[string]bool{}}
+	set.Servers, set.Failures = map[string]store.SetServer{}, map[string]string{}
+	maps.Copy(set.Servers, from.Servers)
+	maps.Copy(set.Failures, from.Failures)
+	return &setResults{set: set}
+}
+
+func (r *setResults) put(found Registration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name := found.Ref.Name
+	r.set.Servers[name] = store.SetServer{
+		ID: found.Ref.ID, Declared: found.Record.Declared, Registration: found.Ref.Checkpoint.Registration, Hardware: found.Record.Facts.Hardware,
+		HardwareChanged: found.HardwareChanged, TakenOver: found.Record.ID != found.Ref.ID,
+	}
+	if polled := found.Power != ""; polled {
+		r.set.Power[name], r.set.Unreachable[name] = found.Power, !found.Reachable
+	}
+}
+
+func (r *setResults) drop(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.set.Servers, name)
+	delete(r.set.Failures, name)
+}
+
+// FindSet looks a set up for an import, in the store alone.
+func (inv Inventory) FindSet(ctx context.Context, name string) (Set, error) {
+	records, err := inv.DB.Servers.List(ctx, store.InSet(name))
+	if err == nil && len(records) == 0 {
+		err = problem.Errorf(problem.NoSuchSet, "no server in %s belongs to a set named %s. Import a set by its `name`. "+
+			"Servers that were registered one by one need no import: creating a set with their names takes them over.", inv.DB, name)
+	}
+	results := newSetResults(Set{StoreID: inv.StoreID, Name: name})
+	for _, record := range records {
+		results.put(inv.Stored(record))
+	}
+	return results.set, err
+}
+
+// ObserveSet polls all the servers of a set and changes nothing. It drops those that were unregistered.
+func (inv Inventory) ObserveSet(ctx context.Context, prior Set, wait time.Duration, warnings *problem.Warnings) (Set, error) {
+	records, err := inv.setRecords(ctx, prior.Name)
+	if err != nil {
+		return Set{}, err
+	}
+	warnOfOtherServers(prior, records, warnings)
+	results := newSetResults(prior)
+	err = parallel.Each(sortedNames(prior.Servers), func(_ int, name string) error {
+		var found Registration
+		var err error
+		if record := records[name]; record != nil {
+			found, err = inv.observe(ctx, prior.Ref(name), record, wait, warnings)
+		} else {
+			found, err = inv.Observe(ctx, prior.Ref(name), wait, warnings)
+		}
+		if errors.Is(err, problem.ErrGone) {
+			results.drop(name)
+			return nil
+		}
+		if err == nil {
+			results.put(found)
+		}
+		return err
+	})
+	return results.set, firstError(err)
+}
+
+func (inv Inventory) setRecords(ctx context.Context, setName string) (map[string]*store.Server, error) {
+	list, err := inv.DB.Servers.List(ctx, store.InSet(setName))
+	records := make(map[string]*store.Server, len(list))
+	for _, record := range list {
+		records[record.Name] = record
+	}
+	return records, err
+}
+
+// warnOfOtherServers does not take them into the set: they may be another workspace's, and the plan would unregister them.
+func warnOfOtherServers(set Set, records map[string]*store.Server, warnings *problem.Warnings) {
+	others := slices.DeleteFunc(sortedNames(records), func(name string) bool { return set.Servers[name].ID != "" })
+	if len(others) > 0 {
+		warnings.Add("The store has more servers in the set ("+set.Name+")", "The store lists %s under set %s that this resource's state does not have: %s. Claims can take them.\n\n"+
+			"If an apply was interrupted while it added them, the next apply takes over those that are in `servers`. To remove the others, add them to `servers`, apply, and remove them again. "+
+			"If another resource uses the same `name`, give one of the two another.", phrase.Count(len(others), "server"), set.Name, phrase.Some(others))
+	}
+}
+
+// firstError is for failures of the store, which every server of a set would repeat under its own name.
+func firstError(err error) error {
+	for {
+		joined, ok := err.(interface{ Unwrap() []error })
+		if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
+			return err
+		}
+		err = joined.Unwrap()[0]
+	}
+}
+
+func sortedNames[T any](servers map[string]T) []string { return slices.Sorted(maps.Keys(servers)) }
