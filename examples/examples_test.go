@@ -34,6 +34,7 @@ var examples = map[string]example{
 	"provider":                           {},
 	"quickstart":                         {registers: true, boots: map[string]int{"Pxe": 1}},
 	"resources/baremetal_server":         {registers: true, after: registered("r1-n1")},
+	"resources/baremetal_server_set":     {registers: true, after: registered("r1-n2")},
 	"resources/baremetal_server_claim":   {boots: map[string]int{"Pxe": 1}},
 	"resources/baremetal_power_state":    {boots: map[string]int{"Pxe": 1, "disk": 1}},
 	"functions/parse_hardware_csv":       {registers: true, boots: map[string]int{"Pxe": 3}, before: cabledAsInTheFile, after: keepsPasswordsOut},

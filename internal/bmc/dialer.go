@@ -68,6 +68,7 @@ func (d *Dialer) Open(target Target) *Conn {
 		RequestTimeout: d.options.RequestTimeout,
 		Account:        d.accounts.get(accountKey{endpoint, login.Username, login.Password}, newAccount),
 		dialer:         d,
+		lastUse:        target.LastUse,
 		bmcSlots:       d.bmcSlots.get(endpoint, func() semaphore { return make(semaphore, maxRequestsPerBMC) }),
 		origin:         target.Address.Origin(),
 		tlsPolicy:      tlsPolicyOf(target),

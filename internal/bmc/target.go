@@ -40,6 +40,8 @@ type Target struct {
 	Options     hardware.Options
 	// LoginWorkedInPlan means that the plan cost no failed login, so that the apply can afford a second try.
 	LoginWorkedInPlan bool
+	// LastUse means that this process is unlikely to need the BMC again, so Close keeps no connection to it open.
+	LastUse bool
 	// BeforeWrite, if set, runs before every request that changes the machine,
 	// retries too. Its error stops the write and is returned as it is.
 	BeforeWrite func(context.Context) error

@@ -23,6 +23,7 @@ type Transport struct {
 	origin      *url.URL
 	tlsPolicy   tlsPolicy
 	destination destination
+	lastUse     bool
 	// private replaces the shared connections once a certPinner checks the handshakes.
 	private func() (*pool, error)
 	pinner  *certPinner
@@ -88,10 +89,12 @@ func (t *Transport) pinCertificate() {
 	})
 }
 
-// Close closes the connections that no other Transport can use.
+// Close closes the connections that no other Transport can or will use.
 func (t *Transport) Close() {
-	if t.private != nil {
-		pool, _ := t.private()
+	if t.private == nil && !t.lastUse {
+		return
+	}
+	if pool, _ := t.pool(); pool != nil {
 		pool.closeIdleConnections()
 	}
 }

@@ -139,6 +139,13 @@ func (b *BMC) SetPassword(password string) {
 	b.password, b.sessions = password, nil
 }
 
+// SetLatency changes how long this BMC's later replies take.
+func (b *BMC) SetLatency(d time.Duration) {
+	b.mu.Lock()
+	defer b.unlock()
+	b.latency = d
+}
+
 // SetTransition changes how long this BMC's later power changes take.
 func (b *BMC) SetTransition(d time.Duration) {
 	b.mu.Lock()

@@ -100,10 +100,11 @@ func (d downloader) try(ctx context.Context, client *http.Client, location strin
 	if response.ContentLength > MaxBytes {
 		return errTooLarge
 	}
+	body := response.Body
 	_, err = io.Copy(file, readerFunc(func(p []byte) (int, error) {
 		stall.Reset(d.stall)
 		defer stall.Stop()
-		return response.Body.Read(p)
+		return body.Read(p)
 	}))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("it was truncated after %d bytes", file.size)

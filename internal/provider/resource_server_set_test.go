@@ -104,7 +104,7 @@ func TestServerSet_ARelabelTouchesAndShowsOnlyThatServer(t *testing.T) {
 	before := r.RawRecords()
 	w := r.configureOnly(serverSet(entry(b[0]), entry(b[1], `labels = { rack = "r2" }`), entry(b[2])))
 	r.WritesNothing(func() { w.Plan().Plans(fleetSet, "update").Quiet() })
-	shown := w.Run("show", "-no-color", "tfplan").OK().String()
+	shown := w.Run("show", "-no-color", "tfplan").OK().Stdout
 	if !strings.Contains(shown, `"r1" -> "r2"`) || strings.Contains(shown, "known after apply") || strings.Contains(shown, `"n1"`) {
 		t.Errorf("the plan shows more than the label:\n%s", shown)
 	}

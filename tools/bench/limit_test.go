@@ -12,15 +12,23 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
+const limitRoundTrips = 5
+
 var measuredLimit time.Duration
 
 // physicalLimit is what a network boot takes a client that knows the very moment to look: five round trips and one transition.
 func physicalLimit(b *testing.B) time.Duration {
-	if measuredLimit != 0 {
-		return measuredLimit
+	if measuredLimit == 0 {
+		measuredLimit = limitOf(b, "The physical limit", latency(), transition())
 	}
+	return measuredLimit
+}
+
+func limitOf(b *testing.B, name string, latency, transition time.Duration) time.Duration {
 	r := newRoom(b, teststores.SQLite(b), 1)
 	machine, roots := r.Sim.BMCs()[0], x509.NewCertPool()
+	machine.SetLatency(latency)
+	machine.SetTransition(transition)
 	roots.AppendCertsFromPEM([]byte(r.Sim.CACertPEM()))
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
 	defer client.CloseIdleConnections()
@@ -40,10 +48,10 @@ func physicalLimit(b *testing.B) time.Duration {
 	send(http.MethodPatch, "", `{"Boot":{"BootSourceOverrideEnabled":"Once","BootSourceOverrideTarget":"Pxe"}}`)
 	send(http.MethodGet, "", "")
 	send(http.MethodPost, "/Actions/ComputerSystem.Reset", `{"ResetType":"On"}`)
-	time.Sleep(transition())
+	time.Sleep(transition)
 	send(http.MethodGet, "", "")
-	measuredLimit = time.Since(start)
+	limit := time.Since(start)
 	r.wantBooted(1)
-	note("The physical limit", sample{wall: measuredLimit, requests: machine.RequestCount(), connections: machine.Connections()})
-	return measuredLimit
+	note(name, sample{wall: limit, requests: machine.RequestCount(), connections: machine.Connections()})
+	return limit
 }

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -16,7 +18,11 @@ var chartFile = flag.String("chart", "", "write the chart of apply times to this
 type verdict struct {
 	name          string
 	value, target float64
+	// count means that it holds on any machine, and so is judged in a quick run too.
+	count bool
 }
+
+func (v verdict) met() bool { return v.value <= v.target }
 
 var report struct {
 	sync.Mutex
@@ -46,19 +52,28 @@ func note(work string, s sample) {
 
 // judge sets a figure beside its target. Of several under one name, the worst counts.
 func judge(name string, value, target float64) {
-	report.Lock()
-	defer report.Unlock()
-	if i := slices.IndexFunc(report.verdicts, func(v verdict) bool { return v.name == name }); i >= 0 {
-		report.verdicts[i].value = max(report.verdicts[i].value, value)
-		return
-	}
-	report.verdicts = append(report.verdicts, verdict{name, value, target})
+	addVerdict(verdict{name: name, value: value, target: target})
 }
 
-func judgeTenfold(work string, small, large sample) {
-	if small.wall > 0 && large.wall > 0 {
-		judge("Tenfold time: "+work, ratio(large.wall, small.wall), 12)
-		judge("Tenfold memory: the worst of those", large.peakMiB/small.peakMiB, 12)
+func judgeCount(name string, value, target int) {
+	addVerdict(verdict{name: name, value: float64(value), target: float64(target), count: true})
+}
+
+func addVerdict(latest verdict) {
+	report.Lock()
+	defer report.Unlock()
+	if i := slices.IndexFunc(report.verdicts, func(v verdict) bool { return v.name == latest.name }); i >= 0 {
+		report.verdicts[i].value = max(report.verdicts[i].value, latest.value)
+		return
+	}
+	report.verdicts = append(report.verdicts, latest)
+}
+
+// judgeGrowth checks that time and memory grow no faster than the count, if both sizes were run.
+func judgeGrowth(work string, samples map[int]sample, few, many int) {
+	if small, large, factor := samples[few], samples[many], float64(many)/float64(few); small.wall > 0 && large.wall > 0 {
+		judge(fmt.Sprintf("%s: time of %d ÷ of %d", work, many, few), ratio(large.wall, small.wall), factor)
+		judge("Growth of memory ÷ growth of the count, at worst", large.peakMiB/small.peakMiB/factor, 1)
 	}
 }
 
@@ -71,13 +86,20 @@ func printReport() error {
 		fmt.Println(row)
 	}
 	fmt.Print("\n| Measure | Result | Target, at most | Met |\n|---|--:|--:|---|\n")
+	var errs []error
 	for _, v := range report.verdicts {
-		fmt.Printf("| %s | %.3g | %g | %s |\n", v.name, v.value, v.target, map[bool]string{true: "yes", false: "**no**"}[v.value <= v.target])
+		if *quick && !v.count {
+			continue
+		}
+		fmt.Printf("| %s | %s | %g | %s |\n", v.name, cmp.Or(figure(v.value), "0"), v.target, map[bool]string{true: "yes", false: "**no**"}[v.met()])
+		if !v.met() {
+			errs = append(errs, fmt.Errorf("missed the target: %s", v.name))
+		}
 	}
-	if *chartFile == "" {
-		return nil
+	if *chartFile != "" {
+		errs = append(errs, os.WriteFile(*chartFile, []byte(chart.svg(measuredLimit)), 0o644))
 	}
-	return os.WriteFile(*chartFile, []byte(chart.svg(measuredLimit)), 0o644)
+	return errors.Join(errs...)
 }
 
 func TestMain(m *testing.M) {

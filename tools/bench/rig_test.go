@@ -18,7 +18,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
-var quick = flag.Bool("quick", false, "only show that the benchmarks run: tiny sizes and short waits, whose figures mean nothing")
+var quick = flag.Bool("quick", false, "use tiny sizes and short waits, and judge only the counts of requests and connections")
 
 // full returns what the benchmarks use, unless the run is a quick one.
 func full[T any](usual, ifQuick T) T {

@@ -9,32 +9,66 @@ import (
 	"testing"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/teststores"
 )
 
-func BenchmarkServers(b *testing.B) {
+func BenchmarkServerSet(b *testing.B) {
 	registered, planned := map[int]sample{}, map[int]sample{}
-	for _, n := range full([]int{100, 1000}, []int{2}) {
-		r := newRoom(b, teststores.SQLite(b), n)
-		var addresses strings.Builder
-		for _, machine := range r.Sim.BMCs() {
-			fmt.Fprintf(&addresses, "%s = %q\n", machine.Name(), machine.Address())
-		}
-		w := r.workspace(acctest.Resource("server", "all", "for_each = {\n"+addresses.String()+"}", "name = each.key", "bmc = { address = each.value }"))
-		registered[n], planned[n] = w.measure(w.Apply), w.measure(w.plan)
-		note(fmt.Sprintf("Register %d servers", n), registered[n])
-		note(fmt.Sprintf("Plan %d servers", n), planned[n])
-		if n != 100 {
-			note(fmt.Sprintf("Plan %d servers, `-parallelism=100`", n), w.measure(w.plan, "-parallelism=100"))
-			note(fmt.Sprintf("Plan %d servers, `-refresh=false`", n), w.measure(w.plan, "-refresh=false"))
-		}
-		judge("Requests to register a server", float64(registered[n].requests), 14)
-		judge("Requests a server in a refresh", float64(planned[n].requests), 1)
-		judge("Connections a server in a refresh", float64(planned[n].connections), 1)
+	for _, n := range full([]int{1, 1000, 10000}, []int{2}) {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			r := newRoom(b, teststores.SQLite(b), n)
+			w := r.workspace(acctest.Set("all", r.entries()...))
+			registered[n] = w.measure(w.Apply)
+			r.wantRegistered(n)
+			if n < 10000 {
+				planned[n] = median(func() sample { return w.measure(w.plan) })
+			} else {
+				planned[n] = w.measure(w.plan)
+				judge(fmt.Sprintf("Register and plan a set of %d, MiB", n), max(registered[n].peakMiB, planned[n].peakMiB), maxMiB)
+			}
+			note(fmt.Sprint("Register a set of ", n), registered[n])
+			note(fmt.Sprint("Plan a set of ", n), planned[n])
+			judgeCount("Requests to register a server", registered[n].requests, 14)
+			judgeRefresh(planned[n])
+		})
 	}
-	judgeTenfold("register, 100 to 1000", registered[100], registered[1000])
-	judgeTenfold("plan, 100 to 1000", planned[100], planned[1000])
+	if registered[1].wall > 0 && registered[1000].wall > 0 {
+		judge("Register a set of 1000 ÷ one server", ratio(registered[1000].wall, registered[1].wall), 10)
+		judge("Plan a set of 1000 ÷ one server", ratio(planned[1000].wall, planned[1].wall), 12)
+	}
+	judgeGrowth("Register a set", registered, 1000, 10000)
+	judgeGrowth("Plan a set", planned, 1000, 10000)
+}
+
+// The same servers as separate resources, for comparison.
+func BenchmarkSeparateServers(b *testing.B) {
+	n := full(1000, 2)
+	r := newRoom(b, teststores.SQLite(b), n)
+	w := r.workspace(acctest.Resource("server", "all", "for_each = {", strings.Join(r.entries(), "\n"), "}",
+		"name = each.key", "bmc = each.value.bmc", "host = each.value.host", "labels = each.value.labels"))
+	note(fmt.Sprintf("Register %d separate servers", n), w.measure(w.Apply))
+	r.wantRegistered(n)
+	planned := w.measure(w.plan)
+	note(fmt.Sprintf("Plan %d separate servers", n), planned)
+	judgeRefresh(planned)
+}
+
+func (r *room) entries() (entries []string) {
+	for i, machine := range r.Sim.BMCs() {
+		entries = append(entries, acctest.SetEntry(machine, fmt.Sprintf(`host = %q, labels = { rack = "r%d", role = "worker" }`, machine.Host(), i/40)))
+	}
+	return entries
+}
+
+// wantRegistered is needed because a set only warns of the servers that it could not register.
+func (r *room) wantRegistered(want int) {
+	r.b.Helper()
+	servers, err := r.DB().Servers.List(r.b.Context(), store.Filter{})
+	if must(r.b, err); len(servers) != want {
+		r.b.Fatalf("%d servers were registered, want %d", len(servers), want)
+	}
 }
 
 // The provider is ready for Terraform once it has printed its address.

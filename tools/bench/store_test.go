@@ -48,7 +48,7 @@ func BenchmarkBind(b *testing.B) {
 			few, many := sizes[0], sizes[len(sizes)-1]
 			judge(fmt.Sprintf("Bind and boot one of %d ÷ one of %d, on %s", many, few, kind), ratio(booted[many].wall, booted[few].wall), 2)
 			judge(fmt.Sprintf("The same with no boot, on %s", kind), ratio(bound[many].wall, bound[few].wall), 2)
-			judgeTenfold("bind on "+kind+", 1000 to 10000", bound[1000], bound[10000])
+			judgeGrowth("Bind on "+kind, bound, 1000, 10000)
 		})
 	}
 }
@@ -85,5 +85,5 @@ func BenchmarkWorkspaces(b *testing.B) {
 		note(fmt.Sprintf("%d workspaces claim at once on postgresql", n), s)
 		judge("Conflicts a claim, with workspaces at once", float64(conflicts)/float64(n), 1.99)
 	}
-	judgeTenfold("workspaces, 5 to 50", samples[5], samples[50])
+	judgeGrowth("Workspaces at once", samples, 5, 50)
 }

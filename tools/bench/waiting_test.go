@@ -37,7 +37,7 @@ func BenchmarkBaselineAndSlowTransition(b *testing.B) {
 	r.wantBooted(size)
 	running.Wait()
 	note(fmt.Sprintf("Apply a pool of %d, 2-minute transition", size), s)
-	judge("Requests a server in an apply, 2-minute transition", float64(s.requests), 60)
+	judgeCount("Requests a server in an apply, 2-minute transition", s.requests, 60)
 }
 
 func localExec(b *testing.B, r *room) string {

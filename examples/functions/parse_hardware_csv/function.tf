@@ -8,7 +8,7 @@ locals {
   # sensitive() keeps Terraform from printing the file, or anything that is made from it.
   hardware = provider::baremetal::parse_hardware_csv(sensitive(file("${path.module}/hardware.csv")))
 
-  # for_each refuses a sensitive value, so it gets a copy without the passwords.
+  # A copy without the passwords, so that plans can show the servers.
   servers = nonsensitive({ for name, row in local.hardware : name => merge(row, { password = null }) })
 }
 
@@ -25,14 +25,10 @@ provider "baremetal" {
   }
 }
 
-resource "baremetal_server" "this" {
-  for_each = local.servers
-
-  name     = each.value.name
-  bmc      = each.value.bmc
-  host     = each.value.host
-  labels   = each.value.labels
-  metadata = each.value.metadata
+# The set takes bmc, host, labels and metadata from each row, and ignores the rest.
+resource "baremetal_server_set" "site" {
+  name    = "site"
+  servers = local.servers
 }
 
 resource "baremetal_server_pool" "workers" {
@@ -43,7 +39,7 @@ resource "baremetal_server_pool" "workers" {
   boot        = { device = "pxe" }
   ready_check = { port = 22 }
 
-  depends_on = [baremetal_server.this]
+  depends_on = [baremetal_server_set.site]
 }
 
 output "install_disks" {

@@ -28,6 +28,8 @@ type Host struct {
 	writer Writer
 	// mayPin lets trust on first use accept a certificate that no record names.
 	mayPin bool
+	// lastUse closes the connections with the session.
+	lastUse bool
 
 	// seenBooting is the binding as the last refresh found it, if its boot had started by then.
 	seenBooting *store.Binding
@@ -135,7 +137,7 @@ func (h *Host) dial() error {
 	_, reached := h.env.reachedInPlan.Load(h.server.Name)
 	h.conn = h.env.Dial(bmc.Target{
 		Address: address, Credentials: credentials, Profile: h.server.Facts.Profile, Options: h.server.Declared.Options,
-		LoginWorkedInPlan: reached, BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
+		LoginWorkedInPlan: reached, LastUse: h.lastUse, BeforeWrite: h.beforeWrite, CheckIdentity: h.checkIdentity,
 	})
 	return nil
 }
@@ -146,6 +148,9 @@ func (h *Host) named(err error) error {
 	}
 	return fmt.Errorf("server %s: %w", h.server.Name, err)
 }
+
+// KeepNoConnection is for one poll of each of many BMCs, whose idle connections would use up the process's open files.
+func (h *Host) KeepNoConnection() { h.lastUse = true }
 
 // Close ends any session. The Host can still be used, and then logs in again.
 func (h *Host) Close(ctx context.Context) {

@@ -193,6 +193,7 @@ func (inv Inventory) observe(ctx context.Context, ref ServerRef, server *store.S
 		return Registration{}, inv.explainMissing(ctx, ref, err)
 	}
 	h := inv.Env.Host(server)
+	h.KeepNoConnection()
 	err := h.Refresh(ctx, wait, warnings)
 	return inv.registration(ref.ID, server, h), err
 }
