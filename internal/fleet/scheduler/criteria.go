@@ -59,7 +59,8 @@ func (c Criteria) Reject(server *store.Server) *Reason {
 	case c.ReadyCheck != nil && server.Declared.Host == "":
 		return having("no host for ready_check")
 	case server.NeedsWipe != "":
-		return &Reason{One: "needs a wipe", many: "need a wipe", advice: "`baremetalctl wipe` and the baremetal_wipe action make such a server available."}
+		return &Reason{One: "needs a wipe", many: "need a wipe", advice: "To wipe a server, run `baremetalctl wipe` or the baremetal_wipe action. " +
+			"If its disks are known to be clean, run `baremetalctl clear --assume-wiped`."}
 	case c.wipeUnmet(server) != nil:
 		return c.wipeUnmet(server)
 	case server.Declared.Maintenance != "":
