@@ -48,11 +48,16 @@ func (f *Fleet) UnregisterServer(ctx context.Context, ref inventory.ServerRef, w
 		return err
 	}
 	takenOver, err := inventory.Inventory(s).Unregister(ctx, ref)
-	if _, ours := f.registered.Load(ref.Name); takenOver && !ours {
+	if takenOver && !f.hasRegistered(ref.Name) {
 		warnings.Add("The server stays registered ("+ref.Name+")", "Server %s was registered again after this resource was created, "+
 			"so its record has another `id` and was left in the store. Claims can still take it. If no other resource manages it, import it and destroy it again.", ref.Name)
 	}
 	return err
+}
+
+func (f *Fleet) hasRegistered(name string) bool {
+	_, registered := f.registered.Load(name)
+	return registered
 }
 
 // FindServer looks a server up for an import, in the store alone.

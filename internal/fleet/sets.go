@@ -39,7 +39,7 @@ func (f *Fleet) ApplySet(ctx context.Context, prior inventory.Set, name string, 
 	for _, server := range inventory.ChangesOf(prior, name, wanted).Added {
 		f.registered.Store(server, true)
 	}
-	return inventory.Inventory(s).ApplySet(ctx, prior, name, wanted, warnings)
+	return inventory.Inventory(s).ApplySet(ctx, prior, name, wanted, f.hasRegistered, warnings)
 }
 
 // ObserveSet refreshes a set.

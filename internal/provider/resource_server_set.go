@@ -50,17 +50,19 @@ func (r *serverSetResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	resp.Plan.Raw = planned.value()
 	values.PlanServers(setServerDefaults)
 	wanted, known, err := wantedServers(ctx)
-	if !known {
-		values.PlanUnknown()
-		report(&resp.Diagnostics, nil, err)
+	if !report(&resp.Diagnostics, nil, err) {
 		return
 	}
+	if !known {
+		wanted = unknownServers(prior)
+	}
 	changes, err := r.fleet.PlanSet(prior, planned.text("name"), wanted, &warnings)
-	read := slices.Concat(changes.Added, changes.Reread)
-	values.PlanPowerStates(changes.Removed, read)
-	values.PlanProblems(slices.Concat(changes.Removed, prior.Failed(changes.Redeclared)), len(read) > 0)
-	if req.State.Raw.IsNull() {
+	values.PlanPowerStates(changes.Removed, slices.Concat(changes.Added, changes.Reread))
+	values.PlanProblems(changes.Removed, changes.Repairs)
+	if !known || req.State.Raw.IsNull() {
 		values.PlanUnknown()
+	}
+	if req.State.Raw.IsNull() {
 		warn(&resp.Diagnostics, r.fleet.UpgradeWarning())
 	}
 	report(&resp.Diagnostics, &warnings, err)

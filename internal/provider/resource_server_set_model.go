@@ -88,7 +88,7 @@ func serverSetSchema(ctx context.Context) schema.Schema {
 			"store_id":     storeIDAttribute(),
 			"power_states": computedMap("Each server's power state at the last refresh, by name. It is `unknown` if the BMC could not be read."),
 			"problems": computedMap("A sentence for each server that needs attention, by name: it could not be registered or updated, " +
-				"its BMC could not be read, or its hardware has changed. The map is empty when all is well."),
+				"its BMC could not be read, its hardware has changed, or another resource has taken it over. The map is empty when all is well."),
 		},
 	}
 }
@@ -112,9 +112,20 @@ func priorSet(ctx context.Context, state tfsdk.State, private privateState) (set
 	return set, err
 }
 
-// wantedServers returns what the configuration declares. An address or revision that is not known yet counts as a new one.
+// notKnown stands for an address or a revision that is not known yet, which counts as a new one.
+const notKnown = "(known after apply)"
+
+// unknownServers is what a plan assumes while not even the names are known: that any of the set's servers may change.
+func unknownServers(prior inventory.Set) map[string]store.Declared {
+	wanted := make(map[string]store.Declared, len(prior.Servers))
+	for name := range prior.Servers {
+		wanted[name] = store.Declared{Address: notKnown, Revision: notKnown}
+	}
+	return wanted
+}
+
+// wantedServers returns what the configuration declares.
 func wantedServers(ctx context.Context) (wanted map[string]store.Declared, known bool, err error) {
-	const notKnown = "(known after apply)"
 	servers, known, err := setValues(ctx).Wanted()
 	wanted = make(map[string]store.Declared, len(servers))
 	for name, server := range servers {
@@ -175,7 +186,7 @@ func (m *serverSetModel) save(ctx context.Context, set inventory.Set, state *tfs
 		power[name], problems[name] = string(hardware.PowerUnknown), sentence(problem)
 	}
 	for name, server := range set.Servers {
-		servers[name], power[name] = setServerOf(server.Declared, prior[name]), string(cmp.Or(set.Power[name], hardware.PowerUnknown))
+		servers[name], power[name] = setServerOf(server.Declared, prior[name]), string(cmp.Or(server.Power, hardware.PowerUnknown))
 	}
 	values.Set(servers, power, problems)
 	m.fromAPI(ctx, set, private, diags)

@@ -226,7 +226,10 @@ func TestServerSet_RepairsDriftAndLiftsAQuarantineWithAWarning(t *testing.T) {
 	team.Apply().OK()
 	team.Destroy().OK()
 	r.wantQuarantined("n4", true)
-	r.configureOnly(serverSet(entry(b[0]), entry(b[1]), entry(b[2]), entry(b[3], `revision = "2"`))).Apply().Warns("This change lifts a quarantine (n4)")
+	repaired := []string{entry(b[0]), entry(b[1]), entry(b[2]), entry(b[3], `revision = "2"`)}
+	later := acctest.Block(`resource "terraform_data" "all"`, "input = {", strings.Join(repaired, "\n"), "}")
+	r.configureOnly(later, acctest.Resource("server_set", "fleet", `name = "fleet"`, "servers = terraform_data.all.output")).Plan().Warns("This change lifts a quarantine (n4)")
+	r.configureOnly(serverSet(repaired...)).Apply().Warns("This change lifts a quarantine (n4)")
 	if *r.Record("n1").Facts.Hardware.MemoryGiB != 512 || r.Record("n2").Declared.Cordoned || r.Record("n3") == nil {
 		t.Errorf("the store has %+v, %+v and %+v", r.Record("n1"), r.Record("n2"), r.Record("n3"))
 	}
@@ -279,6 +282,10 @@ func TestServerSet_FinishesAfterAKillAndNamesWhatTheStateLacks(t *testing.T) {
 	b[2].SetFaults(bmcsim.Faults{})
 	r.configureOnly(serverSet(entry(b[0]))).Plan().Empty().Warns("The store has more servers in the set", "n2")
 	r.configureOnly(whole).Apply().OK()
+	// A killed rename leaves this. No argument differs, and the plan must still repair it.
+	editRecord(t, r.Lab, "n1", func(s *store.Server) { s.Declared.Set = "other" })
+	w.Apply().Plans(fleetSet, "update").Quiet()
+	r.wantProblems(nil)
 	w.Plan().Empty().Quiet()
 	w.Destroy().Quiet()
 	r.wantRegistered()

@@ -22,12 +22,15 @@ type SetCheckpoint struct {
 	Failures map[string]string `json:"failures,omitempty"`
 }
 
-// SetServer is all that a recovery needs of one server.
+// SetServer is what a set last saw of one server, which includes all that a recovery needs.
 type SetServer struct {
 	ID           string             `json:"id"`
 	Declared     Declared           `json:"declared"`
 	Registration *Registration      `json:"registration"`
 	Hardware     hardware.Inventory `json:"hardware,omitzero"`
+	// Power and Unreachable are from the last poll. An apply polls only the servers whose hardware it reads.
+	Power       hardware.PowerState `json:"power,omitempty"`
+	Unreachable bool                `json:"unreachable,omitempty"`
 	// HardwareChanged means that the BMC reported other hardware than the record has.
 	HardwareChanged bool `json:"hardware_changed,omitempty"`
 	// TakenOver means that another resource has registered the server since, and only that one can unregister it.

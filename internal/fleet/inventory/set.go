@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,7 +12,6 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
-	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -25,9 +25,6 @@ const setWorkers = 512
 type Set struct {
 	StoreID, Name string
 	store.SetCheckpoint
-	// Power has the servers that were polled, and Unreachable those of them that gave no usable answer.
-	Power       map[string]hardware.PowerState
-	Unreachable map[string]bool
 }
 
 // Ref returns how the set knows one of its servers.
@@ -40,9 +37,14 @@ func (s Set) Ref(name string) ServerRef {
 func (s Set) Problems() map[string]string {
 	problems := map[string]string{}
 	for name, server := range s.Servers {
-		if server.HardwareChanged {
+		switch {
+		case server.TakenOver:
+			problems[name] = "another resource has registered it since, and only that one can unregister it. Remove it from this set. To take it back, add it again afterwards."
+		case s.misfiled(name):
+			problems[name] = "the store lists it under set " + cmp.Or(server.Declared.Set, "(none)") + ", as after an interrupted rename. The next apply corrects that."
+		case server.HardwareChanged:
 			problems[name] = "its BMC reports another BIOS version, CPU count or memory total. The next apply reads its hardware again."
-		} else if s.Unreachable[name] {
+		case server.Unreachable:
 			problems[name] = "its BMC could not be read. Run `baremetalctl health --unhealthy` for the reason."
 		}
 	}
@@ -50,9 +52,10 @@ func (s Set) Problems() map[string]string {
 	return problems
 }
 
-// Failed returns those of the servers that the last apply failed for.
-func (s Set) Failed(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.Failures[name] == "" })
+// misfiled reports whether a record of the set names another set. No argument shows that, so only a problem makes Terraform apply the repair.
+func (s Set) misfiled(name string) bool {
+	server := s.Servers[name]
+	return !server.TakenOver && server.Declared.Set != s.Name
 }
 
 // setResults collects a Set from work that runs in parallel.
@@ -62,7 +65,7 @@ type setResults struct {
 }
 
 func newSetResults(from Set) *setResults {
-	set := Set{StoreID: from.StoreID, Name: from.Name, Power: map[string]hardware.PowerState{}, Unreachable: map[string]bool{}}
+	set := Set{StoreID: from.StoreID, Name: from.Name}
 	set.Servers, set.Failures = map[string]store.SetServer{}, map[string]string{}
 	maps.Copy(set.Servers, from.Servers)
 	maps.Copy(set.Failures, from.Failures)
@@ -73,13 +76,16 @@ func (r *setResults) put(found Registration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	name := found.Ref.Name
-	r.set.Servers[name] = store.SetServer{
+	server := store.SetServer{
 		ID: found.Ref.ID, Declared: found.Record.Declared, Registration: found.Ref.Checkpoint.Registration, Hardware: found.Record.Facts.Hardware,
 		HardwareChanged: found.HardwareChanged, TakenOver: found.Record.ID != found.Ref.ID,
+		Power: found.Power, Unreachable: !found.Reachable,
 	}
-	if polled := found.Power != ""; polled {
-		r.set.Power[name], r.set.Unreachable[name] = found.Power, !found.Reachable
+	if polled := found.Power != ""; !polled {
+		last := r.set.Servers[name]
+		server.Power, server.Unreachable, server.HardwareChanged = last.Power, last.Unreachable, last.HardwareChanged
 	}
+	r.set.Servers[name] = server
 }
 
 func (r *setResults) drop(name string) {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,14 +24,16 @@ type setApply struct {
 	*setResults
 	prior    Set
 	wanted   map[string]store.Declared
+	ours     func(server string) bool
 	warnings *problem.Warnings
 }
 
 // ApplySet registers, updates and unregisters servers until the set has the wanted ones. A server that cannot be registered or
 // updated is a warning, and the others go ahead. The result says what was done, even after an error.
-func (inv Inventory) ApplySet(ctx context.Context, prior Set, name string, wanted map[string]store.Declared, warnings *problem.Warnings) (Set, error) {
+// ours reports whether this run has registered a server, so that a takeover of it needs no warning.
+func (inv Inventory) ApplySet(ctx context.Context, prior Set, name string, wanted map[string]store.Declared, ours func(server string) bool, warnings *problem.Warnings) (Set, error) {
 	changes := ChangesOf(prior, name, wanted)
-	a := setApply{Inventory: inv, setResults: newSetResults(prior), prior: prior, wanted: wanted, warnings: warnings}
+	a := setApply{Inventory: inv, setResults: newSetResults(prior), prior: prior, wanted: wanted, ours: ours, warnings: warnings}
 	a.set.StoreID, a.set.Name = inv.StoreID, name
 	clear(a.set.Failures)
 	// Takeovers need no BMC, and the old resources' deletes are waiting for them. Removals come before the rest, to free the machines that are renamed.
@@ -147,16 +150,30 @@ func (a setApply) updateHardware(ctx context.Context, name string) error {
 	if !concernsOneServer(err) {
 		return err
 	}
-	if !sameAddress(before.Address, after.Address) {
-		after.Address, after.Credentials = before.Address, before.Credentials
-	}
-	after.Options, after.Revision = before.Options, before.Revision
-	if !after.Equal(before) {
+	if after = withoutReread(before, after); !after.Equal(before) {
 		if err := a.write(ctx, name, after); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// withoutReread returns the part of a change that is safe although the machine was not read. With a new address the other arguments
+// may describe another machine, whose host a hook would drain and whose disk an install would write, so only new safeguards apply.
+func withoutReread(before, after store.Declared) store.Declared {
+	if sameAddress(before.Address, after.Address) {
+		after.Options.CDBootTarget, after.Revision = before.Options.CDBootTarget, before.Revision
+		return after
+	}
+	kept := before
+	kept.Set, kept.Maintenance = after.Set, cmp.Or(after.Maintenance, before.Maintenance)
+	kept.Cordoned, kept.RequireWipe = before.Cordoned || after.Cordoned, before.RequireWipe || after.RequireWipe
+	for _, taint := range after.Taints {
+		if !slices.ContainsFunc(kept.Taints, func(t store.Taint) bool { return t.Key == taint.Key }) {
+			kept.Taints = append(slices.Clip(kept.Taints), taint)
+		}
+	}
+	return kept
 }
 
 // remove unregisters none of the servers while one of them is held.
@@ -172,7 +189,7 @@ func (a setApply) remove(ctx context.Context, names []string) error {
 		if ref := a.prior.Ref(name); ref.ID != "" {
 			if stays, err := a.Unregister(ctx, ref); err != nil {
 				return err
-			} else if stays {
+			} else if stays && !a.ours(name) {
 				takenOver.Store(name, true)
 			}
 		}
@@ -195,7 +212,16 @@ func (a setApply) awaitRelease(ctx context.Context, names []string) error {
 			return false, err
 		}
 		for _, name := range names {
-			if s := records[name]; s != nil && s.ID == a.prior.Servers[name].ID {
+			s, id := records[name], a.prior.Servers[name].ID
+			if s == nil && id != "" {
+				// An interrupted rename leaves records under the other name.
+				if s, err = a.DB.Servers.Get(ctx, name); errors.Is(err, store.ErrNotFound) {
+					continue
+				} else if err != nil {
+					return false, err
+				}
+			}
+			if s != nil && s.ID == id {
 				if inUse, err := a.inUse(ctx, s); err != nil {
 					return false, err
 				} else if inUse {

@@ -16,6 +16,8 @@ type SetChanges struct {
 	Added, Reread, Redeclared []string
 	// Removed includes the servers that could never be registered, and are no longer wanted.
 	Removed []string
+	// Repairs means that the apply may solve or add problems, other than by removing servers.
+	Repairs bool
 }
 
 // ChangesOf compares a set with the servers that the configuration wants under this name.
@@ -29,8 +31,10 @@ func ChangesOf(prior Set, name string, wanted map[string]store.Declared) (change
 			changes.Reread = append(changes.Reread, server)
 		case !before.Declared.Equal(after) || prior.Failures[server] != "":
 			changes.Redeclared = append(changes.Redeclared, server)
+			changes.Repairs = changes.Repairs || prior.Failures[server] != "" || prior.misfiled(server)
 		}
 	}
+	changes.Repairs = changes.Repairs || len(changes.Added)+len(changes.Reread) > 0
 	known := slices.Concat(sortedNames(prior.Servers), sortedNames(prior.Failures))
 	slices.Sort(known)
 	changes.Removed = slices.DeleteFunc(slices.Compact(known), func(server string) bool { _, kept := wanted[server]; return kept })

@@ -46,12 +46,20 @@ func (inv Inventory) writeDeclared(ctx context.Context, ref ServerRef, declared 
 	return inv.DB.Servers.Change(ctx, ref.Name, func(s *store.Server) error {
 		// A record that is already too large can still be cordoned or tainted.
 		resized := !maps.Equal(s.Declared.Metadata, declared.Metadata) || !maps.Equal(s.Declared.Labels, declared.Labels)
-		lifecycle.Redeclare(s, declared)
+		lifecycle.Redeclare(s, ref.declare(s, declared))
 		if err := inv.check(ref, s); err != nil || !resized {
 			return err
 		}
 		return inv.DB.CheckSize(s)
 	})
+}
+
+// declare keeps a record that was taken over in its new owner's set.
+func (ref ServerRef) declare(s *store.Server, declared store.Declared) store.Declared {
+	if s.ID != ref.ID {
+		declared.Set = s.Declared.Set
+	}
+	return declared
 }
 
 func (inv Inventory) redeclare(ctx context.Context, ref ServerRef, declared store.Declared, warnings *problem.Warnings) (Registration, error) {
@@ -79,6 +87,7 @@ func (inv Inventory) reread(ctx context.Context, ref ServerRef, declared store.D
 		if err := inv.check(ref, s); err != nil {
 			return err
 		}
+		fresh.Declared = ref.declare(s, declared)
 		same := sameMachine(s, fresh)
 		if !repaired {
 			if same {

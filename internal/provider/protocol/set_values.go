@@ -135,9 +135,9 @@ func (v *SetValues[S]) PlanPowerStates(removed, unknown []string) {
 	v.planMap(powerStatesAttribute, removed, unknown)
 }
 
-// PlanProblems plans the prior problems without those of solved, or as unknown if new ones may come.
-func (v *SetValues[S]) PlanProblems(solved []string, mayGrow bool) {
-	if v.planMap(problemsAttribute, solved, nil); mayGrow {
+// PlanProblems plans the prior problems without those of removed, or as unknown if others may come or go.
+func (v *SetValues[S]) PlanProblems(removed []string, mayChange bool) {
+	if v.planMap(problemsAttribute, removed, nil); mayChange {
 		v.reply[problemsAttribute] = wireUnknown
 	}
 }
