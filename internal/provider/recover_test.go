@@ -34,7 +34,8 @@ func TestRecover_CommandOfTheGuideRebuildsTheStore(t *testing.T) {
 	claim := func(name string, lines ...string) string {
 		return acctest.Claim(name, append(lines, "server_name = baremetal_server."+name+".name")...)
 	}
-	config := acctest.Server(db, `metadata = { note = "é \"<b>\"" }`, `taints = [{ key = "db", value = "only" }]`, `revision = "3"`) +
+	set := serverSet(entry(r.Add("racked", bmcsim.Machine{}), `host = "h"`, `labels = { rack = "r2" }`, `taints = [{ key = "spare" }]`, `require_wipe = true`, `maintenance = "fan"`))
+	config := set + acctest.Server(db, `metadata = { note = "é \"<b>\"" }`, `taints = [{ key = "db", value = "only" }]`, `revision = "3"`) +
 		acctest.Server(web, `labels = { rack = "r1" }`) + acctest.Server(held) +
 		claim("db", `tolerations = ["db"]`, bootFrom("cd", "A"), `on_release = "quarantine"`) +
 		pool("web", 1, "count = 1", `selector = { match_labels = baremetal_server.web.labels }`, bootRevision("A"), r.readyCheck("1m"),

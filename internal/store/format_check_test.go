@@ -38,8 +38,9 @@ func checkFixture(t *testing.T, s store.Store, format int) {
 	held, heldErr := db.Servers.List(ctx, store.Filter{Holder: new(claimIDs["db"])})
 	racked, rackedErr := db.Servers.List(ctx, store.Filter{Labels: map[string]string{"rack": "r1"}})
 	workers, workersErr := db.Claims.List(ctx, store.InCluster("prod", store.RoleWorker))
-	must(t, errors.Join(heldErr, rackedErr, workersErr))
-	equal(t, "records by holder, label and cluster", []int{len(held), len(racked), len(workers)}, []int{1, 6, 1})
+	set, setErr := db.Servers.List(ctx, store.InSet(fixtureSet))
+	must(t, errors.Join(heldErr, rackedErr, workersErr, setErr))
+	equal(t, "records by holder, label, cluster and set", []int{len(held), len(racked), len(workers), len(set)}, []int{1, 6, 1, min(format-1, 1)})
 	_, err = db.Servers.Change(ctx, "free", func(s *store.Server) error { s.Declared.Cordoned = true; return nil })
 	must(t, err)
 }
@@ -116,6 +117,17 @@ func checkServers(t *testing.T, s store.Store, claimIDs map[string]string, forma
 			facts.Profile.CertificateSHA256 = server.Facts.Profile.CertificateSHA256
 			equal(t, want.name+"'s pin's length", len(facts.Profile.CertificateSHA256), 64)
 		}
+		seen := store.LastSeen{Power: want.power, Health: hardware.HealthOK}
+		if format > 1 {
+			facts.SeedSlot, facts.SecureErase, seen.Time = hardware.SeedSlotWithCD, hardware.SecureEraseNotAll, server.LastSeen.Time
+			equal(t, want.name+" was never seen", seen.Time.IsZero(), false)
+			switch want.name {
+			case "legacy":
+				facts.SeedSlot = hardware.SeedSlotNone
+			case fixtureSetServer:
+				declared.Set = fixtureSet
+			}
+		}
 		var quarantine string
 		if server.Quarantine != nil && !server.Quarantine.Since.IsZero() {
 			quarantine = server.Quarantine.Reason
@@ -124,7 +136,7 @@ func checkServers(t *testing.T, s store.Store, claimIDs map[string]string, forma
 			[]any{want.name, 26, want.quarantine, want.events})
 		equal(t, want.name+" as declared", server.Declared, declared)
 		equal(t, want.name+"'s facts", server.Facts, facts)
-		equal(t, want.name+" as last seen", server.LastSeen, store.LastSeen{Power: want.power, Health: hardware.HealthOK})
+		equal(t, want.name+" as last seen", server.LastSeen, seen)
 		equal(t, want.name+"'s progress", describeProgress(server), want.progress)
 		if b := server.Binding; b != nil {
 			equal(t, want.name+"'s claim's ID", b.ClaimID, claimIDs[b.ClaimName])

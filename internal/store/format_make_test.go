@@ -17,6 +17,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/inventory"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -96,6 +97,9 @@ func fixtureWorkspaces(t *testing.T, path string) func(workspace string) *fleet.
 		return fleet.New(options)
 	}
 	f := open("acme/prod")
+	_, err := f.ApplySet(t.Context(), inventory.Set{}, fixtureSet, map[string]store.Declared{fixtureSetServer: declared[fixtureSetServer]}, new(problem.Warnings))
+	must(t, err)
+	delete(declared, fixtureSetServer)
 	for name, server := range declared {
 		_, err := f.RegisterServer(t.Context(), name, server)
 		must(t, err)
@@ -124,6 +128,8 @@ func (c cutOff) Status(ctx context.Context) (bmc.Status, error) {
 const (
 	deadPort      = 9
 	withoutLogins = "acme/audit"
+	// Since format 2, one server belongs to a set.
+	fixtureSet, fixtureSetServer = "site", "pooled"
 )
 
 // runFixtureFleet has the real rules write a store.
