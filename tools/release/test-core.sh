@@ -7,6 +7,7 @@ root=$PWD
 # FOLDER:TEST. These are cheap, and between them use every resource, a data source and the functions.
 core=(
   internal/provider:TestAccServer_RegistersUpdatesImportsAndRenames
+  internal/provider:TestAccServerSet_RegistersUpdatesImportsAndRenames
   internal/provider:TestAccClaim_BootsOnceRepairsDriftReinstallsAndImports
   internal/provider:TestClaim_PlanSeesDriftInOneRequestAndWritesNothing
   internal/provider:TestAccPowerState_RepairsDriftUpdatesAndImports
