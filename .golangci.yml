@@ -100,6 +100,7 @@ linters:
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/host$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lease$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle$
+            - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem$
             - github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/recovery$
