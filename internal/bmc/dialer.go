@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultRequestTimeout = 30 * time.Second
-	defaultMaxParallel    = 256
+	defaultMaxParallel    = 1024
 	maxRequestsPerBMC     = 4
 )
 

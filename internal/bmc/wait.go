@@ -23,12 +23,15 @@ func Poll(ctx context.Context, limit time.Duration, poll func() (done bool, err 
 		if time.Since(start) >= limit {
 			return ErrWaitOver
 		}
-		next := min(polledAt+max(minPollInterval, polledAt/12), limit)
+		next := min(polledAt+PollInterval(polledAt), limit)
 		if err := Pause(ctx, next-time.Since(start)); err != nil {
 			return err
 		}
 	}
 }
+
+// PollInterval is the time from one poll to the next, so long into a wait.
+func PollInterval(waited time.Duration) time.Duration { return max(minPollInterval, waited/12) }
 
 // Pause waits, and fails with the context's cause if that ends first.
 func Pause(ctx context.Context, length time.Duration) error {

@@ -110,7 +110,7 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 			},
 			"max_parallel_bmcs": schema.Int64Attribute{
 				MarkdownDescription: "The maximum number of concurrent requests across all BMCs, from 1 to 65,536. " +
-					"Time spent waiting for a power change does not count against it. Defaults to `256`.",
+					"Time spent waiting for a power change does not count against it. Defaults to `1024`.",
 				Optional:   true,
 				Validators: []validator.Int64{int64validator.Between(1, 65536)},
 			},

@@ -18,7 +18,9 @@ type header struct {
 	Generation int64 `json:"generation,omitempty"`
 	// MovedTo seals the record: it says where the fleet went.
 	MovedTo string `json:"moved_to,omitempty"`
+	// version and data are the record as it was read or written.
 	version string
+	data    []byte
 }
 
 func (h *header) head() *header { return h }
@@ -75,6 +77,6 @@ func decodeEvenIfSealed[T any, D document[T]](record Record) (D, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the store's %s record %q is damaged: %w", record.Kind, record.Name, err)
 	}
-	doc.head().version = record.Version
+	doc.head().version, doc.head().data = record.Version, record.Data
 	return doc, nil
 }

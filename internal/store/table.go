@@ -109,6 +109,20 @@ func (t Table[T, D]) Change(ctx context.Context, name string, decide func(D) err
 	}
 }
 
+// ChangeFrom is Change for a record that was read or written lately. It first tries without reading it again: a write that
+// succeeds proves that the copy was current. Any other outcome is decided afresh.
+func (t Table[T, D]) ChangeFrom(ctx context.Context, known D, decide func(D) error) (D, error) {
+	name, head := known.index().Name, known.head()
+	if doc, err := decode[T, D](t.db, Record{Kind: t.kind, Name: name, Version: head.version, Data: head.data}); err == nil && decide(doc) == nil {
+		if err := t.update(ctx, doc); err == nil {
+			return doc, nil
+		} else if !errors.Is(err, ErrConflict) {
+			return nil, err
+		}
+	}
+	return t.Change(ctx, name, decide)
+}
+
 // Upsert is Change for a record that may not exist. Then decide gets a zero one, and must give it this name.
 func (t Table[T, D]) Upsert(ctx context.Context, name string, decide func(D) error) error {
 	for {
@@ -130,6 +144,7 @@ func (t Table[T, D]) update(ctx context.Context, doc D) error {
 	if err != nil {
 		return err
 	}
+	doc.head().data = record.Data
 	doc.head().version, err = t.db.store.Update(ctx, record)
 	return err
 }

@@ -131,3 +131,42 @@ func TestRecord_OfANewerFormatIsRefusedUntouched(t *testing.T) {
 		t.Error("the record was written to")
 	}
 }
+
+// readCounter counts the reads that reach a store.
+type readCounter struct {
+	store.Store
+	reads int
+}
+
+func (s *readCounter) Get(ctx context.Context, kind store.Kind, name string) (store.Record, error) {
+	s.reads++
+	return s.Store.Get(ctx, kind, name)
+}
+
+func TestChangeFrom_ReadsOnlyIfTheCopyIsOutOfDateOrNothingIsWritten(t *testing.T) {
+	counter := &readCounter{Store: newStore(t)}
+	claims := store.NewDB(counter).Claims
+	must(t, claims.Create(t.Context(), &store.Claim{Name: "db"}))
+	first, err := claims.Get(t.Context(), "db")
+	must(t, err)
+	change := func(from *store.Claim, decide func(*store.Claim) error, epoch int64, reads int) *store.Claim {
+		t.Helper()
+		counter.reads = 0
+		changed, err := claims.ChangeFrom(t.Context(), from, decide)
+		if must(t, err); changed.Epoch != epoch || counter.reads != reads {
+			t.Errorf("the epoch is %d after %d reads, want %d after %d", changed.Epoch, counter.reads, epoch, reads)
+		}
+		return changed
+	}
+	count := func(c *store.Claim) error { c.Epoch++; return nil }
+	first.Epoch = 100 // An edit of the copy is not written.
+	change(change(first, count, 1, 0), count, 2, 0)
+	change(first, count, 3, 1)
+	change(first, func(*store.Claim) error { return store.ErrSkipWrite }, 3, 1)
+	change(first, func(c *store.Claim) error {
+		if c.Epoch == 0 {
+			return errors.New("refused by an old copy")
+		}
+		return count(c)
+	}, 4, 1)
+}

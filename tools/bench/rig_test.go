@@ -73,11 +73,11 @@ type workspace struct {
 func (r *room) workspace(resources ...string) *workspace {
 	b := r.b
 	w := &workspace{Workspace: acctest.NewWorkspace(b), room: r, usage: filepath.Join(b.TempDir(), "usage")}
-	plugin := filepath.Join(w.Dir, "terraform.d/plugins/registry.terraform.io/baremetal-tf/baremetal/0.1.0", runtime.GOOS+"_"+runtime.GOARCH)
+	plugin := filepath.Join(w.Dir, "terraform.d/plugins/registry.terraform.io/baremetal-tf/baremetal/0.2.0", runtime.GOOS+"_"+runtime.GOARCH)
 	w.File("terraformrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", filepath.Join(w.Dir, "terraform.d/plugins")))
 	must(b, os.MkdirAll(plugin, 0o700))
 	must(b, os.Symlink(providerProgram(b), filepath.Join(plugin, "metered")))
-	must(b, os.Symlink(acctest.Build(b, "./tools/bench/meter", "meter"), filepath.Join(plugin, "terraform-provider-baremetal_v0.1.0")))
+	must(b, os.Symlink(acctest.Build(b, "./tools/bench/meter", "meter"), filepath.Join(plugin, "terraform-provider-baremetal_v0.2.0")))
 	w.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.Dir, "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE=" + filepath.Join(w.Dir, "terraformrc"), "BENCH_USAGE=" + w.usage}
 	w.Config(append(resources, r.Provider())...).Run("init").OK()
 	return w

@@ -79,6 +79,8 @@ type Env struct {
 	reachedInPlan sync.Map
 	checkTargets  checkTargets
 	nameLocks     sync.Map
+
+	powerOnPolls, powerOffPolls pollBudget
 }
 
 // NotePlanned takes note of how the plan found a server.

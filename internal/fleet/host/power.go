@@ -27,7 +27,11 @@ func (h *Host) settleTime() time.Duration { return min(maxSettleTime, h.writer.W
 // watch polls until the power state passes done, and reports whether it did within the limit.
 // BMCs often stop answering while power changes, so that fails the watch only if it lasts to the end.
 func (h *Host) watch(ctx context.Context, limit time.Duration, done func(hardware.PowerState) bool) (bool, error) {
-	err := bmc.Poll(ctx, limit, func() (bool, error) {
+	budget := &h.env.powerOffPolls
+	if h.off() {
+		budget = &h.env.powerOnPolls
+	}
+	err := budget.poll(ctx, limit, func() (bool, error) {
 		err := h.Poll(ctx)
 		if problem.IsUnreachable(err) {
 			return false, nil

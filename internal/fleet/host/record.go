@@ -21,7 +21,7 @@ func (h *Host) updateRecord(ctx context.Context, edit func(*store.Server) error)
 	if h.writer.DB == nil {
 		return edit(h.server)
 	}
-	server, err := h.writer.DB.Servers.Change(ctx, h.server.Name, func(s *store.Server) error {
+	server, err := h.writer.DB.Servers.ChangeFrom(ctx, h.server, func(s *store.Server) error {
 		if err := h.writer.Authorize(ctx, s); err != nil {
 			return err
 		}

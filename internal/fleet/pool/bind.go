@@ -15,7 +15,7 @@ import (
 func (a *allocator) bindAll(ctx context.Context, picks []*store.Server, indexes []int, partial map[int]*host.Host) error {
 	bound := make([]*host.Host, len(picks))
 	err := parallel.Each(picks, func(i int, pick *store.Server) (err error) {
-		bound[i], err = a.bindAndCheck(ctx, pick.Name, indexes[i])
+		bound[i], err = a.bindAndCheck(ctx, pick, indexes[i])
 		return err
 	})
 	for i, h := range bound {
@@ -27,8 +27,8 @@ func (a *allocator) bindAll(ctx context.Context, picks []*store.Server, indexes 
 }
 
 // bindAndCheck takes one server, and keeps it if its BMC reports nothing against it. It returns nil if it does not keep it.
-func (a *allocator) bindAndCheck(ctx context.Context, name string, index int) (*host.Host, error) {
-	server, err := a.bind(ctx, name, index)
+func (a *allocator) bindAndCheck(ctx context.Context, pick *store.Server, index int) (*host.Host, error) {
+	server, err := a.bind(ctx, pick, index)
 	if server == nil {
 		return nil, err
 	}
@@ -60,9 +60,9 @@ func (a *allocator) bindAndCheck(ctx context.Context, name string, index int) (*
 }
 
 // bind is the compare-and-swap that gives a server one holder. It returns nil if the server is no longer a candidate.
-func (a *allocator) bind(ctx context.Context, name string, index int) (*store.Server, error) {
+func (a *allocator) bind(ctx context.Context, pick *store.Server, index int) (*store.Server, error) {
 	errTaken := errors.New("the server is no longer a candidate")
-	claim, env := a.op.claim(), a.op.Env
+	name, claim, env := pick.Name, a.op.claim(), a.op.Env
 	binding := store.Binding{ClaimName: claim.Name, ClaimID: claim.ID, Index: index, Epoch: claim.Epoch, OnRelease: a.op.settings.OnRelease}
 	binding.WipeOnRelease = lifecycle.ReleaseBy(a.op.settings, "").Wipe.Mode
 	reason := "it fits the claim"
@@ -70,7 +70,7 @@ func (a *allocator) bind(ctx context.Context, name string, index int) (*store.Se
 		reason = fmt.Sprintf("it fits the pool, at index %d", index)
 	}
 	reads := 0
-	server, err := a.op.DB.Servers.Change(ctx, name, func(s *store.Server) error {
+	server, err := a.op.DB.Servers.ChangeFrom(ctx, pick, func(s *store.Server) error {
 		reads++
 		if b := s.Binding; b != nil && b.ClaimID == claim.ID && b.Index == index && b.Epoch == claim.Epoch && reads > 1 {
 			return store.ErrSkipWrite
@@ -81,7 +81,7 @@ func (a *allocator) bind(ctx context.Context, name string, index int) (*store.Se
 		return lifecycle.Bind(s, binding, env.Actor(), reason)
 	})
 	switch {
-	case errors.Is(err, errTaken) && reads == 1:
+	case errors.Is(err, errTaken) && reads == 2:
 		env.Logf(ctx, "%s: conflict: it was taken after it was chosen", name)
 		return nil, nil
 	case errors.Is(err, errTaken), errors.Is(err, store.ErrNotFound):

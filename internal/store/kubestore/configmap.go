@@ -41,6 +41,8 @@ type metadata struct {
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels"`
 	Annotations     map[string]string `json:"annotations"`
+	// ManagedFields is only sent.
+	ManagedFields []struct{} `json:"managedFields,omitempty"`
 }
 
 type configMapList struct {
@@ -103,6 +105,8 @@ func newConfigMap(record store.Record) (configMap, error) {
 			Labels:          indexLabels(record.Kind, store.Filter{Holder: &record.Holder, Labels: record.Labels}),
 			// A write that changed nothing would keep its resourceVersion.
 			Annotations: map[string]string{writeAnnotation: rand.Text()},
+			// One empty entry stops the API server from tracking who owns each field, which is much of a write's cost.
+			ManagedFields: make([]struct{}, 1),
 		},
 		Data: map[string]string{"name": record.Name, "holder": record.Holder, "labels": string(userLabels), "record": string(record.Data)},
 	}
