@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ func BenchmarkServerSet(b *testing.B) {
 				planned[n] = median(func() sample { return w.measure(w.plan) })
 			} else {
 				planned[n] = w.measure(w.plan)
-				judge(fmt.Sprintf("Register and plan a set of %d, MiB", n), max(registered[n].peakMiB, planned[n].peakMiB), maxMiB)
+				judge(fmt.Sprintf("Register and plan %d servers, MiB", n), max(registered[n].peakMiB, planned[n].peakMiB), maxMiB)
 			}
 			note(fmt.Sprint("Register a set of ", n), registered[n])
 			note(fmt.Sprint("Plan a set of ", n), planned[n])
@@ -38,6 +39,23 @@ func BenchmarkServerSet(b *testing.B) {
 		judge("Register a set of 1000 ÷ one server", ratio(registered[1000].wall, registered[1].wall), 10)
 		judge("Plan a set of 1000 ÷ one server", ratio(planned[1000].wall, planned[1].wall), 12)
 	}
+	b.Run("split", func(b *testing.B) {
+		n, each := full(10000, 2), full(1000, 1)
+		r := newRoom(b, teststores.SQLite(b), n)
+		var sets []string
+		for entries := range slices.Chunk(r.entries(), each) {
+			sets = append(sets, acctest.Set(fmt.Sprint("set", len(sets)), entries...))
+		}
+		w, name := r.workspace(sets...), fmt.Sprintf("%d sets of %d", len(sets), each)
+		apply := w.measure(w.Apply)
+		r.wantRegistered(n)
+		plan := w.measure(w.plan)
+		note("Register "+name, apply)
+		note("Plan "+name, plan)
+		judge(fmt.Sprintf("Register and plan %d servers, MiB", n), max(apply.peakMiB, plan.peakMiB), maxMiB)
+		judgeGrowth("Register sets of 1000", map[int]sample{each: registered[each], n: apply}, each, n)
+		judgeGrowth("Plan sets of 1000", map[int]sample{each: planned[each], n: plan}, each, n)
+	})
 	judgeGrowth("Register a set", registered, 1000, 10000)
 	judgeGrowth("Plan a set", planned, 1000, 10000)
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/parallel"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/phrase"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
@@ -18,8 +20,11 @@ import (
 // MaxSetServers is the most servers that one set can have.
 const MaxSetServers = 20000
 
-// setWorkers is how many servers of a set are worked on at once. Each holds up to four connections to its BMC.
+// setWorkers is how many servers are worked on at once. Each holds up to four connections to its BMC.
 const setWorkers = 512
+
+// workerSlots is shared by all sets, since the limit on open files is the process's.
+var workerSlots = semaphore.NewWeighted(setWorkers)
 
 // Set is the servers that one baremetal_server_set registers. Each has an ordinary record, which names the set.
 type Set struct {

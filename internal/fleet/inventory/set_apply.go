@@ -62,6 +62,10 @@ func (inv Inventory) ApplySet(ctx context.Context, prior Set, name string, wante
 // each goes on after one server's failure, and stops at the store's.
 func (a setApply) each(ctx context.Context, names []string, work func(context.Context, string) error) error {
 	return firstError(parallel.Limit(names, setWorkers, func(name string) error {
+		if workerSlots.Acquire(ctx, 1) != nil {
+			return context.Cause(ctx)
+		}
+		defer workerSlots.Release(1)
 		err := work(ctx, name)
 		if !concernsOneServer(err) {
 			return err
