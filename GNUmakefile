@@ -66,12 +66,11 @@ demo-lab: lab agent-image mirror simulator terraform
 	tools/demo/lab.sh
 
 # The tests mostly wait, so more run at once than there are cores. `make lint` runs vet.
-# Watching SQLite's translated C and the ciphers for races would take much of the time, and find nothing of ours.
-UNWATCHED := $(foreach package,modernc.org/... crypto/... compress/...,-gcflags=$(package)=-race=false)
+# The race detector's pointer checks are off in SQLite, whose translated C would spend most of its time in them.
 test: terraform
 	$(SETUP) postgresql pgbouncer etcd kube-apiserver kubectl ipmi_sim redfishtool mtools xorriso disk-tools
 	CGO_ENABLED=1 TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" \
-		go test -race $(UNWATCHED) -vet=off -timeout 30m -parallel 8 $(TESTFLAGS) $(PACKAGES)
+		go test -race -gcflags=modernc.org/...=-d=checkptr=0 -vet=off -timeout 30m -parallel 8 $(TESTFLAGS) $(PACKAGES)
 
 # The core tests, on OpenTofu and on the oldest supported Terraform.
 test-core:

@@ -77,7 +77,7 @@ func (a *audit) checkLinearizable() {
 
 func keyOf(record store.Record) string { return string(record.Kind) + " " + record.Name }
 
-// checkVersions requires each update and delete to carry a version that its job had read.
+// checkVersions requires each update and delete to carry a version that its job had read or written.
 func (a *audit) checkVersions() {
 	type reading struct {
 		job          *job
@@ -85,11 +85,12 @@ func (a *audit) checkVersions() {
 	}
 	read := map[reading]bool{}
 	for _, call := range a.calls {
-		switch key := keyOf(call.given); {
-		case call.method == "Get" && call.err == nil:
-			read[reading{call.job, key, call.got.Version}] = true
-		case call.method != "Get" && call.method != "Create" && !read[reading{call.job, key, call.given.Version}]:
+		key := keyOf(call.given)
+		if call.method != "Get" && call.method != "Create" && !read[reading{call.job, key, call.given.Version}] {
 			a.report(blindWrite, "%s wrote %s at version %q", call.job.name, key, call.given.Version)
+		}
+		if call.method != "Delete" && call.err == nil {
+			read[reading{call.job, key, call.got.Version}] = true
 		}
 	}
 }

@@ -147,7 +147,7 @@ func detail(err error) string {
 		return sentence(err.Error())
 	}
 	return sentence(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "Terraform stopped the work before it was done")) + "\n\n" +
-		"An interrupted claim rolls back the servers that it was adding, and keeps the others as they are now. Run the same command again to finish."
+		"Run the same command again to finish. If this is a claim or a pool, it rolls back the servers that it was adding, and keeps the others as they are now."
 }
 
 // sentence starts a message with a capital and ends it with a stop.

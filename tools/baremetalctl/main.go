@@ -1,4 +1,5 @@
-// Command baremetalctl looks at and mends a fleet from outside Terraform.
+// Command baremetalctl inspects and repairs a fleet from outside Terraform. It opens the same store as the provider, and
+// goes through package fleet, so the same rules apply. Each command has a file, and an entry in the table in commands.go.
 //
 // Some old BMCs' certificates have a negative serial number, which Go would refuse even to read.
 //

@@ -70,7 +70,7 @@ func (v statusView) describeApply() string {
 	case v.State == "gone":
 		return "The claim has no record. `baremetalctl release` frees its servers."
 	case apply != nil && apply.Alive:
-		return "An apply has been running for " + age(&apply.StartedAt) + "."
+		return "Terraform has been working on it for " + age(&apply.StartedAt) + "."
 	case apply != nil && apply.SilentSince != nil:
 		return "Its apply looks dead: no heartbeat for " + age(apply.SilentSince) + "."
 	case apply != nil:

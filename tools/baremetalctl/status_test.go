@@ -52,7 +52,7 @@ func TestStatus_WatchesAServerWaitForItsTurn(t *testing.T) {
 		_, err := r.fleet.CreateClaim(applying, "web", true, slow, &problem.Warnings{})
 		applied <- err
 	}()
-	out.await(t, "0 members, 2 being added; 1 provisioned, 1 reserved. An apply has been running for")
+	out.await(t, "0 members, 2 being added; 1 provisioned, 1 reserved. Terraform has been working on it for")
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if busy := decoded[[]statusView](r.run("status", "--busy", "--json"))[0].Servers; len(busy) == 1 && busy[0].Step != nil && busy[0].Step.Name == "wait_turn" {
 			break

@@ -15,7 +15,7 @@ locals {
 provider "baremetal" {
   store = "sqlite:fleet.db"
 
-  # A provider's settings are written to neither the state nor a plan.
+  # One credential set for each row that has its own login. These are written to neither the state nor a plan.
   credentials = {
     for name, row in local.hardware : name => {
       username    = row.username

@@ -134,6 +134,9 @@ func (r *runner) watchAgent(ctx context.Context, deadline time.Time, done func(a
 }
 
 func (s agentState) progress() string {
+	if s.Step == protocol.StepWaiting {
+		return "the agent has called, and is getting its job"
+	}
 	if s.TotalBytes <= 0 || s.Step == protocol.StepDone {
 		return string(s.Step)
 	}

@@ -38,7 +38,8 @@ func (p *program) Import(path string) (*types.Package, error) {
 func load(ctx context.Context, dir string) (*program, error) {
 	var stderr bytes.Buffer
 	list := exec.CommandContext(ctx, "go", "list", "-deps", "-export", "-json=ImportPath,Dir,GoFiles,Export,Module")
-	list.Dir, list.Stderr = dir, &stderr
+	// Without cgo, as the provider is built, so that the build cache already has its dependencies.
+	list.Dir, list.Stderr, list.Env = dir, &stderr, append(os.Environ(), "CGO_ENABLED=0")
 	out, err := list.Output()
 	if err != nil {
 		return nil, fmt.Errorf("go list: %w: %s", err, &stderr)
