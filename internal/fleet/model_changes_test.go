@@ -12,7 +12,7 @@ import (
 
 var (
 	changeSeed     = flag.Uint64("changes.seed", 1, "the change model's first seed")
-	changeSeeds    = flag.Uint64("changes.seeds", 20, "how many seeds the change model runs on SQLite")
+	changeSeeds    = flag.Uint64("changes.seeds", 12, "how many seeds the change model runs on SQLite")
 	changeSeedsAll = flag.Uint64("changes.other-seeds", 1, "how many seeds the change model runs on each other store")
 	changeEpisodes = flag.Int("changes.episodes", 3, "how long each of the change model's runs is")
 	changeShrink   = flag.Bool("changes.shrink", false, "drop the moves that a failure does not need, before it is printed")

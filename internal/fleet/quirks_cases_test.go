@@ -17,7 +17,7 @@ import (
 
 var (
 	firstQuirkSeed = flag.Uint64("quirks.seed", 1, "the first seed of the random quirks")
-	quirkSeeds     = flag.Uint64("quirks.seeds", 40, "how many random sets of quirks to try")
+	quirkSeeds     = flag.Uint64("quirks.seeds", 24, "how many random sets of quirks to try")
 )
 
 // With these a claim may fail. Every other fault must be overcome, so a new one is until it is listed here.

@@ -137,7 +137,7 @@ func TestRace_OneOfTwoPoolsWinsWhole(t *testing.T) {
 				func() mishap { listed.Done(); listed.Wait(); return nothing })
 			j.at(func(s step) bool { return updating(after, store.KindServer)(s) && s.record.Name == own },
 				func() mishap { bound.Done(); return nothing })
-			j.at(func(s step) bool { return s.call == "Get" && s.record.Kind == store.KindServer && s.record.Name != own },
+			j.at(func(s step) bool { return updating(before, store.KindServer)(s) && s.record.Name != own },
 				func() mishap { bound.Wait(); return nothing })
 			return inBackground(func() error { return errorOf(j.claim(name, pxe(2, ""))) })
 		}

@@ -193,7 +193,10 @@ func TestWipe_Releases(t *testing.T) {
 			r.wantWithheld()
 		}},
 		"an interruption before the job can be reverted": {run: func(r *agentRig) {
-			status := r.claim(r.wiping(store.Wipe{}))
+			settings := r.wiping(store.Wipe{})
+			// After an interruption the clean-up is tried only once.
+			settings.PowerTimeout = 20 * time.Second
+			status := r.claim(settings)
 			ctx, hold := r.interruptAt(bmcsim.BeforeReport)
 			defer hold.Release()
 			if r.destroy(ctx, status) == nil {
