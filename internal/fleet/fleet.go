@@ -78,8 +78,8 @@ type Fleet struct {
 	// released has the names of the claims that this plan destroys. freed has those that it replaces too.
 	released, freed sync.Map
 	// plannedServers has the names of the servers that it registers or changes, and stock reads those in the store.
-	plannedServers sync.Map
-	stock          func() []*store.Server
+	plannedServers    sync.Map
+	stock, freeSample func() []*store.Server
 	// registered has the names of the servers that this run registers.
 	registered sync.Map
 
@@ -110,7 +110,7 @@ func New(opts Options) *Fleet {
 		f.opened.Store(db)
 		return db, nil
 	})
-	f.stock = sync.OnceValue(f.readStock)
+	f.stock, f.freeSample = sync.OnceValue(f.readStock), sync.OnceValue(f.readFreeSample)
 	f.outdated = sync.OnceValue(func() bool {
 		ctx, cancel := context.WithTimeout(context.Background(), planReadTimeout)
 		defer cancel()

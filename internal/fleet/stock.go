@@ -22,8 +22,12 @@ func (f *Fleet) PlanCapacity(p plan.Plan, settings store.Settings, warnings *pro
 	if f == nil || f.applying.Load() || p.Wanted()+len(settings.Exclude)+len(settings.ScaleDownFirst) == 0 {
 		return
 	}
-	stock := plan.Stock{Servers: f.stock(), Changing: keys(&f.plannedServers), Released: keys(&f.freed)}
-	if len(stock.Servers) > 0 {
+	stock := plan.Stock{Changing: keys(&f.plannedServers), Released: keys(&f.freed)}
+	// Reading every server of a large fleet takes longer than the rest of a small claim's plan.
+	if p.Wanted() <= freeSampleSize && p.SurelyMet(settings, f.freeSample()) {
+		return
+	}
+	if stock.Servers = f.stock(); len(stock.Servers) > 0 {
 		p.WarnOfShortage(settings, stock, warnings)
 		plan.WarnOfUnknownServers(p.Prior.Ref.Name, settings, stock, warnings)
 	}
@@ -34,16 +38,23 @@ func (f *Fleet) PlanTakeover(ctx context.Context, name string, warnings *problem
 	if f == nil || f.applying.Load() {
 		return
 	}
+	ctx, cancel := context.WithTimeout(ctx, planReadTimeout)
+	defer cancel()
+	s, err := f.read(ctx, "")
+	if err != nil {
+		return
+	}
+	claim, err := s.DB.Claims.Get(ctx, name)
+	if err != nil || claim.Finished {
+		return
+	}
 	var serving []string
 	for _, server := range f.stock() {
-		if b := server.Binding; b != nil && b.ClaimName == name && lifecycle.MayServe(*b) {
+		if b := server.Binding; b != nil && b.ClaimID == claim.ID && lifecycle.MayServe(*b) {
 			serving = append(serving, server.Name)
 		}
 	}
-	if serving == nil {
-		return
-	}
-	if holders, err := f.holdersNamed(ctx, name); err == nil && len(holders) == 1 && holders[0].Record != nil && !holders[0].Record.Finished {
+	if serving != nil {
 		plan.WarnOfUnfinished(name, serving, warnings)
 	}
 }
@@ -53,6 +64,17 @@ func (f *Fleet) readStock() []*store.Server {
 	ctx, cancel := context.WithTimeout(context.Background(), planReadTimeout)
 	defer cancel()
 	servers, _ := f.AllServers(ctx) // whoever needs the store reports its errors
+	return servers
+}
+
+const freeSampleSize = 256
+
+func (f *Fleet) readFreeSample() (servers []*store.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), planReadTimeout)
+	defer cancel()
+	if s, err := f.read(ctx, ""); err == nil {
+		servers, _ = s.DB.Servers.ListFirst(ctx, store.Filter{Holder: new("")}, freeSampleSize) // as in readStock
+	}
 	return servers
 }
 

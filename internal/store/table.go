@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"time"
@@ -33,10 +34,16 @@ func (t Table[T, D]) Get(ctx context.Context, name string) (D, error) {
 
 // List reads the records that match, sorted by name.
 func (t Table[T, D]) List(ctx context.Context, filter Filter) ([]D, error) {
+	return t.ListFirst(ctx, filter, math.MaxInt)
+}
+
+// ListFirst is List for only the first few.
+func (t Table[T, D]) ListFirst(ctx context.Context, filter Filter, limit int) ([]D, error) {
 	records, err := t.db.store.List(ctx, t.kind, filter)
 	if err != nil {
 		return nil, err
 	}
+	records = records[:min(limit, len(records))]
 	// Decoding is most of the time that a bind in a large fleet takes.
 	const batch = 256
 	docs := make([]D, len(records))

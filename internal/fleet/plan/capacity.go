@@ -30,6 +30,15 @@ func (p Plan) Wanted() (n int) {
 	return n
 }
 
+// SurelyMet reports whether a few of the free servers already show that the whole stock would give no warning.
+func (p Plan) SurelyMet(settings store.Settings, free []*store.Server) bool {
+	criteria, err := scheduler.NewCriteria(p.Prior.Ref.Name, settings)
+	if err != nil || settings.Spread != nil || len(settings.Exclude)+len(settings.ScaleDownFirst) > 0 {
+		return false
+	}
+	return len(criteria.Pick(free, nil, p.Wanted())) == p.Wanted()
+}
+
 // WarnOfShortage warns if too few of the free servers fit. It only advises: servers are chosen at apply.
 func (p Plan) WarnOfShortage(settings store.Settings, stock Stock, warnings *problem.Warnings) {
 	name, wanted := p.Prior.Ref.Name, p.Wanted()
