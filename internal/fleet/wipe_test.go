@@ -193,10 +193,7 @@ func TestWipe_Releases(t *testing.T) {
 			r.wantWithheld()
 		}},
 		"an interruption before the job can be reverted": {run: func(r *agentRig) {
-			settings := r.wiping(store.Wipe{})
-			// After an interruption the clean-up is tried only once.
-			settings.PowerTimeout = 20 * time.Second
-			status := r.claim(settings)
+			status := r.claim(r.wiping(store.Wipe{}))
 			ctx, hold := r.interruptAt(bmcsim.BeforeReport)
 			defer hold.Release()
 			if r.destroy(ctx, status) == nil {
@@ -418,4 +415,26 @@ func TestWipeOnRequest(t *testing.T) {
 			}
 		}},
 	})
+}
+
+func TestWipe_AnInterruptionAtAnyWriteOfTheAgentsBootLeavesTheServerIdle(t *testing.T) {
+	cases := map[string]agentCase{}
+	for _, write := range []string{"media inserted", "override set Cd", "reset On"} {
+		cases[write] = agentCase{run: func(r *agentRig) {
+			status := r.claim(r.wiping(store.Wipe{}))
+			ctx, interrupt := context.WithCancel(r.Context())
+			defer r.sim.Hold(bmcsim.BeforeReport).Release()
+			r.sim.AfterWrite(func(w bmcsim.Write) {
+				if w.String() == write {
+					interrupt()
+				}
+			})
+			if r.destroy(ctx, status) == nil {
+				r.Fatal("the destroy succeeded")
+			}
+			r.wantIdle()
+			r.wantDisks(bmcsim.OldData, bmcsim.OldData)
+		}}
+	}
+	runAgentCases(t, cases)
 }

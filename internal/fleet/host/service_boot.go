@@ -57,6 +57,9 @@ func (r *runner) armServiceBoot(ctx context.Context) error {
 
 // endServiceBoot leaves the server off, with no override and no image. Power is not cut while the BMC is erasing a drive.
 func (r *runner) endServiceBoot(ctx context.Context) error {
+	if err := r.confirmServicePowerOn(ctx); err != nil {
+		return err
+	}
 	if !r.mayBeErasing {
 		if err := r.powerOffAfterService(ctx); err != nil {
 			return err
@@ -69,6 +72,17 @@ func (r *runner) endServiceBoot(ctx context.Context) error {
 		return err
 	}
 	return r.UpdateRecord(ctx, func(s *store.Server) error { s.BootLeft = false; return nil })
+}
+
+// confirmServicePowerOn records a power-on that was interrupted before it was seen. Until then the override cannot be cleared.
+func (r *runner) confirmServicePowerOn(ctx context.Context) error {
+	if !r.serviceBoot || !lifecycle.PowerOnSent(r.server) {
+		return nil
+	}
+	if err := r.Poll(ctx); err != nil || r.off() {
+		return err
+	}
+	return r.UpdateRecord(ctx, r.started)
 }
 
 // powerOffAfterService asks nicely only where an operating system may be running. Any boot activates staged firmware, a wipe's too.
