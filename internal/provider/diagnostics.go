@@ -68,7 +68,7 @@ func report(diags *diag.Diagnostics, warnings *problem.Warnings, err error) bool
 	if warnings != nil {
 		warn(diags, warnings.List())
 	}
-	failures := splitErrors(err)
+	failures := problem.Split(err)
 	for i, failure := range failures {
 		if i == maxErrors {
 			diags.AddError("More servers failed", detail(errors.Join(failures[i:]...)))
@@ -88,25 +88,6 @@ func warn(diags *diag.Diagnostics, warnings []problem.Warning) {
 	for _, warning := range warnings {
 		diags.AddWarning(warning.Summary, sentence(warning.Detail))
 	}
-}
-
-// splitErrors takes errors.Join apart, but not a message that wraps several errors in words of its own. It drops repeats.
-func splitErrors(err error) []error {
-	var leaves []error
-	seen := map[string]bool{}
-	var walk func(error)
-	walk = func(err error) {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
-			for _, part := range joined.Unwrap() {
-				walk(part)
-			}
-		} else if err != nil && !seen[err.Error()] {
-			seen[err.Error()] = true
-			leaves = append(leaves, err)
-		}
-	}
-	walk(err)
-	return leaves
 }
 
 func classify(err error) (heading, attribute string) {

@@ -163,13 +163,10 @@ func warnOfOtherServers(set Set, records map[string]*store.Server, warnings *pro
 
 // firstError is for failures of the store, which every server of a set would repeat under its own name.
 func firstError(err error) error {
-	for {
-		joined, ok := err.(interface{ Unwrap() []error })
-		if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
-			return err
-		}
-		err = joined.Unwrap()[0]
+	if err == nil {
+		return nil
 	}
+	return problem.Split(err)[0]
 }
 
 func sortedNames[T any](servers map[string]T) []string { return slices.Sorted(maps.Keys(servers)) }

@@ -96,6 +96,25 @@ func Of(err error) Kind {
 	return ""
 }
 
+// Split takes errors.Join apart, but not a message that wraps several errors in words of its own. It drops repeats.
+func Split(err error) []error {
+	var leaves []error
+	seen := map[string]bool{}
+	var walk func(error)
+	walk = func(err error) {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(joined.Unwrap()...).Error() == err.Error() {
+			for _, part := range joined.Unwrap() {
+				walk(part)
+			}
+		} else if err != nil && !seen[err.Error()] {
+			seen[err.Error()] = true
+			leaves = append(leaves, err)
+		}
+	}
+	walk(err)
+	return leaves
+}
+
 // ErrGone means that the record which a resource stands for no longer exists.
 var ErrGone = errors.New("the record no longer exists")
 
