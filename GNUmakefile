@@ -101,6 +101,9 @@ bench: terraform
 	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" \
 		go test ./tools/bench -vet=off -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(BENCHFLAGS)
 
+# golangci-lint caches findings with their absolute paths. Those from a checkout elsewhere, or from before a move,
+# would match no exclusion here, so each location has a cache of its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint:
 	$(SETUP) golangci-lint terraform actionlint
 	go vet -tags lab $(PACKAGES)
