@@ -76,7 +76,7 @@ func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 		}
 		booter.UseHTTPImage(boot.Image)
 	}
-	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device))
+	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device), boot.Persistent)
 }
 
 // InsertMedia replaces whatever is in the virtual CD drive with the image, and reads it back.
@@ -107,7 +107,7 @@ func (c *Conn) ClearBoot(ctx context.Context) error {
 	if _, ok := c.driver.(Booter); !ok {
 		return nil
 	}
-	return c.setBootDevice(ctx, "clear the boot override", NoOverride)
+	return c.setBootDevice(ctx, "clear the boot override", NoOverride, false)
 }
 
 // BootPending reports whether a one-time boot is still waiting to be used, by the latest Status.
@@ -145,11 +145,11 @@ func (c *Conn) Close(ctx context.Context) error {
 	return c.driver.Close(ctx)
 }
 
-func (c *Conn) setBootDevice(ctx context.Context, op, device string) error {
+func (c *Conn) setBootDevice(ctx context.Context, op, device string, persistent bool) error {
 	if _, ok := c.driver.(Booter); !ok {
 		return c.unsupported(op)
 	}
-	_, err := c.writer().SetBootDevice(ctx, device, false, false)
+	_, err := c.writer().SetBootDevice(ctx, device, persistent, false)
 	return driverError(ctx, err)
 }
 

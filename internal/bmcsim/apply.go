@@ -30,8 +30,9 @@ func (s *System) beginApplying(boot *Boot) {
 		a.job.state = jobRunning
 	}
 	_, wasActive := s.secureBootState()
-	hasWork := len(a.taken) > 0 || a.job != nil || len(a.flashes) > 0 || a.active != wasActive
-	if !hasWork || b.closed || b.applyTime <= 0 && !slices.ContainsFunc(s.holds, func(h *Hold) bool { return h.point == WhileApplying }) {
+	changes := len(a.taken) > 0 || len(a.flashes) > 0 || a.active != wasActive
+	restarts := changes && b.settingsFaults.RestartsAfterApply
+	if !changes && a.job == nil || b.closed || b.applyTime <= 0 && !restarts && !slices.ContainsFunc(s.holds, func(h *Hold) bool { return h.point == WhileApplying }) {
 		a.finish()
 		return
 	}
@@ -44,9 +45,12 @@ func (s *System) beginApplying(boot *Boot) {
 		sleep(ctx, b.applyTime)
 		b.mu.Lock()
 		defer b.unlock()
-		if s.applying == a {
-			s.applying = nil
-			a.finish()
+		if s.applying != a {
+			return
+		}
+		s.applying = nil
+		if a.finish(); restarts {
+			s.startChange(On, 0)
 		}
 	})
 }

@@ -88,7 +88,7 @@ func (s *System) checkPatch(r *request) (effect, *reply) {
 	}
 	faults, change := &s.bmc.faults, requestedOverride(r.json)
 	uri, setsURI := requestedHTTPURI(r.json)
-	switch {
+	switch next := s.override.merge(change); {
 	case faults.BootOnSettingsOnly && r.path == s.path:
 		return nil, errorReply(http.StatusBadRequest, "PropertyNotWritable", "The property %q can be written only at %s.", "Boot", s.settingsPath())
 	case faults.RefusesBootInPOST && s.inPOST(), consumeFault(&faults.StillInPOST):
@@ -103,6 +103,8 @@ func (s *System) checkPatch(r *request) (effect, *reply) {
 		return nil, errorReply(http.StatusInternalServerError, "GeneralError", "There is no boot source %s.", targetNone)
 	case faults.AlwaysContinuous && change.Target == "" && change.Mode == "" && uri == "":
 		return nil, errorReply(http.StatusBadRequest, "GeneralError", "One of %s, %s and %s is missing.", targetKey, modeKey, httpURIKey)
+	case s.bmc.settingsFaults.SetupOnlyOnce && next.Enabled == overrideContinuous && next.Target == Setup:
+		return nil, errorReply(http.StatusInternalServerError, "GeneralError", "The target %s is only for one boot.", Setup)
 	case faults.RefusesImages && uri != "":
 		return nil, imageErrorReply(uri)
 	case faults.DropsOverride:

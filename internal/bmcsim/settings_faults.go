@@ -12,6 +12,8 @@ type SettingsFaults struct {
 	JobLingers          int  `fault:"settings-job-lingers" help:"the next N reads of a settings job show it running, after its values show"`
 	LoseSettingsReplies int  `fault:"lose-settings-replies" help:"the next N BIOS or secure boot settings are taken and lose their reply"`
 	SetupMode           bool `fault:"setup-mode" help:"has no platform key, so secure boot never becomes active"`
+	RestartsAfterApply  bool `fault:"restarts-after-applying" help:"has firmware that restarts the machine once a boot has applied settings or firmware"`
+	SetupOnlyOnce       bool `fault:"setup-only-once" help:"answers 500 to a Continuous override to BiosSetup"`
 
 	NoPush               bool `fault:"no-push" help:"takes no multipart upload of firmware"`
 	NoSimpleUpdate       bool `fault:"no-simple-update" help:"has no SimpleUpdate action"`

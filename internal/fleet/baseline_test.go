@@ -173,6 +173,33 @@ func TestBaseline_TakesASecondRoundForWhatAnotherSettingUnlocks(t *testing.T) {
 	r.want("with C-states", "n0 n1", func(b *bmcsim.BMC) bool { return b.Boots()[len(b.Boots())-1].BIOS["ProcCStates"] == "Enabled" })
 }
 
+func TestBaseline_KeepsTheOldDiskFromFirmwareThatRestartsByItself(t *testing.T) {
+	t.Parallel()
+	for name, machine := range map[string]bmcsim.Machine{
+		"plain": {}, "jobs": {SettingsFaults: bmcsim.SettingsFaults{DellJobs: true}},
+		"the override is on the settings object": {Faults: bmcsim.Faults{BootOnSettingsOnly: true}},
+		"no override is taken during POST":       {Faults: bmcsim.Faults{RefusesBootInPOST: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			machine.SettingsFaults.RestartsAfterApply = true
+			r := newPoolRig(t, 1, 1, machine)
+			r.setAll()
+			r.must(r.apply())
+			r.wantBoots(r.sims[0], "BiosSetup BiosSetup Pxe")
+			r.wantAll(r.sims[0])
+			r.wantNothingPending(r.sims[0])
+		})
+	}
+}
+
+func TestBaseline_BootsSetUpOnceWhereTheBMCAllowsNoMore(t *testing.T) {
+	r := newPoolRig(t, 1, 1, bmcsim.Machine{SettingsFaults: bmcsim.SettingsFaults{SetupOnlyOnce: true}})
+	r.setBIOS("LogicalProc", "Disabled")
+	r.must(r.apply())
+	r.wantBoots(r.sims[0], "BiosSetup Pxe")
+	r.wantNothingPending(r.sims[0])
+}
+
 func TestBaseline_UsesTheIdleAgentWhereThereIsNoBootToSetUp(t *testing.T) {
 	r := newPoolRig(t, 1, 1, bmcsim.Machine{NoSetup: true})
 	r.setBIOS("LogicalProc", "Disabled")

@@ -56,7 +56,7 @@ func (r *runner) setOverride(ctx context.Context) error {
 }
 
 func (r *runner) sendOverride(ctx context.Context) error {
-	override := bmc.Boot{Device: r.goal.Boot.Device}
+	override := bmc.Boot{Device: r.goal.Boot.Device, Persistent: r.staysInSetup}
 	if override.Device == hardware.BootHTTP {
 		override.Image = r.imageURL()
 	}

@@ -47,7 +47,7 @@ func (c *Controller) clearLocations(ctx context.Context, unwanted func(resource.
 }
 
 func (e *bootEdit) clear(ctx context.Context, unwanted func(resource.Object) bool) error {
-	e.clearing = true
+	e.harmlessIfLate = true
 	if err := e.refresh(ctx); err != nil {
 		return err
 	}

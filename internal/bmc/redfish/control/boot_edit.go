@@ -17,7 +17,8 @@ type bootEdit struct {
 	op           string
 	location     overrideLocation
 	onlyWhileOff bool
-	clearing     bool
+	// harmlessIfLate means that a change which seemed to fail does no harm if it takes effect after all.
+	harmlessIfLate bool
 
 	current client.Reply // the location, as last read
 	// notApplied is why the BMC did not take the latest change.

@@ -41,8 +41,8 @@ func (e *bootEdit) patch(ctx context.Context, change resource.Object) error {
 		if !got.IsTemporary() {
 			writeErr := e.CheckWrite(ctx, req, got)
 			e.accepted = e.accepted || writeErr == nil
-			if err = e.readBack(ctx, change, writeErr); e.clearing && err != nil && errors.Is(err, writeErr) && got.Status == http.StatusInternalServerError {
-				// Some BMCs refuse a value with 500. If it does take effect later, that only clears the override too.
+			if err = e.readBack(ctx, change, writeErr); e.harmlessIfLate && err != nil && errors.Is(err, writeErr) && got.Status == http.StatusInternalServerError {
+				// Some BMCs refuse a value with 500.
 				e.notApplied = err
 				return nil
 			}

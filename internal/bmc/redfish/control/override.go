@@ -60,9 +60,9 @@ func isSet(doc resource.Object) bool {
 	return (enabled == once || enabled == continuous) && target != "None" && target != ""
 }
 
-// isPending reports a one-time boot that is waiting. An emulated one waits until it is cleared.
+// isPending reports a one-time boot that is waiting. An emulated one, and a persistent one into the set-up, wait until they are cleared.
 func (c *Controller) isPending(doc resource.Object) bool {
-	return isSet(doc) && doc.Text("Boot", enabledKey) == once || c.options.EmulateOneTimeBoot && c.mayInstall(doc)
+	return isSet(doc) && (doc.Text("Boot", enabledKey) == once || doc.Text("Boot", targetKey) == setupTarget) || c.options.EmulateOneTimeBoot && c.mayInstall(doc)
 }
 
 // mayInstall reports an override that would start an installer or the set-up, once or at every boot.
