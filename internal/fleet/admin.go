@@ -96,6 +96,15 @@ func (f *Fleet) CheckAgentImage() error {
 	return f.env.CheckAgentImage()
 }
 
+// CheckDiskImage reads a whole image, and fails unless it can be installed. A nil Fleet cannot tell.
+func (f *Fleet) CheckDiskImage(ctx context.Context, install store.DiskImage, withSeed bool) error {
+	if f == nil {
+		return nil
+	}
+	_, err := f.env.DiskImage(ctx, install, withSeed)
+	return err
+}
+
 // Holders lists every claim by name, from the store alone.
 func (f *Fleet) Holders(ctx context.Context) ([]pool.Holder, error) {
 	s, err := f.readExisting(ctx)

@@ -1,6 +1,8 @@
 package fleet_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
@@ -111,8 +113,12 @@ func TestMaintenance_GetsNothingFromItsHolder(t *testing.T) {
 
 	r.revise("2")
 	r.fails(r.apply(), "already down: n1")
+	r.warned("Maintenance blocks the rollout")
 	r.settings.MaxUnavailable = 2
 	r.must(r.apply())
+	if text := fmt.Sprint(r.warnings.List()); strings.Contains(text, "blocks the rollout") {
+		t.Errorf("a rollout that had room warned %s", text)
+	}
 	r.wantWritten("n0 n2")
 	r.wantSettled()
 

@@ -51,6 +51,18 @@ func NewRunner(passwords []string) *Runner {
 	return &Runner{passwords: passwords, slots: make(chan struct{}, maxRunning)}
 }
 
+// Check fails if a command's program cannot be found, or is not executable. An empty command is no hook.
+func Check(command []string) error {
+	if len(command) == 0 {
+		return nil
+	}
+	_, err := exec.LookPath(command[0])
+	if failure := (*exec.Error)(nil); errors.As(err, &failure) {
+		return fmt.Errorf("the program %q cannot be run: %w", failure.Name, failure.Err)
+	}
+	return err
+}
+
 // Run waits for the command, and returns the last lines of its output. If ctx or the timeout ends first, so does its whole process group.
 func (r *Runner) Run(ctx context.Context, call Call) (lastLines string, err error) {
 	select {

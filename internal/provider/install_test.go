@@ -107,6 +107,24 @@ func TestAccInstall_DownloadsOnceForAPoolAndKeepsTheURLOutOfTheStore(t *testing.
 	}
 }
 
+// Terraform destroys before it creates, so the apply's own check would come after the wipe.
+func TestAccInstall_AReplacementVerifiesItsImageInThePlan(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 1, 1).withAgent()
+	b := r.Sim.BMCs()[0]
+	r.configureServed(installRevision("1"), wipeOnRelease).Apply().Quiet()
+
+	wrongSum := fmt.Sprintf(`install = { image = "os.img", checksum = "sha256:%x" }`, sha256.Sum256(nil))
+	r.configureServed(wrongSum, wipeOnRelease).Apply("-replace="+dbClaim).Fails("its checksum is", "being replaced")
+	r.wantNoWrites(b)
+	r.wantDisks(b, bmcsim.Installed, bmcsim.OldData)
+
+	r.configureServed(installRevision("1"), wipeOnRelease).Apply("-replace=" + dbClaim).OK()
+	if disk := b.Disks()[0]; disk.Content != bmcsim.Installed || disk.Installs != 2 {
+		t.Errorf("a replacement with a good image left %+v", disk)
+	}
+}
+
 func TestAccInstall_InPlaceOfBootLeavesARunningServerAlone(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 1, 1).withAgent()

@@ -57,6 +57,35 @@ func TestPool_HooksRunThroughACanaryAFailureAndADestroy(t *testing.T) {
 	r.wantHookCalls(call("before", 0, "destroy"), call("before", 1, "destroy"))
 }
 
+func TestPool_PlanWarnsOfHooksAndFirmwareThatAreMissing(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 1, 1)
+	r.File("not-executable.sh", "#!/bin/sh\n")
+	const mistyped = `hooks = { before_shutdown = ["kubeclt", "drain"], after_ready = ["./not-executable.sh"] }`
+	const update = `firmware = { updates = [{ component = "bios", version = "3.1", image = "bios.bin" }] }`
+	r.configurePool(1, mistyped, update).Plan().OK().Warns("A hook cannot be run", "kubeclt", "permission denied", "A firmware image cannot be read", "bios.bin")
+
+	r.File("bios.bin", string(bmcsim.FirmwareImage("bios", "3.1")))
+	r.configurePool(1, update).Apply().Quiet()
+	// No server needs the image any more.
+	r.remove("bios.bin")
+	r.configurePool(1, mistyped, update).Plan().OK().Warns("kubeclt").QuietExcept("A hook cannot be run")
+}
+
+func TestPool_DoesNotBlameANewServerForChangedUserData(t *testing.T) {
+	t.Parallel()
+	r, bmcs := newServedRig(t, 3)
+	const soon = `phone_home = { timeout = "3s" }`
+	r.configurePool(1, bootFile("1"), userData, soon).Apply().Quiet()
+	for _, b := range bmcs {
+		b.SetFaults(bmcsim.Faults{NeverPhonesHome: true})
+	}
+	r.configurePool(2, bootFile("1"), `user_data = "#cloud-config\nbootcmd: [poweroff]\n"`, soon).Apply().Fails("configuration is the likely cause")
+	for _, b := range bmcs {
+		r.wantQuarantined(b.Name(), false)
+	}
+}
+
 func TestPool_AHookInTheStoreNeverRuns(t *testing.T) {
 	t.Parallel()
 	r := newPoolRig(t, 1, 1)

@@ -123,6 +123,8 @@ func (r *baseClaimResource) Update(ctx context.Context, req resource.UpdateReque
 	if !ok {
 		return
 	}
+	planned, last := openObject(req.Plan.Raw), openObject(req.State.Raw)
+	prior.SeedChanged = !planned.same(last, "user_data") || !planned.same(last, "seed")
 	bounded, cancel := withTimeout(ctx, after.shared().Timeouts.Update)
 	defer cancel()
 	var warnings problem.Warnings

@@ -82,6 +82,7 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	warn(&resp.Diagnostics, slices.Concat(plan.Create(name, settings), takenOver.List()))
 	update.plan = plan.Update(plan.ClaimStatus{Ref: plan.ClaimRef{Name: name}}, settings)
 	r.checkServers(ctx, update, settings, &resp.Diagnostics)
+	r.checkLocalFiles(update, settings, &resp.Diagnostics)
 	// The second pass of a replacement has the private state of the first.
 	var replaced store.Checkpoint
 	if getPrivate(ctx, req.Private, store.CheckpointKey, &replaced); replaced.Claim != nil && replaced.Claim.Name == name && !r.fleet.Applying() {
@@ -90,7 +91,7 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 	switch {
 	case settings.Replicas == 0 || r.fleet.Applying():
 	case replaced.Claim != nil:
-		requireBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
+		requireBootFiles(ctx, r.fleet, update.planned, settings, name, &resp.Diagnostics)
 	default:
 		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
@@ -107,6 +108,20 @@ func (r *baseClaimResource) checkServers(ctx context.Context, update plannedUpda
 	}
 	if update.baselineKnown() {
 		report(diags, nil, r.fleet.PlanBaseline(ctx, update.plan, settings))
+	}
+}
+
+// checkLocalFiles warns of the hooks and firmware images that a plan may need, and that are not there.
+func (r *baseClaimResource) checkLocalFiles(update plannedUpdate, settings store.Settings, diags *diag.Diagnostics) {
+	if r.fleet.Applying() {
+		return
+	}
+	name := update.plan.Prior.Ref.Name
+	if update.planned.known("hooks") && (!update.plan.Empty() || !update.planned.same(update.prior, "hooks")) {
+		warnOfMissingHooks(settings.Hooks, name, diags)
+	}
+	if settings.Firmware != nil && update.baselineKnown() && update.plan.MayFlash() {
+		warnOfMissingFirmware(*settings.Firmware, name, diags)
 	}
 }
 
@@ -158,6 +173,7 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 	}
 	warn(&resp.Diagnostics, update.plan.Warnings)
 	r.checkServers(ctx, update, settings, &resp.Diagnostics)
+	r.checkLocalFiles(update, settings, &resp.Diagnostics)
 	if update.plan.Installs() && !r.fleet.Applying() {
 		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}

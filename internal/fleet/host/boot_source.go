@@ -63,14 +63,8 @@ func (b *BootSource) open(ctx context.Context) (err error) {
 	if err := b.env.CheckAgentImage(); err != nil {
 		return err
 	}
-	install := b.goal.Boot.Install
-	if b.disk, err = b.env.diskImage(ctx, install.Location, install.Checksum); err == nil && b.goal.Seed != nil {
-		err = b.disk.CheckSeedRoom()
-	}
-	if err != nil {
-		return problem.Errorf(problem.BadImage, "%v", err)
-	}
-	return nil
+	b.disk, err = b.env.DiskImage(ctx, *b.goal.Boot.Install, b.goal.Seed != nil)
+	return err
 }
 
 // kindOr returns the kind of err, if it has one.

@@ -9,6 +9,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/diskimage"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
 const adviseAgentImage = "Build it with `make agent-image` from this release's source, and give its path in the provider's `agent_image` or in BAREMETAL_AGENT_IMAGE."
@@ -59,12 +60,19 @@ func openAgentISO(path string) (iso *agentISO, err error) {
 	return iso, iso.image.Read(func(r io.Reader) (err error) { iso.slot, err = protocol.FindSlot(r); return err })
 }
 
-// diskImage downloads, verifies and converts an image, unless this run has done so.
-func (e *Env) diskImage(ctx context.Context, location, checksum string) (*diskimage.Image, error) {
-	return e.images.disks.get(ctx, location, checksum, func() (*diskimage.Image, error) {
+// DiskImage downloads, verifies and converts an image, unless this run has done so.
+func (e *Env) DiskImage(ctx context.Context, install store.DiskImage, withSeed bool) (*diskimage.Image, error) {
+	image, err := e.images.disks.get(ctx, install.Location, install.Checksum, func() (*diskimage.Image, error) {
 		e.Logf(ctx, "reading and verifying install.image")
-		return diskimage.Prepare(ctx, location, checksum)
+		return diskimage.Prepare(ctx, install.Location, install.Checksum)
 	})
+	if err == nil && withSeed {
+		err = image.CheckSeedRoom()
+	}
+	if err != nil {
+		return nil, problem.Errorf(problem.BadImage, "%v", err)
+	}
+	return image, nil
 }
 
 // firmwareImage downloads and verifies an image, unless this run has done so.

@@ -102,6 +102,11 @@ func baselineCondition(members []Member) Condition {
 	return Condition{OK: true, Reason: "Applied", Message: "Every member has its firmware and settings."}
 }
 
+// MayFlash reports whether it adds a server, or works on a member's firmware or settings.
+func (p Plan) MayFlash() bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action.NewServer() || c.Work.Need != lifecycle.NeedsNothing })
+}
+
 // ChangedBaselines names the members that stay and can be read, and whose baseline the settings change.
 func (p Plan) ChangedBaselines(settings store.Settings) (names []string) {
 	for i, member := range p.Prior.Members {

@@ -98,6 +98,7 @@ func Update(prior ClaimStatus, settings store.Settings) Plan {
 	}
 	p.describe(prior, settings, &warnings)
 	p.describeScaleDown(settings, &warnings)
+	p.warnOfBlockedRollout(settings, &warnings)
 	p.Warnings = warnings.List()
 	return p
 }

@@ -36,10 +36,12 @@ func (ref ClaimRef) Superseded(claim *store.Claim) bool {
 type ClaimStatus struct {
 	Ref ClaimRef
 	// Settings is what was last applied.
-	Settings   store.Settings
-	Standing   Standing
-	Members    []Member
-	Conditions map[string]Condition
+	Settings store.Settings
+	// SeedChanged means that the configuration's user data or seed differs from the last applied, which Settings does not have.
+	SeedChanged bool
+	Standing    Standing
+	Members     []Member
+	Conditions  map[string]Condition
 }
 
 // Standing is how a claim's record relates to the workspace that reads it.

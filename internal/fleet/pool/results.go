@@ -74,7 +74,8 @@ func runsGoal(h *host.Host, goal lifecycle.Goal) bool {
 func (op *operation) lookBack(p plan.Plan, held membership) {
 	before, now := p.Prior.Settings, op.settings
 	newRevision := before.Boot != nil && now.Boot != nil && now.Boot.Revision != "" && before.Boot.Revision != now.Boot.Revision
-	if !newRevision && !reflect.DeepEqual(before.Boot, now.Boot) || !reflect.DeepEqual(before.ReadyCheck, now.ReadyCheck) || !reflect.DeepEqual(before.PhoneHome, now.PhoneHome) {
+	changed := !reflect.DeepEqual(before.Boot, now.Boot) || p.Prior.SeedChanged
+	if !newRevision && changed || !reflect.DeepEqual(before.ReadyCheck, now.ReadyCheck) || !reflect.DeepEqual(before.PhoneHome, now.PhoneHome) {
 		return
 	}
 	for i, member := range p.Prior.Members[:min(len(p.Prior.Members), now.Replicas)] {
