@@ -25,6 +25,7 @@ func TestWarnings_RenamingOrRemovingAHeldServerSaysHowToDoItSafely(t *testing.T)
 	r := newRig(t, bmcsim.Options{})
 	renamed := r.AddMany(2)[0]
 	r.configureWithServers(pool("web", 2, bootPXE, r.DependsOnServers())).Apply().Quiet()
+	r.RefreshBeforeRemoval()
 
 	plan := r.configure(acctest.Resource("server", "n1", `name = "new-name"`, bmcAt(renamed.Address())), pool("web", 2, bootPXE)).Plan().OK()
 	apply := r.Apply("tfplan")

@@ -181,6 +181,7 @@ func TestServer_InMaintenanceIsLeftAloneByItsClaim(t *testing.T) {
 	b.SetPower(bmcsim.Off)
 	b.ResetRecord()
 	r.Plan().Empty().Warns("in maintenance are left alone", "n1")
+	r.RefreshBeforeRemoval()
 	r.Config(r.Provider(), acctest.Server(b, `maintenance = "new fans"`)).Apply().OK().Warns("quarantines servers in maintenance")
 	r.wantNoWrites(b)
 	r.wantQuarantined("n1", true)

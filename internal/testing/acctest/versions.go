@@ -51,6 +51,14 @@ func TerraformBefore(t testing.TB, oldest string) bool {
 	return strings.HasPrefix(found, "Terraform ") && !isTerraformFrom(found, oldest)
 }
 
+// RefreshBeforeRemoval saves a refreshed state where Terraform would otherwise plan a removed resource from the old one, as 1.9 to 1.11 do.
+func (w *Workspace) RefreshBeforeRemoval() {
+	w.t.Helper()
+	if TerraformBefore(w.t, "1.12") && !TerraformBefore(w.t, "1.9") {
+		w.Apply("-refresh-only").OK()
+	}
+}
+
 // Terraform numbers its releases as Go does.
 func isTerraformFrom(release, oldest string) bool {
 	number, isTerraform := strings.CutPrefix(release, "Terraform v")
