@@ -91,6 +91,15 @@ prints_version() {
   [[ $(<"$work/log") == "${1##*/} $2" ]] || fail "$1 --version must print $2."
 }
 
+# from_guide runs the install guide's block of commands that has the text $1, for this snapshot and platform. Further arguments are sed's.
+from_guide() {
+  local commands
+  commands="$(awk -v text="$1" '/^```/ { if (index(block, text)) printf "%s", block; block = ""; open = /shell/; next } open { block = block $0 "\n" }' "$root/docs/guides/install.md" |
+    sed -e "s/${make_version//./\\.}/$version/; s/linux_amd64/$platform/; s/linux-amd64/${platform/_/-}/" "${@:2}")"
+  [[ -n $commands ]] || fail "the install guide has no commands with '$1'."
+  quietly bash -euc "$commands"
+}
+
 platform="$(go env GOOS)_$(go env GOARCH)"
 
 say "From a snapshot's zip"
@@ -101,22 +110,19 @@ release="$(echo terraform-provider-baremetal_*_SHA256SUMS)"
 release=${release%_SHA256SUMS}
 # GoReleaser gives the manifest this name only as it uploads it.
 cp "$root/terraform-registry-manifest.json" "${release}_manifest.json"
-quietly gpg --verify "${release}_SHA256SUMS.sig" "${release}_SHA256SUMS"
 quietly shasum -a 256 -c "${release}_SHA256SUMS"
 [[ $(<"$work/log") == "${release}_$platform.zip: OK"$'\n'"${release}_manifest.json: OK" ]] ||
   fail "SHA256SUMS must list the zip and the manifest, and nothing else."
 version=${release##*_}
 mkdir "$work/tools"
 for tool in baremetalctl bmcsim; do
-  archive="$tool-$version-${platform/_/-}.tar.gz"
-  quietly gpg --verify "$archive.asc" "$archive"
-  quietly tar -xzf "$archive" -C "$work/tools" "$tool"
+  from_guide 'tar -xzf' -e "s/baremetalctl/$tool/"
+  mv "$tool" "$work/tools/"
   prints_version "$work/tools/$tool" "$version"
   prints_version "$root/bin/$tool" "$make_version"
 done
 for registry in registry.terraform.io registry.opentofu.org; do
-  mkdir -p "$HOME/.terraform.d/plugins/$registry/baremetal-tf/baremetal"
-  cp "${release}_$platform.zip" "$HOME/.terraform.d/plugins/$registry/baremetal-tf/baremetal/"
+  from_guide SHA256SUMS.sig -e "s/registry.terraform.io/$registry/"
 done
 quickstart terraform
 quickstart tofu
@@ -140,7 +146,8 @@ advice="$(sed -n 's/^  terraform //p' "$work/log")"
 for program in terraform tofu; do
   cd "$HOME/$program"
   ! "$program" validate >"$work/log" 2>&1 || fail "$program accepted a build that is not in its lock file."
-  quietly bash -c "$program $advice"
+  # One program follows the advice of make, and the other that of the guide.
+  if [[ $program == tofu ]]; then quietly bash -c "tofu $advice"; else from_guide 'providers lock'; fi
   quietly "$program" validate
   say "$program took the new build"
 done
