@@ -49,6 +49,43 @@ func TestFirmware_AWipeWaitsForTheImageThatItsBootActivates(t *testing.T) {
 	}
 }
 
+func TestFirmware_ThatRestartsTheMachineDoesNotTakeAWipeToTheDisk(t *testing.T) {
+	t.Parallel()
+	for method, boots := range map[store.WipeMethod]string{store.WipeByBMC: "BiosSetup BiosSetup", store.WipeByAgent: "BiosSetup BiosSetup Cd"} {
+		t.Run(string(method), func(t *testing.T) {
+			machine := erasable
+			machine.SettingsFaults.RestartsAfterApply = true
+			r := newPoolRig(t, 1, 1, machine)
+			r.options.AgentImage, r.options.AgentTimeout = simtest.File(t, "agent.iso", simtest.AgentISO(simtest.AgentVersion)), 10*time.Second
+			r.settings.OnRelease, r.settings.Wipe = store.ReleaseWipe, store.Wipe{Method: method, Mode: store.WipeFull, Timeout: time.Minute}
+			r.must(r.apply())
+			r.addUpdate("bios", "3.0")
+			r.interruptAfter(r.sims[0], bmcsim.FirmwareUpdate)
+			r.must(r.destroy())
+			r.wantBoots(r.sims[0], boots)
+			r.wantNothingPending(r.sims[0])
+			r.wantOn("")
+			r.wantQuarantined("")
+		})
+	}
+}
+
+func TestBaseline_KeepRunningOffersNoServerThatIsInSetUpForAdoption(t *testing.T) {
+	r := newPoolRig(t, 1, 1)
+	r.settings.OnRelease = store.ReleaseKeepRunning
+	r.must(r.apply())
+	r.sims[0].SetPower(bmcsim.Off)
+	r.setBIOS("LogicalProc", "Disabled")
+	r.revise("2")
+	r.interruptAfter(r.sims[0], bmcsim.Reset)
+	r.wantBoots(r.sims[0], "BiosSetup")
+	r.must(r.destroy())
+	r.warned("set-up")
+	r.wantOn("n0")
+	r.wantQuarantined("n0")
+	r.wantNothingPending(r.sims[0])
+}
+
 func TestFirmware_StaysWithTheFirstServerUntilThatRunsIt(t *testing.T) {
 	t.Parallel()
 	for name, setAside := range map[string]func(*poolRig){

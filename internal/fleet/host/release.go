@@ -46,6 +46,10 @@ func (h *Host) Release(ctx context.Context, release store.Release) error {
 	if err == nil {
 		outcome := lifecycle.ReleaseOutcome(*h.server.Binding, release)
 		outcome.Erasing, outcome.Preparing = outcome.Wipe && lifecycle.Erasing(h.server), h.Provisioning().Preparing.Outstanding()
+		if !outcome.PowerOff && !h.off() && h.Provisioning().Preparing.InSetup {
+			// The next holder could adopt it as a running server.
+			r.releaseFailure = fmt.Errorf("server %s was left on, but an unfinished apply had started it into its firmware's set-up, where no system runs.", h.Name()) //nolint:revive,staticcheck // It is shown as a sentence.
+		}
 		err = r.run(ctx, lifecycle.DueToRelease(outcome).Tasks)
 	}
 	if !problem.IsMachineFault(err) || problem.IsLogin(err) && !release.Rollback {

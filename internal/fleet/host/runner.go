@@ -55,8 +55,6 @@ type runner struct {
 	jobSeed       *seed.Volume
 	// serviceBoot means that the server has been, or is being, started for a wipe or for its firmware.
 	serviceBoot bool
-	// staysInSetup makes that boot's override last. Firmware may restart the machine after applying a change, and would then go on to the disk.
-	staysInSetup bool
 	// mayBeErasing means that the BMC may be erasing a drive, which a power cut could leave locked.
 	mayBeErasing bool
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmc"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
@@ -31,6 +32,26 @@ func (r *runner) startServiceBoot(ctx context.Context, device hardware.BootDevic
 	// It has been seen on, so an earlier run's power-on is no longer in doubt.
 	r.releaseFailure = nil
 	return nil
+}
+
+// bootToSetup leaves the server off if its BMC has no such target.
+func (r *runner) bootToSetup(ctx context.Context) error {
+	if err := r.startServiceBoot(ctx, hardware.BootSetup); bmc.FaultOf(err) != bmc.Unsupported {
+		return err
+	}
+	r.endTurn()
+	return nil
+}
+
+// activateStaged gives staged firmware a boot of its own, since its restart would use up the agent's one-time boot.
+func (r *runner) activateStaged(ctx context.Context) error {
+	if !r.Provisioning().Preparing.Staged {
+		return nil
+	}
+	if err := r.bootToSetup(ctx); err != nil {
+		return err
+	}
+	return r.powerOffAfterService(ctx)
 }
 
 func (r *runner) armServiceBoot(ctx context.Context) error {

@@ -47,7 +47,7 @@ func (r *runner) applyInSetup(ctx context.Context) (done bool, err error) {
 	if err := r.UpdateRecord(ctx, editPreparation(func(p *store.Preparation) { p.InSetup = true })); err != nil {
 		return false, err
 	}
-	service := &runner{Host: r.Host, current: r.current, endTurn: func() {}, staysInSetup: true}
+	service := &runner{Host: r.Host, current: r.current, endTurn: func() {}}
 	defer func() { service.endTurn(); service.offers.close() }()
 	if err := service.bootToSetupOrAgent(ctx); err != nil {
 		return false, err

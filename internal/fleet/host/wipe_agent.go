@@ -18,6 +18,9 @@ import (
 
 // wipeByAgent returns a line for each disk that the agent has wiped and read back.
 func (r *runner) wipeByAgent(ctx context.Context, mode store.WipeMode, deadline time.Time) (results []string, err error) {
+	if err := r.activateStaged(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.offerAgent(ctx); err != nil {
 		return nil, r.named(problem.Errorf(problem.CannotServe, "%s.", unpunctuated(err)))
 	}

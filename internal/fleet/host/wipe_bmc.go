@@ -39,6 +39,7 @@ func (r *runner) wipeByBMC(ctx context.Context, deadline time.Time) (results []s
 		return nil, err
 	}
 	if !e.any(bmc.TaskRunning) && (!unnamed || !r.server.Binding.Cleaning || r.off()) {
+		// This gives the drives power. Where the BMC has no such target, they are erased with the machine off.
 		if err := e.bootToSetup(ctx); err != nil {
 			return nil, err
 		}
@@ -115,15 +116,6 @@ func (e *eraser) any(state bmc.TaskState) bool {
 		}
 	}
 	return false
-}
-
-// bootToSetup gives the drives power. Where the BMC has no such target, they are erased with the machine off.
-func (e *eraser) bootToSetup(ctx context.Context) error {
-	if err := e.startServiceBoot(ctx, hardware.BootSetup); bmc.FaultOf(err) != bmc.Unsupported {
-		return err
-	}
-	e.endTurn()
-	return nil
 }
 
 // awaitDrives is for a BMC that lists the drives only some time after the machine has started.
