@@ -195,7 +195,7 @@ func (op *operation) explainFailures(open []failure, unproven bool, ready int) e
 	}
 	switch {
 	case unproven:
-		text += " No member has come up with this revision, so the configuration is the likely cause. " +
+		text += " No member has come up with this revision and these boot settings, so the configuration is the likely cause. " +
 			"`min_ready_replicas` only applies after at least one member has come up."
 	case ready >= 0:
 		text += fmt.Sprintf(" Only %d of %d members are ready, and `min_ready_replicas` is %d.", ready, op.settings.Replicas, op.minReady())
