@@ -172,7 +172,7 @@ func (r *poolRig) plan() plan.Plan {
 	r.Helper()
 	r.begin()
 	p := plan.Update(r.status, r.settings)
-	for _, warning := range p.Warnings {
+	for _, warning := range slices.Concat(p.Warnings, p.BlockedRollout(r.settings)) {
 		r.warnings.Add(warning.Summary, "%s", warning.Detail)
 	}
 	return p

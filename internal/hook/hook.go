@@ -51,12 +51,9 @@ func NewRunner(passwords []string) *Runner {
 	return &Runner{passwords: passwords, slots: make(chan struct{}, maxRunning)}
 }
 
-// Check fails if a command's program cannot be found, or is not executable. An empty command is no hook.
-func Check(command []string) error {
-	if len(command) == 0 {
-		return nil
-	}
-	_, err := exec.LookPath(command[0])
+// Check fails if a program cannot be found, or is not executable.
+func Check(program string) error {
+	_, err := exec.LookPath(program)
 	if failure := (*exec.Error)(nil); errors.As(err, &failure) {
 		return fmt.Errorf("the program %q cannot be run: %w", failure.Name, failure.Err)
 	}

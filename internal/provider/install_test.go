@@ -14,6 +14,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/acctest"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/testing/testdisk"
 )
 
 const wipeOnRelease = `on_release = "wipe"`
@@ -123,6 +124,32 @@ func TestAccInstall_AReplacementVerifiesItsImageInThePlan(t *testing.T) {
 	if disk := b.Disks()[0]; disk.Content != bmcsim.Installed || disk.Installs != 2 {
 		t.Errorf("a replacement with a good image left %+v", disk)
 	}
+}
+
+func TestAccInstall_AReplacementVerifiesItsImageWhateverThePlanCannotSee(t *testing.T) {
+	t.Parallel()
+	acctest.RequireTerraform(t, "1.11")
+	r := newPoolRig(t, 1, 1).withAgent()
+	r.configurePool(1, installRevision("1")).Apply().Quiet()
+	const replace, one = "-replace=baremetal_server_pool.web", `resource "terraform_data" "one" { input = 1 }`
+
+	r.File("text.img", "no disk image")
+	r.configure(pool("web", "terraform_data.one.output", `install = { image = "text.img" }`), one).Plan(replace).Fails("text.img", "being replaced")
+
+	full := fmt.Sprintf(`install = { image = %q }`, testdisk.Image(t, "label: dos\n,1M\n,1M\n,1M\n,1M\n"))
+	r.configurePool(1, full, `user_data_wo = "#cloud-config"`).Plan(replace).Fails("the seed needs one", "being replaced")
+}
+
+// Terraform plans the configuration before it plans a destroy, and does not tell a provider so.
+func TestAccInstall_ABadImageOfAReplacementSaysHowToDestroy(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 1, 1).withAgent()
+	r.configurePool(1, installRevision("1")).Apply().Quiet()
+	r.File("text.img", "no disk image")
+	r.configure(acctest.Resource("server_pool", "web", `name = "renamed"`, "replicas = 1", `install = { image = "text.img" }`))
+	r.Plan().Fails("being replaced", "destroy -refresh=false")
+	r.Destroy("-refresh=false").OK()
+	r.wantNoClaims()
 }
 
 func TestAccInstall_InPlaceOfBootLeavesARunningServerAlone(t *testing.T) {

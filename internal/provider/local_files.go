@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/diskimage"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
@@ -44,24 +45,31 @@ func warnOfBootFiles(f *fleet.Fleet, planned object, name string, diags *diag.Di
 }
 
 // requireBootFiles is for a replacement, whose servers are released, and perhaps wiped, before the apply reads any file.
-func requireBootFiles(ctx context.Context, f *fleet.Fleet, planned object, settings store.Settings, name string, diags *diag.Diagnostics) {
+func requireBootFiles(ctx context.Context, f *fleet.Fleet, planned, config object, settings store.Settings, name string, diags *diag.Diagnostics) {
 	kind := problem.CannotServe
 	_, err := bootFileError(f, planned)
 	if install := openObject(planned.fields["install"]); err == nil && settings.Power != store.PowerOff && install.has("image") && install.known("checksum") {
-		kind, err = problem.BadImage, f.CheckDiskImage(ctx, *settings.Boot.Install, planned.mayHave("user_data", "seed"))
+		kind, err = problem.BadImage, f.CheckDiskImage(ctx, *settings.Boot.Install, config.mayHave("user_data", "user_data_wo", "seed"))
 	}
 	if err != nil {
 		diags.AddError(string(kind), sentence(err.Error())+"\n\nClaim "+name+" is being replaced, "+
 			"so its servers would be released before the apply checks the file again. Correct this first. If this apply creates the file, "+
-			"take the path from a computed attribute of the resource that creates it.")
+			"take the path from a computed attribute of the resource that creates it.\n\n"+
+			"`terraform destroy` plans the replacement first, and so stops here too. `terraform destroy -refresh=false` does not.")
 	}
 }
 
 // warnOfMissingHooks is no error, since the same apply may make the program.
-func warnOfMissingHooks(hooks store.Hooks, name string, diags *diag.Diagnostics) {
+func warnOfMissingHooks(claim object, name string, diags *diag.Diagnostics, hooks ...string) {
 	var failures []string
-	for _, command := range [][]string{hooks.BeforeShutdown, hooks.AfterReady} {
-		if err := hook.Check(command); err != nil {
+	for _, which := range hooks {
+		// Only the program has to be known, and not its arguments.
+		var command []tftypes.Value
+		var program string
+		if openObject(claim.fields["hooks"]).fields[which].As(&command) != nil || len(command) == 0 || command[0].As(&program) != nil {
+			continue
+		}
+		if err := hook.Check(program); err != nil {
 			failures = append(failures, sentence(err.Error()))
 		}
 	}

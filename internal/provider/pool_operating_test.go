@@ -72,6 +72,32 @@ func TestPool_PlanWarnsOfHooksAndFirmwareThatAreMissing(t *testing.T) {
 	r.configurePool(1, mistyped, update).Plan().OK().Warns("kubeclt").QuietExcept("A hook cannot be run")
 }
 
+func TestPool_PlanWarnsOfAMissingHookWithUnknownArgumentsAndBeforeADestroy(t *testing.T) {
+	t.Parallel()
+	r := newPoolRig(t, 1, 1)
+	const node = `resource "terraform_data" "node" { input = "n1" }`
+	r.configure(pool("web", 1, `hooks = { before_shutdown = ["kubeclt", terraform_data.node.output] }`), node).Plan().OK().Warns("A hook cannot be run", "kubeclt")
+	r.Apply("tfplan").OK()
+	r.configure(node).Plan().OK().Warns("A hook cannot be run", "kubeclt")
+}
+
+func TestPool_PlanSaysThatMaintenanceBlocksARolloutOnlyIfItKnows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bmcsim.Options{})
+	r.AddMany(2)
+	configure := func(lines ...string) *acctest.Workspace {
+		return r.configureWithServers(pool("web", 2, append(lines, r.DependsOnServers())...))
+	}
+	const first, second = `boot = { device = "pxe", revision = "1" }`, `boot = { device = "pxe", revision = "2" }`
+	configure(first).Apply().Quiet()
+	r.declared = map[string][]string{"n1": {`maintenance = "new fans"`}}
+	configure(first).Apply().OK()
+
+	configure(second).Plan().OK().Warns("Maintenance blocks the rollout")
+	configure(second, `max_unavailable = timestamp() == "" ? 3 : 2`).Plan().OK().WantNoWarning("Maintenance blocks the rollout")
+	configure(second, `exclude = [timestamp() == "" ? "n2" : "n1"]`).Plan().OK().WantNoWarning("Maintenance blocks the rollout")
+}
+
 func TestPool_DoesNotBlameANewServerForChangedUserData(t *testing.T) {
 	t.Parallel()
 	r, bmcs := newServedRig(t, 3)

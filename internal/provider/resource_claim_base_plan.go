@@ -11,6 +11,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/baseline"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/hardware"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
@@ -89,9 +90,9 @@ func (r *baseClaimResource) planCreate(ctx context.Context, req resource.ModifyP
 		report(&resp.Diagnostics, nil, plan.CheckDestroy(name, replaced.Claim.Settings))
 	}
 	switch {
-	case settings.Replicas == 0 || r.fleet.Applying():
+	case settings.Replicas == 0 && update.planned.known("replicas") || r.fleet.Applying():
 	case replaced.Claim != nil:
-		requireBootFiles(ctx, r.fleet, update.planned, settings, name, &resp.Diagnostics)
+		requireBootFiles(ctx, r.fleet, update.planned, openObject(req.Config.Raw), settings, name, &resp.Diagnostics)
 	default:
 		warnOfBootFiles(r.fleet, update.planned, name, &resp.Diagnostics)
 	}
@@ -117,8 +118,8 @@ func (r *baseClaimResource) checkLocalFiles(update plannedUpdate, settings store
 		return
 	}
 	name := update.plan.Prior.Ref.Name
-	if update.planned.known("hooks") && (!update.plan.Empty() || !update.planned.same(update.prior, "hooks")) {
-		warnOfMissingHooks(settings.Hooks, name, diags)
+	if !update.plan.Empty() || !update.planned.same(update.prior, "hooks") {
+		warnOfMissingHooks(update.planned, name, diags, "before_shutdown", "after_ready")
 	}
 	if settings.Firmware != nil && update.baselineKnown() && update.plan.MayFlash() {
 		warnOfMissingFirmware(*settings.Firmware, name, diags)
@@ -172,6 +173,9 @@ func (r *baseClaimResource) planUpdate(ctx context.Context, req resource.ModifyP
 		update.plan.Warnings = plan.Update(prior, keepAll).Warnings
 	}
 	warn(&resp.Diagnostics, update.plan.Warnings)
+	if update.planned.known("replicas", "max_unavailable", "exclude", "scale_down_first", "rollout", "power") {
+		warn(&resp.Diagnostics, update.plan.BlockedRollout(settings))
+	}
 	r.checkServers(ctx, update, settings, &resp.Diagnostics)
 	r.checkLocalFiles(update, settings, &resp.Diagnostics)
 	if update.plan.Installs() && !r.fleet.Applying() {
@@ -258,5 +262,12 @@ func (r *baseClaimResource) planRelease(ctx context.Context, req resource.Modify
 		warnings, err := r.fleet.PlanRelease(prior, next)
 		warn(&resp.Diagnostics, warnings)
 		report(&resp.Diagnostics, nil, err)
+		if prior.Settings.OnRelease != store.ReleaseKeepRunning && slices.ContainsFunc(prior.Members, mayDrain) && !r.fleet.Applying() {
+			warnOfMissingHooks(openObject(req.State.Raw), prior.Ref.Name, &resp.Diagnostics, "before_shutdown")
+		}
 	}
+}
+
+func mayDrain(member plan.Member) bool {
+	return !member.Lost() && !member.Maintenance && member.Power != hardware.PowerOff
 }

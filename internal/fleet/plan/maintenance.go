@@ -7,8 +7,8 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
 
-// warnOfBlockedRollout is for members in maintenance that use up max_unavailable. Unlike other members that are down, they cannot recover by themselves.
-func (p Plan) warnOfBlockedRollout(settings store.Settings, warnings *problem.Warnings) {
+// BlockedRollout warns of members in maintenance that use up max_unavailable. Unlike other members that are down, they cannot recover by themselves.
+func (p Plan) BlockedRollout(settings store.Settings) []problem.Warning {
 	var inMaintenance, waiting []string
 	for i, member := range p.Prior.Members {
 		switch work := p.Changes[i].Work; {
@@ -19,9 +19,11 @@ func (p Plan) warnOfBlockedRollout(settings store.Settings, warnings *problem.Wa
 			waiting = append(waiting, member.Name)
 		}
 	}
+	var warnings problem.Warnings
 	if waiting != nil && len(inMaintenance) >= settings.MaxUnavailable {
 		warnings.Add("Maintenance blocks the rollout ("+p.Prior.Ref.Name+")", "Members in maintenance count as unavailable (%s), and max_unavailable is %d. "+
-			"So the apply fails before it changes %s. Raise `max_unavailable`, end the maintenance, or add those in maintenance to `exclude`.",
+			"So the apply fails if it has to change %s. Raise `max_unavailable`, end the maintenance, or add those in maintenance to `exclude`.",
 			phrase.Some(inMaintenance), settings.MaxUnavailable, phrase.Some(waiting))
 	}
+	return warnings.List()
 }

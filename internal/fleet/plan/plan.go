@@ -98,7 +98,6 @@ func Update(prior ClaimStatus, settings store.Settings) Plan {
 	}
 	p.describe(prior, settings, &warnings)
 	p.describeScaleDown(settings, &warnings)
-	p.warnOfBlockedRollout(settings, &warnings)
 	p.Warnings = warnings.List()
 	return p
 }
