@@ -46,7 +46,7 @@ type Faults struct {
 	Sleeping                bool `fault:"sleeping" help:"reads Sleeping while on, and the operating system never answers"`
 
 	DropsOverride           bool `fault:"drops-override" help:"accepts a boot override and forgets it"`
-	RefusesBootInPOST       bool `fault:"refuses-boot-in-post" help:"refuses boot settings from power-on until the boot delay is over"`
+	RefusesBootInPOST       bool `fault:"refuses-boot-in-post" help:"refuses boot settings from power-on until the boot delay is over, and in BIOS setup"`
 	StillInPOST             int  `fault:"still-in-post" help:"the next N boot settings are refused as during POST, even while off"`
 	RefusesDisabledWithNone bool `fault:"refuses-disabled-with-none" help:"refuses to set an override to Disabled and None together"`
 	ModeWriteStartsJob      bool `fault:"mode-write-starts-job" help:"a written boot mode starts a job, which blocks boot settings until the next boot"`

@@ -110,7 +110,7 @@ func (s *System) boot(now time.Time) {
 	if s.override.Enabled == overrideOnce {
 		s.override.Enabled, s.override.Target = overrideDisabled, targetNone
 	}
-	s.jobQueued = false
+	s.jobQueued, s.inSetup = false, boot.Device == Setup
 	s.beginApplying(&boot)
 	b.record.boots = append(b.record.boots, boot)
 	b.startVM(boot)
@@ -121,5 +121,5 @@ func (s *System) boot(now time.Time) {
 }
 
 func (s *System) inPOST() bool {
-	return s.power == PoweringOn || s.power == On && s == s.bmc.System && time.Now().Before(s.bmc.os.readyAt)
+	return s.power == PoweringOn || s.power == On && (s.inSetup || s == s.bmc.System && time.Now().Before(s.bmc.os.readyAt))
 }

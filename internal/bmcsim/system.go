@@ -39,7 +39,9 @@ type System struct {
 	// systemDrive holds the system that seed and pendingCall belong to.
 	systemDrive *drive
 	// runsSystem says that an operating system or an installer has started, and not the agent, the firmware's set-up or nothing.
-	runsSystem  bool
+	runsSystem bool
+	// inSetup says that the latest boot stopped in the firmware's set-up, which is part of POST.
+	inSetup     bool
 	agent       AgentState
 	agentFaults AgentFaults
 	eraseFaults EraseFaults

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type agentRig struct {
 	ref      inventory.ServerRef
 	image    string
 	warnings problem.Warnings
+	// requestTimeout also limits how long a request is repeated.
+	requestTimeout time.Duration
 }
 
 type agentCase struct {
@@ -66,7 +69,7 @@ func runAgentCases(t *testing.T, cases map[string]agentCase) {
 
 // fleet stands for a new run of the provider.
 func (r *agentRig) fleet() *fleet.Fleet {
-	options, dialer := r.options, drivers.NewDialer(time.Minute, 0)
+	options, dialer := r.options, drivers.NewDialer(cmp.Or(r.requestTimeout, time.Minute), 0)
 	options.Dial = func(target bmc.Target) fleet.BMC { return dialer.Open(target) }
 	return fleet.New(options)
 }

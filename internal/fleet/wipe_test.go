@@ -13,6 +13,7 @@ import (
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/lifecycle"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/plan"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/pool"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/power"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fleet/problem"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/store"
 )
@@ -437,4 +438,50 @@ func TestWipe_AnInterruptionAtAnyWriteOfTheAgentsBootLeavesTheServerIdle(t *test
 		}}
 	}
 	runAgentCases(t, cases)
+}
+
+func TestWipe_OnABMCThatKeepsItsOverrideWhileInSetUp(t *testing.T) {
+	machine := erasable
+	machine.Faults.RefusesBootInPOST = true
+	runAgentCases(t, map[string]agentCase{
+		"an erase that is lost can be repeated": {machine, func(r *agentRig) {
+			status := r.claim(r.wiping(store.Wipe{}))
+			r.requestTimeout = 5 * time.Second
+			r.sim.SetEraseFaults(bmcsim.EraseFaults{NoTask: true})
+			r.must(r.destroy(r.Context(), status))
+			r.wantWarning("the result of its erase is unknown")
+			r.sim.SetEraseFaults(bmcsim.EraseFaults{})
+			r.must(r.wipeOnRequest(r.Context(), pool.WipeRequest{Force: true}))
+			r.wantWiped(bmcsim.ByBMC)
+		}},
+		"a member whose wipe never began can be restarted": {machine, func(r *agentRig) {
+			status := r.claim(r.wiping(store.Wipe{}))
+			r.requestTimeout = 5 * time.Second
+			ctx, interrupt := context.WithCancel(r.Context())
+			r.sim.AfterWrite(func(w bmcsim.Write) {
+				if w.String() == "reset On" && ctx.Err() == nil {
+					r.sim.SetFaults(bmcsim.Faults{Dead: true})
+					interrupt()
+				}
+			})
+			if r.destroy(ctx, status) == nil {
+				r.Fatal("the destroy succeeded")
+			}
+			r.sim.SetFaults(machine.Faults)
+			status, err := r.update(r.Context(), status, status.Settings)
+			r.must(err)
+			r.wantWarning("baremetal_power_cycle")
+
+			access := power.Access{Subject: power.Subject{ServerName: r.name}, ClaimID: status.Ref.ID}
+			r.must(r.fleet().PowerCycle(r.Context(), access, status.Settings.PowerWaits, func(string) {}, &r.warnings))
+			if boots := simtest.Boots(r.sim); !slices.Equal(boots, []string{bmcsim.Setup, bmcsim.Disk}) || r.sim.Override().Armed() {
+				r.Errorf("it booted %q, and has the override %+v", boots, r.sim.Override())
+			}
+			status, err = r.update(r.Context(), status, status.Settings)
+			r.must(err)
+			if p := plan.Update(r.refresh(status), status.Settings); !p.Empty() {
+				r.Errorf("the plan is %+v", p.Changes)
+			}
+		}},
+	})
 }
