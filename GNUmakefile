@@ -65,16 +65,19 @@ demo: mirror simulator terraform
 demo-lab: lab agent-image mirror simulator terraform
 	tools/demo/lab.sh
 
-# The tests mostly wait, so more run at once than there are cores. `make lint` runs vet.
+# Fewer garbage collections and no debugger's data save a third of the build. `make lint` runs vet.
 # The race detector's pointer checks are off in SQLite, whose translated C would spend most of its time in them.
+GO_TEST_RACE = CGO_ENABLED=1 GOGC=400 GOMEMLIMIT=2GiB go test -race -vet=off -gcflags=all=-dwarf=false -gcflags='modernc.org/...=-dwarf=false -d=checkptr=0'
+
+# The tests mostly wait, so more run at once than there are cores.
 test: terraform
 	$(SETUP) postgresql pgbouncer etcd kube-apiserver kubectl ipmi_sim redfishtool mtools xorriso disk-tools
-	CGO_ENABLED=1 TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" \
-		go test -race -gcflags=modernc.org/...=-d=checkptr=0 -vet=off -timeout 30m -parallel 8 $(TESTFLAGS) $(PACKAGES)
+	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)" $(GO_TEST_RACE) -timeout 30m -parallel 8 $(TESTFLAGS) $(PACKAGES)
 
 # The core tests, on OpenTofu and on the oldest supported Terraform.
 test-core:
 	$(SETUP) tofu terraform-oldest
+	$(GO_TEST_RACE) -c -o .tools/core/ ./internal/provider ./examples
 	tools/release/test-core.sh tofu terraform-oldest
 
 # QEMU, and the images that its guests boot.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the core acceptance tests on each of the named programs in .tools/bin. Run it with `make test-core`.
+# Runs the core acceptance tests on each of the named programs in .tools/bin. Run it with `make test-core`, which builds them.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 root=$PWD
@@ -22,9 +22,6 @@ core=(
   internal/provider:TestUserDataStaysSecret
   examples:TestExamples_ApplyAndDestroy/quickstart
 )
-
-# Built as `make test` builds them, so that after it they are only linked.
-CGO_ENABLED=1 go test -c -race -vet=off -o .tools/core/ ./internal/provider ./examples
 
 log="$(mktemp)"
 trap 'rm -f "$log"' EXIT
