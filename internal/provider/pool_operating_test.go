@@ -101,7 +101,7 @@ func TestPool_PlanSaysThatMaintenanceBlocksARolloutOnlyIfItKnows(t *testing.T) {
 func TestPool_DoesNotBlameANewServerForChangedUserData(t *testing.T) {
 	t.Parallel()
 	r, bmcs := newServedRig(t, 3)
-	const soon = `phone_home = { timeout = "3s" }`
+	const soon = `phone_home = { timeout = "15s" }`
 	r.configurePool(1, bootFile("1"), userData, soon).Apply().Quiet()
 	for _, b := range bmcs {
 		b.SetFaults(bmcsim.Faults{NeverPhonesHome: true})
