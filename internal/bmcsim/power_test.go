@@ -150,3 +150,14 @@ func TestOS_AnswersOnlyOnceBooted(t *testing.T) {
 		c.equal(answers(running), false)
 	}
 }
+
+// A process that this one is starting has a copy of each socket, so a port can stay taken for a moment after it was closed.
+func TestOS_WaitsForAPortThatIsStillTaken(t *testing.T) {
+	t.Parallel()
+	c := start(t, bmcsim.Options{OS: bmcsim.OSOwnPort}, bmcsim.Machine{})
+	lingering, err := new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(c.Host(), strconv.Itoa(c.OSPort())))
+	c.equal(err, nil)
+	time.AfterFunc(50*time.Millisecond, func() { _ = lingering.Close() })
+	c.SetPower(bmcsim.On)
+	c.equal(c.OSUp(), true)
+}
