@@ -14,7 +14,11 @@ import (
 	"time"
 )
 
-const maxHeaderBytes = 16 << 10
+const (
+	maxHeaderBytes = 16 << 10
+	// portLinger is how long a closed port may stay taken: a hook has a copy of each socket until its program has started.
+	portLinger = 2 * time.Second
+)
 
 // Server is shared by all the resources of one provider. Its methods are safe for concurrent use.
 type Server struct {
@@ -28,6 +32,7 @@ type Server struct {
 	holds     int
 	http      *http.Server
 	listeners map[portRange]*listener
+	closedAt  time.Time
 }
 
 // New does no I/O.
@@ -64,7 +69,7 @@ func (s *Server) release() {
 	for _, l := range s.listeners {
 		_ = l.Close() // The HTTP server knows only those that it has begun to serve.
 	}
-	s.http, s.listeners = nil, nil
+	s.http, s.listeners, s.closedAt = nil, nil, time.Now()
 }
 
 func (s *Server) listener(ctx context.Context, bind portRange) (*listener, error) {
@@ -80,6 +85,10 @@ func (s *Server) listener(ctx context.Context, bind portRange) (*listener, error
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	tcp, err := bind.listen(ctx)
+	for err != nil && time.Since(s.closedAt) < portLinger {
+		time.Sleep(time.Millisecond)
+		tcp, err = bind.listen(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

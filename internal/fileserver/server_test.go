@@ -14,12 +14,16 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim"
+	"github.com/baremetal-tf/terraform-provider-baremetal/internal/bmcsim/simtest"
 	"github.com/baremetal-tf/terraform-provider-baremetal/internal/fileserver"
 )
 
@@ -149,6 +153,28 @@ func TestListen_TakesTheNextPortOfARangeAndGivesOutTheConfiguredAddresses(t *tes
 		t.Fatalf("the URLs are %s and %s", seed.URL(), call.URL())
 	}
 	wantReply(t, "GET", strings.Replace(seed.URL(), "[2001:db8::5]", "127.0.0.1", 1), "", 200, "seed")
+}
+
+func TestListen_ReopensItsPortWhileHooksAreStarting(t *testing.T) {
+	t.Parallel()
+	port := must(simtest.Start(t, bmcsim.Options{}).ReservePort())
+	s := fileserver.New(fileserver.Config{Listen: fmt.Sprintf("127.0.0.1:%d", port)})
+	var hooks sync.WaitGroup
+	for range 4 {
+		hooks.Go(func() {
+			for t.Context().Err() == nil {
+				_ = exec.CommandContext(t.Context(), "true").Run()
+			}
+		})
+	}
+	t.Cleanup(hooks.Wait)
+	for range 500 {
+		release, err := s.Hold(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		release()
+	}
 }
 
 func TestCertificate_OfTheUserIsForBootedServersToo(t *testing.T) {
