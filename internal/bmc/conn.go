@@ -68,6 +68,7 @@ func (c *Conn) SetPower(ctx context.Context, action PowerAction) error {
 }
 
 // SetBoot sets a one-time boot and reads it back. It is Refused unless the machine is off.
+// A boot into the set-up lasts until it is cleared, if the BMC allows that.
 func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 	if boot.Device == hardware.BootHTTP {
 		booter, ok := c.driver.(ImageBooter)
@@ -76,7 +77,7 @@ func (c *Conn) SetBoot(ctx context.Context, boot Boot) error {
 		}
 		booter.UseHTTPImage(boot.Image)
 	}
-	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device), boot.Persistent)
+	return c.setBootDevice(ctx, "set a one-time boot", string(boot.Device))
 }
 
 // InsertMedia replaces whatever is in the virtual CD drive with the image, and reads it back.
@@ -107,7 +108,7 @@ func (c *Conn) ClearBoot(ctx context.Context) error {
 	if _, ok := c.driver.(Booter); !ok {
 		return nil
 	}
-	return c.setBootDevice(ctx, "clear the boot override", NoOverride, false)
+	return c.setBootDevice(ctx, "clear the boot override", NoOverride)
 }
 
 // BootPending reports whether a one-time boot is still waiting to be used, by the latest Status.
@@ -145,11 +146,11 @@ func (c *Conn) Close(ctx context.Context) error {
 	return c.driver.Close(ctx)
 }
 
-func (c *Conn) setBootDevice(ctx context.Context, op, device string, persistent bool) error {
+func (c *Conn) setBootDevice(ctx context.Context, op, device string) error {
 	if _, ok := c.driver.(Booter); !ok {
 		return c.unsupported(op)
 	}
-	_, err := c.writer().SetBootDevice(ctx, device, persistent, false)
+	_, err := c.writer().SetBootDevice(ctx, device, false, false)
 	return driverError(ctx, err)
 }
 

@@ -67,6 +67,4 @@ type Boot struct {
 	Device hardware.BootDevice
 	// Image is for an HTTP boot.
 	Image string
-	// Persistent asks that a boot into the set-up last over restarts, until it is cleared. A BMC that refuses that boots it once.
-	Persistent bool
 }

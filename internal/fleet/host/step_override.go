@@ -56,8 +56,7 @@ func (r *runner) setOverride(ctx context.Context) error {
 }
 
 func (r *runner) sendOverride(ctx context.Context) error {
-	// Firmware may restart the machine after applying a change, and would then go on from the set-up to the disk.
-	override := bmc.Boot{Device: r.goal.Boot.Device, Persistent: r.goal.Boot.Device == hardware.BootSetup}
+	override := bmc.Boot{Device: r.goal.Boot.Device}
 	if override.Device == hardware.BootHTTP {
 		override.Image = r.imageURL()
 	}

@@ -22,13 +22,13 @@ const (
 	maxOffAge = 10 * time.Second
 )
 
-// BootDeviceSet implements bmclib's BootDeviceSetter. The boot mode stays as it is, and only the set-up can be persistent.
-func (c *Controller) BootDeviceSet(ctx context.Context, device string, persistent, _ bool) (bool, error) {
+// BootDeviceSet implements bmclib's BootDeviceSetter. The override is in the present boot mode, and for one boot unless it is to the set-up.
+func (c *Controller) BootDeviceSet(ctx context.Context, device string, _, _ bool) (bool, error) {
 	err := c.unlessRestarting(ctx, func() error {
 		if device == bmc.NoOverride {
 			return c.clearOverride(ctx)
 		}
-		return c.setOverride(ctx, hardware.BootDevice(device), persistent)
+		return c.setOverride(ctx, hardware.BootDevice(device))
 	})
 	if err == nil {
 		if c.prepared.armed = device != bmc.NoOverride; c.prepared.armed {
@@ -73,7 +73,7 @@ func (c *Controller) requireOff(ctx context.Context, op string) (client.Reply, e
 	return client.Reply{}, c.NewError(bmc.Refused, op, message, "Find out what powered it on, then try again.")
 }
 
-func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice, persistent bool) error {
+func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice) error {
 	c.expireCache()
 	system, err := c.requireOff(ctx, opSetBoot)
 	if err != nil {
@@ -90,7 +90,7 @@ func (c *Controller) setOverride(ctx context.Context, device hardware.BootDevice
 		return err
 	}
 	return c.editOverride(ctx, system.Doc, bootEdit{op: opSetBoot, onlyWhileOff: true}, func(e *bootEdit) error {
-		return e.arm(ctx, system.Doc, device, persistent)
+		return e.arm(ctx, system.Doc, device)
 	})
 }
 
@@ -129,7 +129,7 @@ func (c *Controller) locationsToTry(system resource.Object) []overrideLocation {
 	return []overrideLocation{onSystem, onSettings}
 }
 
-func (e *bootEdit) arm(ctx context.Context, system resource.Object, device hardware.BootDevice, persistent bool) error {
+func (e *bootEdit) arm(ctx context.Context, system resource.Object, device hardware.BootDevice) error {
 	target := e.targetFor(system, e.current.Doc, device)
 	if target == "" {
 		return notAppliedError{e.unsupportedDevice(device)}
@@ -138,7 +138,8 @@ func (e *bootEdit) arm(ctx context.Context, system resource.Object, device hardw
 		return notAppliedError{e.NewError(bmc.Unsupported, e.op, "it offers no override for one boot only", adviseEmulate)}
 	}
 	var changes []resource.Object
-	if persistent && target == setupTarget && allows(e.current.Doc, enabledKey, continuous) {
+	// Firmware may restart the machine after applying a change, and would then go on from the set-up to the disk.
+	if target == setupTarget && allows(e.current.Doc, enabledKey, continuous) {
 		changes, e.harmlessIfLate = e.changesTo(continuous, target), true
 	}
 	if allows(e.current.Doc, enabledKey, once) {

@@ -60,7 +60,7 @@ func isSet(doc resource.Object) bool {
 	return (enabled == once || enabled == continuous) && target != "None" && target != ""
 }
 
-// isPending reports a one-time boot that is waiting. An emulated one, and a persistent one into the set-up, wait until they are cleared.
+// isPending reports a one-time boot that is waiting. An emulated one, and a continuous one into the set-up, wait until they are cleared.
 func (c *Controller) isPending(doc resource.Object) bool {
 	return isSet(doc) && (doc.Text("Boot", enabledKey) == once || doc.Text("Boot", targetKey) == setupTarget) || c.options.EmulateOneTimeBoot && c.mayInstall(doc)
 }
